@@ -118,8 +118,8 @@ def serial_loop(source: Path, out: Path) -> Job:
 
 
 def _hook(device: Any, source: Path, out: Path) -> Job:
-    from imagenet_ilsvrc_tfds.build import runners, workspace
-    from imagenet_ilsvrc_tfds.dataset import Dataset
+    from imagenet_ilsvrc_tfds.engine import runners, workspace
+    from imagenet_ilsvrc_tfds.published.dataset import Dataset
     from imagenet_ilsvrc_tfds.stats import devices, hook
 
     dataset, decoder = Dataset(_written(source, out)), devices.open_decoder(device)

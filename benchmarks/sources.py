@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imagenet_ilsvrc_tfds import labels
+from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
 
 Photos = list[bytes]
 _LINKS_PER_FILE = 50_000  # ext4 allows 65,000.

@@ -5,12 +5,14 @@ from typing import Any
 
 from etils import epath
 
-from imagenet_ilsvrc_tfds import labels, parallel, storage
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders import metadata
-from imagenet_ilsvrc_tfds.builders.ilsvrc_config import IlsvrcConfig
+from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
+from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
+from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
-from imagenet_ilsvrc_tfds.sources import checksums as archive_checksums
-from imagenet_ilsvrc_tfds.sources.folders import Source
 
 
 def check(

@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds import labels
-from imagenet_ilsvrc_tfds.build import selection
-from imagenet_ilsvrc_tfds.build.recipes import IlsvrcRecipe, Recipe
 from imagenet_ilsvrc_tfds.builders.base import Builder
-from imagenet_ilsvrc_tfds.builders.ilsvrc_config import PRESETS
-from imagenet_ilsvrc_tfds.catalog import Catalog
+from imagenet_ilsvrc_tfds.builders.ilsvrc import labels, reader
+from imagenet_ilsvrc_tfds.builders.ilsvrc.config import PRESETS
+from imagenet_ilsvrc_tfds.builders.ilsvrc.recipe import IlsvrcRecipe
+from imagenet_ilsvrc_tfds.engine import selection
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
-from imagenet_ilsvrc_tfds.sources.folders import Source
-from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
 
 _TEST_IMAGES_PER_CLASS = 50
 

@@ -13,16 +13,15 @@ from hypothesis import strategies as st
 from tensorflow_datasets.core import hashing
 from tensorflow_datasets.core.utils import shard_utils
 
-from imagenet_ilsvrc_tfds import boxes, label_map
-from imagenet_ilsvrc_tfds.blobs import MemoryBlob, MissingBlob
-from imagenet_ilsvrc_tfds.build import plan, selection
-from imagenet_ilsvrc_tfds.catalog import Entry
+from imagenet_ilsvrc_tfds.boxes import formats, geometry, label_map
+from imagenet_ilsvrc_tfds.engine import plan, selection
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import tars, text
+from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob, MissingBlob
+from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.records import example, tfrecord
-from imagenet_ilsvrc_tfds.sources import tars, text
-from imagenet_ilsvrc_tfds.sources.annotations import formats
-from imagenet_ilsvrc_tfds.sources.folders import open_file
 from tests.support import encode, noise, parse, write
 
 
@@ -142,8 +141,8 @@ def test_any_name_survives_a_label_map(names):
     st.lists(st.tuples(*[st.floats()] * 4)), st.tuples(st.floats(), st.floats()), st.integers(1, 8)
 )
 def test_a_box_is_valid_or_reported(corners, size, orientation):
-    shapes = tuple(boxes.Shape("a", box) for box in corners)
-    placed = boxes.place(boxes.Annotation(size, shapes), (40, 30), orientation)
+    shapes = tuple(geometry.Shape("a", box) for box in corners)
+    placed = geometry.place(geometry.Annotation(size, shapes), (40, 30), orientation)
     assert len(placed.boxes) + len(placed.dropped) == len(corners)
     assert all(0 <= y0 <= y1 <= 1 and 0 <= x0 <= x1 <= 1 for y0, x0, y1, x1 in placed.boxes)
 

@@ -61,7 +61,7 @@ def test_a_bucket_takes_the_stock_route_and_renames_no_folder(built, data_dir, m
     def is_local(path):
         return not str(path).startswith(str(data_dir))
 
-    monkeypatch.setattr("imagenet_ilsvrc_tfds.storage.is_local", is_local)
+    monkeypatch.setattr("imagenet_ilsvrc_tfds.files.storage.is_local", is_local)
     builder = build(DUMMY, data_dir, "bboxes", download={"num_shards": 3})
     assert records(builder) == records(built)
     assert builder.info.metadata == built.info.metadata

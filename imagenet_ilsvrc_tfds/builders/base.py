@@ -17,21 +17,21 @@ import tensorflow_datasets as tfds
 from etils import epath
 from tensorflow_datasets.core import dataset_builder
 
-from imagenet_ilsvrc_tfds import parallel, staging, storage
-from imagenet_ilsvrc_tfds.build import direct, plan, runners, stock, workspace
-from imagenet_ilsvrc_tfds.build.direct import Written
-from imagenet_ilsvrc_tfds.build.job import Job
-from imagenet_ilsvrc_tfds.build.recipes import Recipe
-from imagenet_ilsvrc_tfds.build.tally import Tally
-from imagenet_ilsvrc_tfds.builders import metadata
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.builders import metadata, stock
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine import direct, plan, runners, workspace
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.direct import Written
+from imagenet_ilsvrc_tfds.engine.job import Job
+from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
+from imagenet_ilsvrc_tfds.files import checksums, staging, storage
+from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.sources import checksums
-from imagenet_ilsvrc_tfds.sources.folders import Source
 from imagenet_ilsvrc_tfds.stats import devices, hook
 
 log = logging.getLogger(__name__)

@@ -8,10 +8,10 @@ from typing import Any
 import tensorflow_datasets as tfds
 from etils import epath
 
-from imagenet_ilsvrc_tfds.build.job import Job
-from imagenet_ilsvrc_tfds.build.tally import Tally
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.catalog import Note, NoteKind
+from imagenet_ilsvrc_tfds.engine.catalog import Note, NoteKind
+from imagenet_ilsvrc_tfds.engine.job import Job
+from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.errors import listing
 from imagenet_ilsvrc_tfds.records import manifest
 

@@ -7,11 +7,11 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.builders.base import WRITERS, Builder
-from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
-from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
+from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
+from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
 from imagenet_ilsvrc_tfds.cli import flags
-from imagenet_ilsvrc_tfds.dataset import Dataset
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats.devices import DEVICES
 

@@ -4,11 +4,11 @@ import argparse
 import json
 from typing import Any
 
-from imagenet_ilsvrc_tfds import storage
-from imagenet_ilsvrc_tfds.builders.ilsvrc_config import PRESETS, IlsvrcConfig
+from imagenet_ilsvrc_tfds.builders.ilsvrc.config import PRESETS, IlsvrcConfig
 from imagenet_ilsvrc_tfds.checking import check
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import storage
 
 _LISTS = {
     "unusable": "Unusable",

@@ -5,9 +5,9 @@ import re
 
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.exports.writer import FORMATS, export
-from imagenet_ilsvrc_tfds.report.page import write_report
-from imagenet_ilsvrc_tfds.verification import verify
+from imagenet_ilsvrc_tfds.published.exports.writer import FORMATS, export
+from imagenet_ilsvrc_tfds.published.report.page import write_report
+from imagenet_ilsvrc_tfds.published.verification import verify
 
 
 def add_commands(commands: flags.Commands) -> None:

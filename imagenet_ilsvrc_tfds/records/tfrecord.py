@@ -16,8 +16,8 @@ from pathlib import Path
 import google_crc32c
 from etils import epath
 
-from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.summary import Summary
 

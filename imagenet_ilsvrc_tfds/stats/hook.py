@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.build.runners import Runner, Threads
-from imagenet_ilsvrc_tfds.build.workspace import Workspace
+from imagenet_ilsvrc_tfds.engine.runners import Runner, Threads
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.images import jpeg
 from imagenet_ilsvrc_tfds.records import example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS

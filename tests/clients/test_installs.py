@@ -24,7 +24,7 @@ DATA_FILES = [
     "TAGS.txt",
     "checksums.tsv",
     "py.typed",
-    "report/page.html",
+    "published/report/page.html",
     "stats/sums.cu",
 ]
 

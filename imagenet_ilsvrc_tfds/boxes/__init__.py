@@ -1,0 +1,1 @@
+"""Boxes on a picture, and one module per annotation format."""

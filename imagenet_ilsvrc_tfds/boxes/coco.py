@@ -1,0 +1,87 @@
+"""COCO's JSON: one file for many pictures. A box of width w ends at x + w."""
+
+import itertools
+from typing import Any
+
+from imagenet_ilsvrc_tfds.boxes import labelled
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Shape
+from imagenet_ilsvrc_tfds.errors import BadFile
+
+KEYS = ("images", "annotations", "categories")
+
+
+def matches(document: object) -> bool:
+    return isinstance(document, dict) and all(key in document for key in KEYS)
+
+
+def read(document: dict[str, Any]) -> list[labelled.Labelled]:
+    images, categories = _by_id(document, "images"), _by_id(document, "categories")
+    shapes: dict[str, list[Shape]] = {key: [] for key in images}
+    dropped: dict[str, list[str]] = {key: [] for key in images}
+    for item in document["annotations"]:
+        image, category = str(item["image_id"]), str(item["category_id"])
+        if image not in images or category not in categories:
+            raise BadFile(f"annotation {item.get('id')} has an unknown image_id or category_id")
+        label = labelled.label(categories[category].get("name"))
+        if item.get("iscrowd") in (1, "1"):
+            dropped[image].append(f"{label}: a crowd, not one object")
+        else:
+            shapes[image].append(Shape(label, _corners(item)))
+    return [
+        labelled.Labelled(
+            Annotation(labelled.size(image.get("width"), image.get("height")), tuple(shapes[key])),
+            tuple(dropped[key]),
+            file_name=image["file_name"].replace("\\", "/"),
+            one_of_many=True,
+        )
+        for key, image in images.items()
+    ]
+
+
+def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
+    items = {str(item["id"]): item for item in document[key]}
+    if len(items) != len(document[key]):
+        raise BadFile(f"an id occurs twice in {key!r}")
+    return items
+
+
+def _corners(item: dict[str, Any]) -> Corners:
+    if item.get("bbox"):
+        x, y, width, height = map(labelled.number, item["bbox"])
+        return x, y, x + width, y + height
+    outline = item.get("segmentation") or []
+    if isinstance(outline, dict):
+        return _around_mask(outline["counts"], height=outline["size"][0])
+    values = [value for polygon in outline for value in polygon]
+    return labelled.around(values[0::2], values[1::2])
+
+
+def _around_mask(counts: list[int] | str, height: int) -> Corners:
+    """The counts are of pixels outside and inside the mask in turn, column by column."""
+    edges = list(itertools.accumulate(_unpacked(counts) if isinstance(counts, str) else counts))
+    xs: list[int] = []
+    ys: list[int] = []
+    for start, stop in zip(edges[0::2], edges[1::2], strict=False):
+        if start < stop and height:
+            (left, top), (right, bottom) = divmod(start, height), divmod(stop - 1, height)
+            xs += left, right + 1
+            ys += (top, bottom + 1) if left == right else (0, height)
+    return labelled.around(xs, ys)
+
+
+def _unpacked(text: str) -> list[int]:
+    """Signed numbers, 5 bits a letter from "0", low bits first; bit 6 says that more follow."""
+    counts: list[int] = []
+    value = bits = 0
+    for letter in text:
+        digit = ord(letter) - ord("0")
+        value |= (digit & 0x1F) << bits
+        bits += 5
+        if not digit & 0x20:
+            value -= 1 << bits if digit & 0x10 else 0
+            # From the fourth on, each is the difference from the last count of its kind.
+            counts.append(value + counts[-2] if len(counts) > 2 else value)
+            value = bits = 0
+        elif bits > 64:
+            raise BadFile("a mask's counts are damaged")
+    return counts

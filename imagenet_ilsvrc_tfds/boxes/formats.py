@@ -1,0 +1,56 @@
+"""The annotation formats, told apart by content."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds.boxes import coco, labelme, rectlabel, voc
+from imagenet_ilsvrc_tfds.boxes.labelled import Labelled
+from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+
+
+class Format(NamedTuple):
+    suffix: str
+    matches: Callable[[object], bool]
+    read: Callable[[Any], list[Labelled]]
+
+
+FORMATS = {
+    "voc": Format(".xml", voc.matches, voc.read),
+    "rectlabel": Format(".json", rectlabel.matches, rectlabel.read),
+    "labelme": Format(".json", labelme.matches, labelme.read),
+    "coco": Format(".json", coco.matches, coco.read),
+}
+SUFFIXES = tuple({format_.suffix for format_ in FORMATS.values()})
+
+
+def identify(blob: Blob) -> tuple[str | None, object]:
+    """The file's format, if it has one of ours, and its parsed content."""
+    document = voc.load(blob) if blob.name.lower().endswith(".xml") else _load_json(blob)
+    return next((name for name, f in FORMATS.items() if f.matches(document)), None), document
+
+
+def read(name: str, document: object, where: str) -> list[Labelled]:
+    try:
+        return FORMATS[name].read(document)
+    except BadFile as error:
+        raise BadFile(error.reason, where) from None
+    except KeyError as error:
+        raise BadFile(f"a {name} annotation lacks the field {error}", where) from None
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
+        raise BadFile(f"a field is not as the {name} format has it ({error})", where) from None
+
+
+def _load_json(blob: Blob) -> object:
+    limit = limits.ANNOTATION_BYTES
+    if blob.size > limit:  # Only COCO's files may be larger, and their first bytes show it.
+        head = storage.read_range(blob.where, 0, 1 << 16)
+        if any(f'"{key}"'.encode() in head for key in coco.KEYS):
+            limit = limits.COCO_BYTES
+    try:
+        return json.loads(blob.read(limit))
+    except (ValueError, RecursionError) as error:
+        raise BadFile(f"not valid JSON in UTF-8 ({error})", blob.where) from None

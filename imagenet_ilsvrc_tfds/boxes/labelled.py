@@ -1,0 +1,44 @@
+"""What every annotation format is read into."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Size
+from imagenet_ilsvrc_tfds.errors import BadFile
+
+NOT_A_BOX: Corners = (math.nan,) * 4
+
+
+class Labelled(NamedTuple):
+    annotation: Annotation
+    dropped: tuple[str, ...] = ()  # Shapes that give no box, and why.
+    file_name: str = ""  # As the annotation gives it.
+    one_of_many: bool = False  # One file covers many pictures, so only `file_name` tells which.
+    embedded: str | None = None  # The picture itself, in base 64.
+
+
+def number(value: Any) -> float:
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def size(width: Any, height: Any) -> Size:
+    sides = number(width), number(height)
+    return sides if all(0 < side < math.inf for side in sides) else (0, 0)
+
+
+def label(value: Any) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise BadFile("an object has no label; give it one")
+    return str(value).strip()
+
+
+def around(xs: Sequence[Any], ys: Sequence[Any]) -> Corners:
+    """The bounding box of some points."""
+    xs, ys = [number(x) for x in xs], [number(y) for y in ys]
+    if not xs or len(xs) != len(ys) or any(map(math.isnan, [*xs, *ys])):
+        return NOT_A_BOX
+    return min(xs), min(ys), max(xs), max(ys)

@@ -1,1 +1,0 @@
-"""From a catalog to shards."""

@@ -1,0 +1,1 @@
+"""`class_folders`: a user's own images, with one class each."""

@@ -1,0 +1,62 @@
+"""The options of `class_folders`."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.images.augment import FILL_MODES, Augmentation
+
+_RESIZE_WITH_COPIES = 256
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class FoldersConfig(Config):
+    """Options of `ClassFolders`. See docs/own-images.md."""
+
+    test_fraction: float = option(
+        0.2, "share of each class for test, unless there is a val/ or test/", within=(0, 0.99)
+    )
+    copies: int = option(
+        1, "records per training image: itself and random variants", within=(1, 100_000)
+    )
+    rotation_range: float = option(0.0, "degrees, either way", within=(0, 360))
+    width_shift_range: float = option(0.0, "a fraction of the width if below 1, else pixels")
+    height_shift_range: float = option(0.0, "a fraction of the height if below 1, else pixels")
+    shear_range: float = option(0.0, "degrees, either way", within=(0, 89))
+    zoom_range: float | Sequence[float] = option(
+        0.0, "Z for 1-Z to 1+Z, or LOW HIGH; above 1 zooms out", nargs="+"
+    )
+    channel_shift_range: float = option(0.0, "levels added to all channels", within=(0, 255))
+    horizontal_flip: bool = option(False, "mirror half of the variants left to right")
+    vertical_flip: bool = option(False, "mirror half of the variants top to bottom")
+    fill_mode: str = option("nearest", "what shows beyond the edges", choices=FILL_MODES)
+    cval: float = option(0.0, "the level for fill mode constant", within=(0, 255))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.zoom_range = _zoom_limits(self.zoom_range)
+        still = Augmentation(fill_mode=self.fill_mode, cval=self.cval)
+        if self.copies == 1 and self.augmentation() != Augmentation():
+            raise OptionError("Augmentation needs copies (--copies) of 2 or more.")
+        if self.copies > 1 and self.augmentation() == still:
+            raise OptionError("The copies would all be alike. Add, say, --rotation-range 20.")
+        if self.copies > 1 and self.resize is None:
+            self.resize = _RESIZE_WITH_COPIES
+
+    def augmentation(self) -> Augmentation:
+        return Augmentation(
+            **{f.name: getattr(self, f.name) for f in dataclasses.fields(Augmentation)}
+        )
+
+
+def _zoom_limits(given: float | Sequence[float]) -> tuple[float, float]:
+    values = list(given) if isinstance(given, Sequence) else [given]
+    if all(isinstance(value, int | float) for value in values):
+        limits = [1 - values[0], 1 + values[0]] if len(values) == 1 else values
+        if len(limits) == 2 and 0 < limits[0] <= limits[1] < math.inf:
+            return float(limits[0]), float(limits[1])
+    raise OptionError(
+        f"zoom_range is {given!r}; expected one number from 0 to below 1, or low and high above 0."
+    )

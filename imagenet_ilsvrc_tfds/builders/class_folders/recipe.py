@@ -1,0 +1,36 @@
+"""How a picture, or a variant of it, becomes an example."""
+
+import dataclasses
+from pathlib import Path
+
+from imagenet_ilsvrc_tfds.engine import originals
+from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.images import codec, jpeg, memory
+from imagenet_ilsvrc_tfds.images.augment import Augmentation
+from imagenet_ilsvrc_tfds.images.prepare import Prepared
+from imagenet_ilsvrc_tfds.records.example import Example
+
+
+@dataclasses.dataclass(frozen=True)
+class FoldersRecipe(Recipe):
+    augmentation: Augmentation | None
+    seed: int
+    scratch: Path | None = dataclasses.field(repr=False)
+
+    def example(self, entry: Entry, notes: list[Note]) -> Example:
+        data = self._image(entry, [] if entry.copy else notes).jpeg
+        if self.augmentation and entry.copy:
+            header = jpeg.read_header(data)
+            with memory.room_for(header.width, header.height):
+                variant = self.augmentation.apply(
+                    codec.decode_jpeg(data), f"{self.seed}:{entry.name}"
+                )
+                data = codec.encode_jpeg(variant, self.treatment.quality)
+        return {"image": data, "label": self.labels[str(entry.label)], "name": entry.name}
+
+    def _prepared(self, blob: Blob) -> Prepared:
+        if self.augmentation and self.scratch:
+            return originals.prepared(blob, self.treatment, self.scratch)
+        return super()._prepared(blob)

@@ -1,0 +1,1 @@
+"""`imagenet_ilsvrc`: the ILSVRC download, in every form."""

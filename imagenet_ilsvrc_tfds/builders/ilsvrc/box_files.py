@@ -1,0 +1,51 @@
+"""Finding each image's box file. It is paired by name: the `<filename>` inside may be `%s`."""
+
+import logging
+import re
+from collections.abc import Iterator
+
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.builders.ilsvrc.layouts import Download
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.files.folders import Folder
+
+log = logging.getLogger(__name__)
+
+# The 2012 archives unpack to <wnid>/ and val/, which people often put into a folder of their own.
+_UNPACKED = re.compile(r"n\d{8}|val|.*(bbox|bounding|boxes|annotation).*", re.IGNORECASE)
+_OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
+
+
+def attach(download: Download, splits: dict[str, list[Entry]], threads: int) -> None:
+    if download.annotations:
+        tops = [download.annotations]
+    else:
+        tops = [f for name, f in download.places[0].folders().items() if _UNPACKED.fullmatch(name)]
+    files: dict[str, Blob] = {}
+    for listing in parallel.imap(lambda folder: folder.files(), _below(tops), threads):
+        files |= {name[:-4]: blob for name, blob in listing.items() if name[-4:].lower() == ".xml"}
+    for entries in splits.values():
+        for entry in entries:
+            entry.boxes = files.get(entry.name.removesuffix(".JPEG"))
+
+
+def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
+    without = [split for split, entries in splits.items() if not any(e.boxes for e in entries)]
+    if len(without) == len(splits):
+        raise DatasetError(
+            f"{download.places[0].where} has no box file for any image. Looked in "
+            "Annotations/CLS-LOC, and for the unpacked ILSVRC2012_bbox archives. "
+            "Add them, or turn `bboxes` off."
+        )
+    if without:
+        log.warning("No %s image has a box file.", without[0])
+
+
+def _below(folders: list[Folder], depth: int = 3) -> Iterator[Folder]:
+    for folder in folders:
+        if not _OTHER_TASKS.fullmatch(folder.name):
+            yield folder
+            if depth:
+                yield from _below(list(folder.folders().values()), depth - 1)

@@ -1,0 +1,85 @@
+"""The options and presets of `imagenet_ilsvrc`."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Iterable, Sequence
+
+from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID
+from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.files import text
+from imagenet_ilsvrc_tfds.files.folders import open_file
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class IlsvrcConfig(Config):
+    """Options of `ImagenetIlsvrc`. See docs/options.md."""
+
+    label_order: str = option(
+        "devkit",
+        "devkit: kit fox is 0. wnid: tench is 0, as pretrained models expect",
+        choices=("devkit", "wnid"),
+    )
+    blacklist: bool = option(True, "leave out the validation images that the devkit blacklists")
+    test_size: int | None = option(
+        None, "images moved from train to test (default: 50 per class, at most a fifth)", int
+    )
+    bboxes: bool = option(False, "add the bboxes feature")
+    file_name: bool = option(False, "repeat name as file_name, which imagenet2012 has")
+    classes: Sequence[str] | str | os.PathLike[str] | None = option(
+        None, "keep only these WNIDs, or those in this file", str, nargs="+"
+    )
+    max_per_class: int | None = option(
+        None, "keep at most this many training images per class", int, within=(1, math.inf)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.classes is not None:
+            self.classes = _wnids(self.classes)
+
+
+def _wnids(given: Iterable[str] | os.PathLike[str]) -> tuple[str, ...]:
+    """Sorted, as a file's place and a list's order change nothing in the dataset."""
+    wnids: set[str] = set()
+    for item in [given] if isinstance(given, str | os.PathLike) else given:
+        item = os.fspath(item) if isinstance(item, os.PathLike) else str(item)
+        words = item.replace(",", " ").split()
+        if all(map(WNID.fullmatch, words)):
+            wnids.update(words)
+            continue
+        if not os.path.isfile(os.path.expanduser(item)):
+            raise OptionError(
+                f"classes: {item!r} is neither a WNID, such as n01440764, nor a file."
+            )
+        file = open_file(item)
+        for number, line in text.lines(file):
+            if line.startswith("#"):
+                continue
+            if not (found := WNID.findall(line)):
+                raise text.line_error(file, number, f"found {line[:80]!r}, expected a WNID")
+            wnids.update(found)
+    if not wnids:
+        raise OptionError("classes is empty. Name some WNIDs, or leave it out for all classes.")
+    return tuple(sorted(wnids))
+
+
+PRESETS = {
+    config.name: config
+    for config in [
+        IlsvrcConfig(
+            name="default",
+            description="Devkit labels, validation less the blacklist, test taken from train.",
+        ),
+        IlsvrcConfig(name="bboxes", description="As default, with bounding boxes.", bboxes=True),
+        IlsvrcConfig(
+            name="standard",
+            description="Record for record the train and validation splits of imagenet2012.",
+            label_order="wnid",
+            blacklist=False,
+            test_size=0,
+            file_name=True,
+        ),
+    ]
+}

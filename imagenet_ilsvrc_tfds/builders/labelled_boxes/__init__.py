@@ -1,0 +1,1 @@
+"""`labelled_boxes`: a user's own images, with boxes."""

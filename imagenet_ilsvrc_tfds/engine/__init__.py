@@ -1,0 +1,1 @@
+"""From a catalog to published shards. Nothing here knows of TFDS."""

@@ -1,0 +1,49 @@
+"""What a source holds: the classes, and one small entry per image. No pixels."""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+
+NoteKind = Literal["repaired", "skipped", "left_out", "boxes_mended", "boxes_dropped"]
+
+
+class Note(NamedTuple):
+    """Something that was changed or left out. `where` is for messages, and is not stored."""
+
+    kind: NoteKind
+    name: str
+    reason: str
+    where: str = ""
+
+
+@dataclasses.dataclass(slots=True)
+class Entry:
+    """One record to be. `copy` counts the augmented variants of an image from 1."""
+
+    name: str
+    label: str | None
+    image: Blob
+    boxes: Blob | Annotation | None = None
+    copy: int = 0
+
+    def stamp(self) -> str:
+        """Text that changes whenever the record would."""
+        boxes = self.boxes
+        if boxes is None:
+            return f"{self.name}\0{self.label}\0{self.image.stamp()}"
+        about_boxes = boxes.stamp() if isinstance(boxes, Blob) else repr(boxes)
+        return f"{self.name}\0{self.label}\0{self.image.stamp()}\0{about_boxes}"
+
+
+@dataclasses.dataclass
+class Catalog:
+    layout: str
+    classes: dict[str, str]  # Name to readable name, in label order.
+    splits: dict[str, list[Entry]]
+    notes: list[Note] = dataclasses.field(default_factory=list)
+    found: dict[str, int] = dataclasses.field(default_factory=dict)  # Before any selection.
+    class_ids: list[int] | None = None  # From a label map, whose ids may have gaps.
+    archives: list[FileBlob] = dataclasses.field(default_factory=list)
+    unpack_bytes: int = 0  # Space that a build would take in the extraction folder.

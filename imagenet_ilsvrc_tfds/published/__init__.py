@@ -1,0 +1,1 @@
+"""What follows a build. It reads the published dataset, and never the source."""

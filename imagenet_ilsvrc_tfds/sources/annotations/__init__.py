@@ -1,1 +1,0 @@
-"""Annotation formats. Each module turns one parsed file into `Labelled` pictures."""

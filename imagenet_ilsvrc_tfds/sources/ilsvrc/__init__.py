@@ -1,1 +1,0 @@
-"""The ILSVRC download, in every layout."""
