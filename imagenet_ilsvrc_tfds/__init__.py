@@ -1,18 +1,22 @@
 """ImageNet, or your own images, as a TFDS dataset. Importing this registers the builders."""
 
-from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
-from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
-from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
-from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import map_labels
-from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
-from imagenet_ilsvrc_tfds.builders.labelled_boxes.config import BoxesConfig
-from imagenet_ilsvrc_tfds.checking import check
-from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
-from imagenet_ilsvrc_tfds.published.exports.writer import export
-from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
-from imagenet_ilsvrc_tfds.published.report.page import write_report
-from imagenet_ilsvrc_tfds.published.verification import verify
+import os
+
+# Our worker processes need no builder, and TFDS would triple their start-up and memory.
+if "IMAGENET_ILSVRC_WORKER" not in os.environ:
+    from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
+    from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
+    from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
+    from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import map_labels
+    from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
+    from imagenet_ilsvrc_tfds.builders.labelled_boxes.config import BoxesConfig
+    from imagenet_ilsvrc_tfds.checking import check
+    from imagenet_ilsvrc_tfds.errors import DatasetError
+    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+    from imagenet_ilsvrc_tfds.published.exports.writer import export
+    from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
+    from imagenet_ilsvrc_tfds.published.report.page import write_report
+    from imagenet_ilsvrc_tfds.published.verification import verify
 
 __all__ = [
     "BoxesConfig",

@@ -4,6 +4,7 @@ import types
 from pathlib import Path
 
 import hypothesis
+import pillow_heif
 import pytest
 from tensorflow_datasets.core.utils import gcs_utils
 
@@ -11,6 +12,7 @@ from imagenet_ilsvrc_tfds.cli.main import main
 from tests.support import DUMMY, build
 
 gcs_utils._is_gcs_disabled = True  # The stock builders would look for themselves in a bucket.
+pillow_heif.register_heif_opener()  # The package itself only decodes.
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.images import memory
+from imagenet_ilsvrc_tfds.parallel import memory
 from tests.support import BOXES, TRAIN, build, build_boxes, by_name, encode, plain, rgb, write
 
 IMAGE = f"{TRAIN}/n90000002/n90000002_1.JPEG"

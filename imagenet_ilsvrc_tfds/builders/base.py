@@ -27,7 +27,7 @@ from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
-from imagenet_ilsvrc_tfds.files import checksums, staging, storage
+from imagenet_ilsvrc_tfds.files import checksums, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.example import Example
@@ -220,7 +220,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
                     f"{source.path} has changed since {self.data_dir} was built (files were "
                     f"added, removed or saved again), or is another source.\n{_REBUILD}"
                 )
-        staging.sweep(Path(storage.absolute(self.data_dir)))
+        storage.store(self.data_dir).recover(self.data_dir)
         log.info("%s is already built.", self.data_dir)
 
     def _source(self, download_dir: epath.PathLike | None, config: Any) -> Source:

@@ -1,12 +1,14 @@
 """What a source holds: the classes, and one small entry per image. No pixels."""
 
 import dataclasses
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 
-NoteKind = Literal["repaired", "skipped", "left_out", "boxes_mended", "boxes_dropped"]
+SPLITS = ("train", "validation", "test", "unlabelled")
+
+NoteKind = Literal["repaired", "skipped", "left_out", "boxes_mended", "boxes_dropped", "suspect"]
 
 
 class Note(NamedTuple):
@@ -28,6 +30,10 @@ class Entry:
     boxes: Blob | Annotation | None = None
     copy: int = 0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Several times as fast as the default, and every entry travels to a worker."""
+        return Entry, (self.name, self.label, self.image, self.boxes, self.copy)
+
     def stamp(self) -> str:
         """Text that changes whenever the record would."""
         boxes = self.boxes
@@ -47,3 +53,4 @@ class Catalog:
     class_ids: list[int] | None = None  # From a label map, whose ids may have gaps.
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     unpack_bytes: int = 0  # Space that a build would take in the extraction folder.
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.

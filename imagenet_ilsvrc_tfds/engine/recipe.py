@@ -42,7 +42,7 @@ class Recipe(abc.ABC):
 
     def thorough(self) -> Self:
         """The same recipe, decoding every image."""
-        treatment = dataclasses.replace(self.treatment, thorough=True)
+        treatment = dataclasses.replace(self.treatment, decoded_later=False)
         return dataclasses.replace(self, treatment=treatment)
 
     def _prepared(self, blob: Blob) -> Prepared:

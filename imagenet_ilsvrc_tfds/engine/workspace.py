@@ -9,7 +9,6 @@
 import contextlib
 import dataclasses
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +16,7 @@ from typing import Any
 
 from etils import epath
 
-from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds.files import storage
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,8 +61,8 @@ class Workspace:
 def building(target: str) -> Iterator[Workspace]:
     """On success the workspace's dataset replaces `target`. On failure it is kept for resuming."""
     if storage.is_local(target):
-        with staging.staged(Path(storage.absolute(target)), resumable=True) as content:
-            yield _made(Workspace(content.parent, os.fspath(content)))
+        with storage.store(target).staged(storage.absolute(target), resumable=True) as content:
+            yield _made(Workspace(Path(content).parent, content))
     else:
         with tempfile.TemporaryDirectory() as root:
             yield _made(Workspace(Path(root), target))

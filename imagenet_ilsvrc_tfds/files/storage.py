@@ -1,67 +1,66 @@
-"""Files and folders that appear whole or not at all, and reads that work on any file system."""
+"""Paths on any store: reading them, and writing files that appear whole or not at all."""
 
 import contextlib
 import os
 import shutil
+import urllib.parse
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
-from etils import epath
 from tqdm import tqdm
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files.disk import Disk
+from imagenet_ilsvrc_tfds.files.store import Store
+
+PathLike = str | os.PathLike[str]
+
+_DISK = Disk()
 
 
-def is_local(path: epath.PathLike) -> bool:
+def is_local(path: PathLike) -> bool:
     return "://" not in os.fspath(path)
 
 
-def absolute(path: epath.PathLike) -> str:
-    text: str = os.fspath(path)
-    return os.path.abspath(os.path.expanduser(text)) if is_local(text) else text
+def absolute(path: PathLike) -> str:
+    text = os.fspath(path)
+    if text.startswith("file://"):
+        text = urllib.parse.unquote(text.removeprefix("file://").removeprefix("localhost"))
+    return os.path.abspath(os.path.expanduser(text)) if is_local(text) else text.rstrip("/")
 
 
-def open_binary(path: epath.PathLike, buffering: int = -1) -> BinaryIO:
+def store(path: PathLike) -> Store:
     if is_local(path):
-        return open(path, "rb", buffering=buffering)
-    return cast(BinaryIO, epath.Path(path).open("rb"))
+        return _DISK
+    raise DatasetError(f"{path}: only local paths are supported.")
+
+
+def open_binary(path: PathLike) -> BinaryIO:
+    return store(path).open(os.fspath(path))
 
 
 def read_range(path: str, offset: int, size: int) -> bytes:
-    """Up to `size` bytes. This runs once per image, so a local read makes no file object."""
-    if "://" in path:
-        with open_binary(path) as file:
-            file.seek(offset)
-            return file.read(size)
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.pread(descriptor, size, offset)
-    except OSError as error:
-        error.filename = path
-        raise
-    finally:
-        os.close(descriptor)
+    return store(path).read_range(path, offset, size)
 
 
-def flush(path: Path) -> None:
-    """Waits until a file's bytes, or a folder's list of names, are on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def read_bytes(path: PathLike) -> bytes:
+    with open_binary(path) as file:
+        return file.read()
+
+
+def temporary_name(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.part"
 
 
 @contextlib.contextmanager
-def whole_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yields a temporary name to write to, which becomes `path` once it is on the disk."""
-    temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.part"
+def whole_file(path: PathLike, scratch: Path | None = None) -> Iterator[Path]:
+    """Yields a local name to write to, which becomes `path`. An `OSError` names `path`."""
+    temporary = temporary_name(scratch or Path(path).parent)
     try:
         yield temporary
-        flush(temporary)
-        temporary.replace(path)
+        store(path).put(temporary, os.fspath(path))
     except OSError as error:
         if error.filename in (None, os.fspath(temporary)):
             error.filename = os.fspath(path)
@@ -70,13 +69,13 @@ def whole_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def free_space(folder: epath.PathLike) -> int:
+def free_space(folder: PathLike) -> int:
     """The free bytes on the disk that holds `folder`, or would hold it."""
     path = Path(absolute(folder))
     return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
 
 
-def require_space(folder: epath.PathLike, needed: int, purpose: str) -> None:
+def require_space(folder: PathLike, needed: int, purpose: str) -> None:
     free = free_space(folder)
     if needed > free:
         raise DatasetError(

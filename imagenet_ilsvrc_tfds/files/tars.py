@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, TarBlob
+from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Link, Member
 
 _BLOCK = 512
@@ -25,11 +25,11 @@ def open_tar(blob: Blob) -> Folder:
     """`blob` is a file, or a member of another tar."""
     if isinstance(blob, FileBlob):
         archive, start = blob, 0
-    elif isinstance(blob, TarBlob):
+    elif isinstance(blob, ArchiveBlob):
         archive, start = blob.archive, blob.offset
     else:
         raise DatasetError(f"{blob.where}: missing, or packed inside another archive. Unpack it.")
-    with storage.open_binary(archive.where, buffering=0) as file:
+    with storage.open_binary(archive.where) as file:
         return ArchiveFolder(blob.where, _members(file, archive, start, blob))
 
 
@@ -56,7 +56,7 @@ def _members(file: BinaryIO, archive: FileBlob, offset: int, whole: Blob) -> Ite
         if plain := _plain_file(header):
             name, size = plain
             offset += _BLOCK
-            yield name, TarBlob(name.rpartition("/")[2], size, archive, offset)
+            yield name, ArchiveBlob(name.rpartition("/")[2], size, archive, offset)
             offset += size + -size % _BLOCK
             continue
         file.seek(offset)
@@ -69,7 +69,7 @@ def _members(file: BinaryIO, archive: FileBlob, offset: int, whole: Blob) -> Ite
             raise broken(f"cut, damaged or not a plain tar at byte {offset:,}")
         if info.isfile():
             name = posixpath.basename(info.name)
-            yield info.name, TarBlob(name, info.size, archive, info.offset_data)
+            yield info.name, ArchiveBlob(name, info.size, archive, info.offset_data)
         else:
             yield info.name, link_or_folder(info)
         offset = tar.offset

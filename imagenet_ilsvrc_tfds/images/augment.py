@@ -4,16 +4,15 @@ import dataclasses
 import math
 import random
 
-import cv2
 import numpy as np
 
 from imagenet_ilsvrc_tfds.images.codec import Pixels
 
 FILL_MODES = {
-    "nearest": cv2.BORDER_REPLICATE,
-    "constant": cv2.BORDER_CONSTANT,
-    "reflect": cv2.BORDER_REFLECT,
-    "wrap": cv2.BORDER_WRAP,
+    "nearest": "BORDER_REPLICATE",
+    "constant": "BORDER_CONSTANT",
+    "reflect": "BORDER_REFLECT",
+    "wrap": "BORDER_WRAP",
 }
 
 
@@ -34,6 +33,8 @@ class Augmentation:
 
     def apply(self, pixels: Pixels, seed: str) -> Pixels:
         """The variant that `seed` stands for, at the same size."""
+        import cv2
+
         draw = random.Random(seed)
         height, width = pixels.shape[:2]
 
@@ -65,7 +66,7 @@ class Augmentation:
             np.column_stack([linear, centre - linear @ (centre + offset)]),
             (width, height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=FILL_MODES[self.fill_mode],
+            borderMode=getattr(cv2, FILL_MODES[self.fill_mode]),
             borderValue=(self.cval,) * 3,
         )
         if brightness:

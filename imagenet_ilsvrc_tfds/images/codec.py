@@ -2,12 +2,12 @@
 
 import contextlib
 import io
+import threading
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 import numpy.typing as npt
-import pillow_heif
 import simplejpeg
 from PIL import ExifTags, Image, ImageChops, UnidentifiedImageError
 
@@ -17,18 +17,20 @@ from imagenet_ilsvrc_tfds.images import jpeg
 
 Pixels = npt.NDArray[np.uint8]
 
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF", "PPM", "JPEG2000")
-
-pillow_heif.register_heif_opener()
-# Pillow's own guard would stop at 179 megapixels, short of our limit.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS)
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000")
 
 
-def decode_jpeg(data: bytes) -> Pixels:
-    """The RGB pixels of a plain JPEG, as TensorFlow's accurate decode gives them."""
-    with contextlib.suppress(ValueError, KeyError):
+def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
+    """The RGB pixels of a plain JPEG, as TensorFlow's accurate decode gives them.
+
+    If libjpeg had to pass over damage, what it said is added to `warnings`.
+    """
+    try:
         return np.asarray(simplejpeg.decode_jpeg(data, fastdct=False, fastupsample=False))
+    except (ValueError, KeyError) as error:
+        # An unusual subsampling is no damage: simplejpeg merely has no name for it.
+        if warnings is not None and isinstance(error, ValueError) and "subsamp" not in str(error):
+            warnings.append(f"libjpeg: {error}")
     # simplejpeg also stops at libjpeg's warnings, which TensorFlow and Pillow both pass over.
     # Pillow is content once it has every row, but TensorFlow reads on to the end.
     if not jpeg.reaches_end(data):
@@ -47,7 +49,17 @@ def encode_jpeg(pixels: Pixels, quality: int, subsampling: str = "420") -> bytes
 def open_image(file: BinaryIO) -> Image.Image:
     """Reads the header only."""
     with _as_bad_file():
-        return Image.open(file, formats=FORMATS)
+        try:
+            return Image.open(file, formats=FORMATS)
+        except UnidentifiedImageError:
+            file.seek(0)
+            if file.read(8)[4:] != b"ftyp":
+                raise
+        import pi_heif  # Used directly: registering it with Pillow would change the caller's too.
+
+        file.seek(0)
+        heif: Image.Image = pi_heif.HeifImageFile(file)
+        return heif
 
 
 def orientation(image: Image.Image) -> int:
@@ -80,10 +92,33 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+class _OurPixelLimit:
+    """Pillow's guard, a global, stops at 179 megapixels. It is ours only while we call Pillow."""
+
+    def __init__(self) -> None:
+        self._lock, self._calls, self._theirs = threading.Lock(), 0, Image.MAX_IMAGE_PIXELS
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS
+            self._calls += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                Image.MAX_IMAGE_PIXELS = self._theirs
+
+
+_our_pixel_limit = _OurPixelLimit()
+
+
 @contextlib.contextmanager
 def _as_bad_file() -> Iterator[None]:
     try:
-        yield
+        with _our_pixel_limit:
+            yield
     except UnidentifiedImageError:
         raise BadFile("not an image, or its header is damaged") from None
     except Image.DecompressionBombError:

@@ -9,7 +9,8 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.images import codec, jpeg, memory
+from imagenet_ilsvrc_tfds.images import codec, jpeg
+from imagenet_ilsvrc_tfds.parallel import memory
 
 # A repair should lose as little as it can, so it does not use the `quality` of shrunk images.
 _REPAIR_QUALITY = 95
@@ -29,8 +30,8 @@ class Treatment:
     resize: int | None
     quality: int
     upright: bool = False
-    # Decode even the images whose bytes are kept. It changes no good image's result.
-    thorough: bool = False
+    # The caller decodes the result, which shows all that a check of the kept bytes would.
+    decoded_later: bool = dataclasses.field(default=False, repr=False)
 
 
 class Prepared(NamedTuple):
@@ -38,6 +39,7 @@ class Prepared(NamedTuple):
     source_size: tuple[int, int]  # Width and height, before any turn or shrinking.
     orientation: int = 1  # The EXIF orientation that was applied.
     repairs: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # Signs that the stored picture is not the one that was meant.
 
 
 def prepare(data: bytes, treatment: Treatment) -> Prepared:
@@ -57,18 +59,21 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
         return _reencode(data, treatment, plain=True)
 
     _check_tensorflow_takes(size)
-    if treatment.thorough or not jpeg.looks_whole(data, header):
-        with memory.room_for(*size):
-            codec.decode_jpeg(data)
-    return Prepared(data, size)
+    if treatment.decoded_later or jpeg.looks_whole(data, header):
+        return Prepared(data, size)
+    warnings: list[str] = []
+    with memory.room_for(*size):
+        codec.decode_jpeg(data, warnings)
+    return Prepared(data, size, warnings=tuple(warnings))
 
 
 def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
     image = codec.open_image(io.BytesIO(data))
     repairs = [] if plain else [f"{image.mode} {image.format} converted to an RGB JPEG"]
+    warnings: list[str] = []
     by_decoder = codec.orientation_in_decoding(image)
     with memory.room_for(*image.size):
-        rgb = Image.fromarray(codec.decode_jpeg(data)) if plain else codec.to_rgb(image)
+        rgb = Image.fromarray(codec.decode_jpeg(data, warnings)) if plain else codec.to_rgb(image)
         # Asked only now: decoding turns a TIFF, and clears its tag.
         orientation = codec.orientation(image) if treatment.upright else 1
         size = rgb.size
@@ -83,7 +88,7 @@ def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
         stored = codec.encode_jpeg(np.asarray(rgb), *encoding)
     if by_decoder != 1:
         orientation, size = by_decoder, size[::-1] if by_decoder > 4 else size
-    return Prepared(stored, size, orientation, tuple(repairs))
+    return Prepared(stored, size, orientation, tuple(repairs), tuple(warnings))
 
 
 def _shrunk(size: tuple[int, int], resize: int | None) -> tuple[int, int]:

@@ -6,7 +6,8 @@ from etils import epath
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.images import codec, jpeg, memory
+from imagenet_ilsvrc_tfds.images import codec, jpeg
+from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, Record
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS

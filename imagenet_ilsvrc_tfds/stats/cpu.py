@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import cv2
-
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.images import codec, memory
+from imagenet_ilsvrc_tfds.images import codec
+from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.stats.decoder import Jpeg
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums
 
@@ -30,6 +29,8 @@ def image_sums(image: Jpeg) -> ImageSums:
 
 def pixel_sums(rgb: codec.Pixels) -> ImageSums:
     """OpenCV adds integers and divides at the end. Doubles undo that exactly, up to our limit."""
+    import cv2
+
     count = rgb.shape[0] * rgb.shape[1]
     means, deviations = (column.ravel().tolist() for column in cv2.meanStdDev(rgb))
     squares = [(d * d + m * m) * count for m, d in zip(means, deviations, strict=True)]

@@ -7,9 +7,10 @@ from imagenet_ilsvrc_tfds.engine import originals
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.files.blobs import Blob
-from imagenet_ilsvrc_tfds.images import codec, jpeg, memory
+from imagenet_ilsvrc_tfds.images import codec, jpeg
 from imagenet_ilsvrc_tfds.images.augment import Augmentation
 from imagenet_ilsvrc_tfds.images.prepare import Prepared
+from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records.example import Example
 
 

@@ -5,7 +5,8 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.images import codec, jpeg, memory
+from imagenet_ilsvrc_tfds.images import codec, jpeg
+from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.records.example import Example

@@ -12,7 +12,7 @@ from etils import epath
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, Record
 from imagenet_ilsvrc_tfds.published.exports import classic, detection, flat, raw
 from imagenet_ilsvrc_tfds.published.exports.layout import Layout, RecordFile
@@ -63,7 +63,8 @@ def export(
     layout = FORMATS[format](stored, **options)
     target = _target(out, overwrite)
 
-    with staging.staged(target, resumable=False) as folder:
+    with storage.store(target).staged(str(target), resumable=False) as content:
+        folder = Path(content)
         threads = parallel.io_threads(workers)
         results = parallel.run(
             functools.partial(_write_run, stored, layout, folder),

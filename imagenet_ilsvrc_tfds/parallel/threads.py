@@ -1,25 +1,22 @@
-"""Work on threads, with a progress bar, that stops promptly on an error or Ctrl-C."""
+"""Threads, for work that waits on a disk or a network."""
 
 import collections
-import os
+import itertools
 import resource
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from typing import TypeVar
 
-from tqdm import tqdm
+import loky
 
 from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.parallel.progress import Progress, Tick
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A task calls this with the units it has just done. It raises when the task must stop.
-Tick = Callable[[int], None]
-
 _RESERVED_FILES = 32
-_FILES_PER_THREAD = 3
+_FILES_PER_WORKER = 3
 
 
 def check_workers(workers: int | None) -> None:
@@ -28,19 +25,23 @@ def check_workers(workers: int | None) -> None:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0))
+    """Those that the CPU affinity and the cgroup's quota leave us."""
+    return int(loky.cpu_count())
 
 
 def io_threads(workers: int | None) -> int:
-    """Threads for work that waits on a disk: a few more than a small machine has cores."""
+    """A few more than a small machine has cores, within the limit on open files."""
     check_workers(workers)
     open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    allowed = max(1, (open_files - _RESERVED_FILES) // _FILES_PER_THREAD)
+    allowed = max(1, (open_files - _RESERVED_FILES) // _FILES_PER_WORKER)
     return min(workers or max(cores(), 4), allowed)
 
 
 def imap(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Like `map`, in order, taking only a few items ahead of the results."""
+    if threads == 1:
+        yield from map(function, items)
+        return
     pool = futures.ThreadPoolExecutor(threads)
     pending: collections.deque[futures.Future[R]] = collections.deque()
     try:
@@ -62,6 +63,7 @@ def run(
     title: str,
     total: int,
     unit: str = " images",
+    finished: Callable[[T], None] | None = None,
 ) -> list[R]:
     """Runs every task and returns the results in order. The first failure stops the others."""
     done = 0
@@ -73,22 +75,43 @@ def run(
             raise futures.CancelledError
         done += units
 
-    # A log file gets a line now and then; a short job shows nothing at all.
-    interval = 0.5 if sys.stderr.isatty() else 30
-    bar = tqdm(
-        desc=title, total=total, unit=unit, unit_scale=True, delay=interval, mininterval=interval
-    )
     pool = futures.ThreadPoolExecutor(threads)
     try:
-        submitted = [pool.submit(function, task, tick) for task in tasks]
-        waiting = set(submitted)
-        while waiting:
-            finished, waiting = futures.wait(waiting, 0.25, futures.FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
-            bar.update(done - bar.n)
-        return [future.result() for future in submitted]
+        return feed(
+            lambda task: pool.submit(function, task, tick),
+            tasks,
+            threads,
+            Progress(title, total, unit),
+            lambda: done,
+            finished,
+        )
     finally:
         stopping = True
         pool.shutdown(cancel_futures=True)
-        bar.close()
+
+
+def feed(
+    submit: Callable[[T], futures.Future[R]],
+    tasks: Sequence[T],
+    at_once: int,
+    progress: Progress,
+    units_done: Callable[[], int],
+    finished: Callable[[T], None] | None,
+) -> list[R]:
+    """Keeps `at_once` tasks under way. `finished` hears of each before another takes its place."""
+    results: dict[int, R] = {}
+    running: dict[futures.Future[R], int] = {}
+    upcoming = iter(range(len(tasks)))
+    try:
+        while len(results) < len(tasks):
+            for index in itertools.islice(upcoming, at_once - len(running)):
+                running[submit(tasks[index])] = index
+            for future in futures.wait(running, 0.25, futures.FIRST_COMPLETED).done:
+                index = running.pop(future)
+                results[index] = future.result()
+                if finished:
+                    finished(tasks[index])
+            progress.show(units_done())
+    finally:
+        progress.close()
+    return [results[index] for index in range(len(tasks))]
