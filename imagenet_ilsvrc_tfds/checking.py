@@ -30,7 +30,7 @@ def check(
     """
     builder = ImagenetIlsvrc(data_dir=data_dir, config=config)
     root = storage.absolute(builder.data_dir_root)
-    extract_dir, threads = Path(root, "downloads/extracted"), parallel.io_threads(workers)
+    extract_dir, threads = Path(root, "downloads/extracted"), parallel.Pool(workers)
     job = builder._plan(Source(storage.absolute(source), threads, extract_dir, only_looking=True))
     catalog = job.catalog
     archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)

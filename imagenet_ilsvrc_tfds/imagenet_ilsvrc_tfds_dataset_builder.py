@@ -53,13 +53,7 @@ class ImagenetIlsvrc(Builder):
 
     def _catalog(self, source: Source) -> Catalog:
         config = self.builder_config
-        catalog = reader.read(
-            source,
-            label_order=config.label_order,
-            blacklist=config.blacklist,
-            bboxes=config.bboxes,
-            classes=config.classes,
-        )
+        catalog = reader.read(source, config)
         splits = catalog.splits
         sizes = selection.class_sizes(splits.get("train", []))
         if test_size := self._test_size(len(sizes), sum(sizes.values())):

@@ -21,7 +21,7 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders import metadata, stock
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine import direct, plan, runners, workspace
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
 from imagenet_ilsvrc_tfds.engine.direct import Written
 from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
@@ -227,7 +227,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         downloads = download_dir or self.data_dir_root / "downloads"
         path = config.manual_dir or self._manual_dir(self._make_download_manager(downloads, config))
         extract_dir = Path(storage.absolute(config.extract_dir or f"{downloads}/extracted"))
-        source = Source(storage.absolute(path), parallel.io_threads(self._workers), extract_dir)
+        source = Source(storage.absolute(path), parallel.Pool(self._workers), extract_dir)
         if self.OWN_IMAGES and storage.absolute(self.data_dir).startswith(f"{source.path}/"):
             raise OptionError(f"The data_dir lies inside {source.path}. Choose one outside it.")
         return source
@@ -246,7 +246,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         catalog = self._catalog(source)
         catalog.splits = {
             split: plan.in_tfds_order(catalog.splits.pop(split), split)[:max_examples]
-            for split in ("train", "validation", "test")
+            for split in SPLITS
             if split in catalog.splits
         }
         recipe = self._recipe({name: i for i, name in enumerate(catalog.classes)}, scratch)
@@ -313,7 +313,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         if job is None:  # TFDS's own `download_and_prepare` is calling.
             path = storage.absolute(self._manual_dir(dl_manager))
             job = self._plan(
-                Source(path, parallel.io_threads(self._workers), Path(dl_manager._extract_dir))
+                Source(path, parallel.Pool(self._workers), Path(dl_manager._extract_dir))
             )
             self._set_class_names(list(job.catalog.classes))
         self._tallies = {split: Tally() for split in job.catalog.splits}

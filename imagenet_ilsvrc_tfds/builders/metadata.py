@@ -36,6 +36,7 @@ def describe(job: Job, tallies: dict[str, Tally], options: dict[str, Any]) -> di
         "class_ids": catalog.class_ids or [label + 1 for label in labels],
         "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
         "notes": by_kind(notes),
+        **catalog.metadata,
     }
 
 

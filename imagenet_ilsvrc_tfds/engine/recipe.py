@@ -52,6 +52,8 @@ class Recipe(abc.ABC):
         image = self._prepared(entry.image)
         for repair in image.repairs:
             notes.append(Note("repaired", entry.name, repair))
+        for warning in image.warnings:
+            notes.append(Note("suspect", entry.name, warning))
         return image
 
 

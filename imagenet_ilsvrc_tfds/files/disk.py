@@ -15,7 +15,7 @@ from typing import BinaryIO
 import filelock
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.store import Stat, Store, work_folder
+from imagenet_ilsvrc_tfds.files.store import RESUMES, Stat, Store, work_folder
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,16 @@ class Disk(Store):
         with os.scandir(folder) as items:
             stats = {item.name: item.stat() for item in items if item.is_file()}
         return {name: Stat(stat.st_size, stat.st_mtime) for name, stat in stats.items()}
+
+    def folders(self, folder: str) -> list[str]:
+        if not os.path.isdir(folder):
+            return []
+        with os.scandir(folder) as items:
+            return sorted(item.name for item in items if item.is_dir())
+
+    def stat(self, path: str) -> Stat | None:
+        found = os.stat(path) if os.path.isfile(path) else None
+        return Stat(found.st_size, found.st_mtime) if found else None
 
     def put(self, file: Path, path: str, *, durable: bool = True) -> None:
         if durable:
@@ -83,9 +93,7 @@ class Disk(Store):
             except BaseException as error:
                 shutil.rmtree(work / "scratch", ignore_errors=True)
                 if resumable and any(path.is_file() for path in work.glob("*/*")):
-                    error.add_note(
-                        f"Unfinished work is kept in {work}; the same command resumes it."
-                    )
+                    error.add_note(RESUMES.format(work))
                 else:
                     self.discard(os.fspath(work))
                     for parent in new_parents:

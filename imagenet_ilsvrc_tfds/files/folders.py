@@ -9,6 +9,7 @@ from pathlib import Path
 
 from etils import epath
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, MissingBlob
@@ -22,9 +23,13 @@ class Source:
     """A path to read, and what reading it may use."""
 
     path: str
-    threads: int
-    extract_dir: Path
+    pool: parallel.Pool
+    extract_dir: Path = Path()
     only_looking: bool = False  # Unpack nothing, and find box files even if none are asked for.
+
+    @property
+    def threads(self) -> int:
+        return self.pool.threads
 
 
 class Folder(abc.ABC):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+RESUMES = "Unfinished work is kept in {}; the same command resumes it."
+
 
 class Stat(NamedTuple):
     size: int
@@ -26,6 +28,14 @@ class Store(abc.ABC):
     @abc.abstractmethod
     def files(self, folder: str) -> dict[str, Stat]:
         """The files directly in a folder, by name. A folder that is not there has none."""
+
+    @abc.abstractmethod
+    def folders(self, folder: str) -> list[str]:
+        """The names of the folders directly in a folder, sorted."""
+
+    @abc.abstractmethod
+    def stat(self, path: str) -> Stat | None:
+        """None unless there is such a file."""
 
     @abc.abstractmethod
     def put(self, file: Path, path: str, *, durable: bool = True) -> None:

@@ -33,6 +33,9 @@ class IlsvrcConfig(Config):
     max_per_class: int | None = option(
         None, "keep at most this many training images per class", int, within=(1, math.inf)
     )
+    unlabelled_test: bool = option(
+        False, "add ILSVRC's own test images as the split unlabelled, with label -1"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,9 +2,9 @@
 
 import logging
 import shlex
-from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds.builders.ilsvrc import box_files, devkit, kaggle, labels, layouts, splits
+from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.folders import Source
@@ -12,14 +12,9 @@ from imagenet_ilsvrc_tfds.files.folders import Source
 log = logging.getLogger(__name__)
 
 
-def read(
-    source: Source,
-    *,
-    label_order: str,
-    blacklist: bool,
-    bboxes: bool,
-    classes: Collection[str] | None,
-) -> Catalog:
+def read(source: Source, config: IlsvrcConfig) -> Catalog:
+    label_order, blacklist = config.label_order, config.blacklist
+    bboxes, classes = config.bboxes, config.classes
     download = layouts.locate(source)
     kit = devkit.read(download.places)
     _require_devkit(

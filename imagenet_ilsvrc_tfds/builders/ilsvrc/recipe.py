@@ -21,7 +21,7 @@ class IlsvrcRecipe(Recipe):
 
     def example(self, entry: Entry, notes: list[Note]) -> Example:
         image = self._image(entry, notes)
-        label = self.labels[str(entry.label)]
+        label = -1 if entry.label is None else self.labels[entry.label]
         example: dict[str, Any] = {"image": image.jpeg, "label": label, "name": entry.name}
         if self.file_name:
             example["file_name"] = entry.name
@@ -35,7 +35,7 @@ class IlsvrcRecipe(Recipe):
 
     def _annotation(self, entry: Entry, notes: list[Note]) -> geometry.Annotation | None:
         if not isinstance(entry.boxes, Blob):
-            return None
+            return entry.boxes
         format_name, document = formats.identify(entry.boxes)
         if format_name is None:
             raise BadFile("has no <annotation>", entry.boxes.where)
