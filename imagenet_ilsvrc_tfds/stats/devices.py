@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import logging
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Literal
 
@@ -13,6 +14,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.stats import batched, cpu
 from imagenet_ilsvrc_tfds.stats.decoder import Decoder, Jpeg
+from imagenet_ilsvrc_tfds.stats.gpu import GpuDecoder
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,21 @@ class _WorkersGpu:
 @functools.cache
 def _own_gpu() -> Decoder:
     return open_decoder("gpu")
+
+
+_opening = threading.Lock()
+
+
+def own_gpu() -> GpuDecoder:
+    """The decoder of this Beam worker."""
+    with _opening:
+        return GpuDecoder(_own_gpu())
+
+
+def open_gpu(device: Device, workers: int) -> GpuDecoder | None:
+    """None stands for the CPU."""
+    decoder = open_decoder(device)
+    return None if decoder.on_cpu else GpuDecoder(decoder)
 
 
 def open_decoder(device: Device, *, on_beam: bool = False) -> Decoder:
