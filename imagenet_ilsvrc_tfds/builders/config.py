@@ -1,6 +1,7 @@
 """The options that every builder has. Whatever changes the stored data is a field of a config."""
 
 import dataclasses
+import hashlib
 import json
 import math
 import numbers
@@ -10,6 +11,7 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds.builders import name_lists
 from imagenet_ilsvrc_tfds.errors import OptionError
 
 
@@ -30,6 +32,12 @@ def option(
     return dataclasses.field(default=default, metadata=details | {"within": within, "nargs": nargs})
 
 
+def list_option(about: str) -> Any:
+    """A field that is given a file and holds its rows. The metadata has only their digest."""
+    details = option(None, about, object).metadata | {"digested": True}
+    return dataclasses.field(default=None, repr=False, metadata=details)
+
+
 @dataclasses.dataclass(eq=False, kw_only=True)
 class Config(tfds.core.BuilderConfig):
     name: str
@@ -43,6 +51,7 @@ class Config(tfds.core.BuilderConfig):
         None, "shrink images so that the shorter side is at most this", int, within=(1, 65_500)
     )
     quality: int = option(90, "JPEG quality of shrunk and augmented images", within=(1, 100))
+    exclude: name_lists.Names | None = list_option("leave out the images named in this file")
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w.-]*", self.name):
@@ -53,6 +62,8 @@ class Config(tfds.core.BuilderConfig):
             raise OptionError("A version names the stored format. Give a new name instead.")
         for field in self.option_fields():
             setattr(self, field.name, _checked(field, getattr(self, field.name)))
+        if self.exclude is not None:
+            self.exclude = name_lists.read("exclude", self.exclude) or None
 
     @classmethod
     def option_fields(cls) -> list[dataclasses.Field[Any]]:
@@ -60,8 +71,14 @@ class Config(tfds.core.BuilderConfig):
 
     def options(self) -> dict[str, Any]:
         """The options as the metadata stores them."""
-        values = {field.name: getattr(self, field.name) for field in self.option_fields()}
-        return dict(json.loads(json.dumps(values)))
+        return {f.name: _stored(f, getattr(self, f.name)) for f in self.option_fields()}
+
+
+def _stored(field: dataclasses.Field[Any], value: Any) -> Any:
+    text = json.dumps(value)
+    if value is None or "digested" not in field.metadata:
+        return json.loads(text)
+    return {"rows": len(value), "sha256": hashlib.sha256(text.encode()).hexdigest()}
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
