@@ -106,6 +106,9 @@ def test_decode_finds_a_bad_image_in_a_sound_record(data_dir):
     manifest = json.loads((folder / "manifest.json").read_text())
     manifest["splits"]["train"][0] |= summary._asdict()
     write(folder / "manifest.json", manifest)
+    info = json.loads((folder / "dataset_info.json").read_text())
+    info["splits"][0]["numBytes"] = summary.payload
+    write(folder / "dataset_info.json", info)
 
     assert verify(folder) == []
     name = stored[3]["name"].decode()

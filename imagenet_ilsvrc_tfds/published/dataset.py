@@ -1,31 +1,37 @@
-"""A published dataset. All that runs after a build reads this, and never the source."""
+"""A published dataset. All that runs after a build reads this, and never the source.
+
+It goes to worker processes, so TFDS is imported only when `builder` is asked for.
+"""
 
 import dataclasses
 import functools
-import os
+import json
 from collections.abc import Iterator
-from typing import Any, TypeAlias
-
-import tensorflow_datasets as tfds
-from etils import epath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Corners
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.published import description, places
+from imagenet_ilsvrc_tfds.published.places import DatasetLike as DatasetLike
 from imagenet_ilsvrc_tfds.records import example, manifest
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 
-# A version folder, a TFDS name such as "imagenet_ilsvrc/standard", or a builder.
-DatasetLike: TypeAlias = "epath.PathLike | tfds.core.DatasetBuilder"
+if TYPE_CHECKING:
+    import tensorflow_datasets as tfds
+
+NO_CLASS = -1  # The label of every image of the split `unlabelled`.
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
     name: str
     image: bytes
-    label: int | None
+    label: int | None  # None where each box has a class of its own. It may be NO_CLASS.
     boxes: list[Corners]  # ymin, xmin, ymax, xmax in 0..1.
     box_labels: list[int]
+    difficult: list[bool] | None = None  # One per box, if the dataset keeps VOC's flag.
 
     @classmethod
     def parse(cls, record: bytes) -> "Record":
@@ -33,92 +39,115 @@ class Record:
         label = features["label"][0] if "label" in features else None
         values = iter(features.get("bboxes") or features.get("objects/bbox", []))
         boxes = list(zip(values, values, values, values, strict=True))
-        box_labels = features["objects/label"] if label is None else [label] * len(boxes)
-        return cls(features["name"][0].decode(), features["image"][0], label, boxes, box_labels)
+        flags = features.get("objects/is_difficult")
+        return cls(
+            features["name"][0].decode(),
+            features["image"][0],
+            label,
+            boxes,
+            features["objects/label"] if label is None else [label] * len(boxes),
+            None if flags is None else list(map(bool, flags)),
+        )
+
+
+class Damaged(DatasetError):
+    def __init__(self, folder: str, faults: list[str]) -> None:
+        super().__init__(folder, faults)
+        self.folder, self.faults = folder, faults
+
+    def __str__(self) -> str:
+        return (
+            f"{self.folder} is damaged:\n{listing(self.faults)}\n"
+            "Copy those files again, or rebuild with --overwrite."
+        )
 
 
 class Dataset:
-    def __init__(self, dataset: DatasetLike, data_dir: epath.PathLike | None = None) -> None:
-        self.folder = _find(dataset, data_dir)
-        self.manifest = manifest.load(self.folder)
+    """Opening checks the small files. A shard is checked as it is read, so some may be absent."""
+
+    def __init__(self, dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> None:
+        place = places.find(dataset, data_dir)
+        self.folder = place.folder
+        self.manifest = manifest.load(Path(self.folder))
+        self.files, faults = description.read(self.folder, self.manifest)
+        if faults:
+            raise Damaged(self.folder, faults)
+        info = json.loads(self.files[description.INFO])
+        self.builder_name: str = info["name"]
+        # In a data_dir, TFDS goes by the folder's name, which people are free to change.
+        in_data_dir = place.name.partition("/")[0] == self.builder_name
+        self.data_dir = place.data_dir if in_data_dir else None
+        self.name = place.name if in_data_dir else f"{self.builder_name}/{info['configName']}"
+        self.features = description.feature_names(self.files)
 
     @functools.cached_property
-    def builder(self) -> tfds.core.DatasetBuilder:
-        try:
-            builder = tfds.builder_from_directory(self.folder)
-            builder.info.metadata["options"]
-        except Exception as error:  # TFDS raises many types for a damaged description.
-            raise DatasetError(
-                f"{self.folder}: its JSON files are missing or damaged ({error!r}). "
-                "Copy or build the dataset again."
-            ) from error
-        return builder
+    def builder(self) -> "tfds.core.DatasetBuilder":
+        return load_builder(self.folder)
 
-    @property
-    def name(self) -> str:
-        return f"{self.builder.info.name}/{self.builder.info.config_name}"
-
-    @property
+    @functools.cached_property
     def metadata(self) -> dict[str, Any]:
-        return dict(self.builder.info.metadata)
+        return dict(json.loads(self.files[description.METADATA]))
+
+    @functools.cached_property
+    def class_names(self) -> list[str]:
+        lines = self.files[description.labels_file(self.features)].decode().split("\n")
+        return [line.strip() for line in lines if line.strip()]
 
     @property
     def has_labels(self) -> bool:
         """Whether each image has one class."""
-        return "label" in self.builder.info.features
+        return "label" in self.features
 
     @property
     def has_boxes(self) -> bool:
-        return "bboxes" in self.builder.info.features or "objects" in self.builder.info.features
-
-    @functools.cached_property
-    def class_names(self) -> list[str]:
-        features = self.builder.info.features
-        return list((features if self.has_labels else features["objects"].feature)["label"].names)
+        return "bboxes" in self.features or "objects" in self.features
 
     @property
     def sizes(self) -> dict[str, int]:
         splits = self.manifest.splits.items()
         return {split: sum(shard.summary.records for shard in shards) for split, shards in splits}
 
+    def require_shards(self) -> None:
+        """Raises unless every shard is there at its size. Nothing is read."""
+        found = storage.store(self.folder).files(self.folder)
+        if faults := [
+            f"{file}: {found[file].size:,} bytes, not {summary.size:,}"
+            if file in found
+            else f"{file}: missing"
+            for file, summary in self.manifest.shards
+            if file not in found or found[file].size != summary.size
+        ]:
+            raise Damaged(self.folder, faults)
+
     def records(self, split: str, start: int = 0, stop: int | None = None) -> Iterator[Record]:
         read = FILE_FORMATS[self.manifest.file_format].read
         stop = self.sizes[split] if stop is None else stop
-        for shard in self.manifest.splits[split]:
-            wanted = range(max(start, 0), min(stop, shard.summary.records))
-            start, stop = start - shard.summary.records, stop - shard.summary.records
+        for file, summary in self.manifest.splits[split]:
+            wanted = range(max(start, 0), min(stop, summary.records))
+            start, stop = start - summary.records, stop - summary.records
             if not wanted:
                 continue
-            count = 0
-            for record in read(self.folder / shard.file, wanted.start, wanted.stop):
-                count += 1
-                yield Record.parse(record)
+            path = f"{self.folder}/{file}"
+            found, count = storage.store(path).stat(path), 0
+            if found and found.size == summary.size:
+                for record in read(path, wanted.start, wanted.stop):
+                    count += 1
+                    yield Record.parse(record)
             if count != len(wanted):
-                raise BadFile(
-                    "records are missing; verify the dataset", f"{self.folder}/{shard.file}"
-                )
+                raise BadFile("records are missing or changed; verify the dataset", path)
 
 
-def _find(dataset: DatasetLike, data_dir: epath.PathLike | None) -> epath.Path:
-    if isinstance(dataset, tfds.core.DatasetBuilder):
-        dataset = dataset.data_dir
-    given = os.fspath(dataset)
-    root = epath.Path(storage.absolute(data_dir or tfds.core.constants.DATA_DIR))
-    name, _, version = given.partition(":")
-    version = version or manifest.FORMAT_VERSION
-    by_name = root / (name if "/" in name else f"{name}/default") / version
-    by_path = epath.Path(storage.absolute(given))
-    paths = by_path, by_path / version
-    for folder in (by_name, *paths) if data_dir else (*paths, by_name):
-        if (folder / manifest.FILE_NAME).exists():
-            return folder
-    if (by_path / "dataset_info.json").exists():
-        raise DatasetError(
-            f"{by_path} has no {manifest.FILE_NAME}: this package did not build it, or it was "
-            "copied in part."
-        )
-    built = sorted("/".join(p.parts[-4:-2]) for p in root.glob(f"*/*/*/{manifest.FILE_NAME}"))
-    raise DatasetError(
-        f"{given} is neither a dataset's version folder nor a dataset in {root}, which has:\n"
-        f"{listing(built or ['none'])}\nBuild it first, or give its --data-dir."
-    )
+def load_builder(folder: str) -> "tfds.core.DatasetBuilder":
+    import tensorflow_datasets as tfds
+
+    try:
+        return tfds.builder_from_directory(folder)
+    except Exception as error:  # TFDS raises many types for a description that it cannot use.
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise Damaged(folder, [f"{description.INFO}: TFDS cannot load it ({cause})"]) from error
+
+
+def seconds_to_read(listed: manifest.Manifest, *, decode: bool) -> float:
+    """A guess at one core's time, by which a pool decides whether to start its processes."""
+    bytes_a_second = 30e6 if decode else 500e6
+    return sum(s.records * 50e-6 + s.payload / bytes_a_second for _, s in listed.shards)

@@ -1,0 +1,97 @@
+"""The small files that give a dataset's records their meaning, held against its manifest.
+
+The manifest has the digest of each but `dataset_info.json`, which is checked by what it says.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+
+INFO = "dataset_info.json"
+FEATURES = "features.json"
+METADATA = "metadata.json"
+SHARD_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+_SUPERVISED = {"tuple": {"items": [{"featureKey": "image"}, {"featureKey": "label"}]}}
+
+
+def shard_name(builder: str, split: str, file_format: str, index: int, count: int) -> str:
+    position = f"{index:05d}-of-{count:05d}"
+    return SHARD_TEMPLATE.format(
+        DATASET=builder, SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=position
+    )
+
+
+def feature_names(files: dict[str, bytes]) -> list[str]:
+    return list(json.loads(files[FEATURES])["featuresDict"]["features"])
+
+
+def labels_file(features: list[str]) -> str:
+    return "label.labels.txt" if "label" in features else "objects-label.labels.txt"
+
+
+def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list[str]]:
+    """The files that are there, and a line for each fault, which begins with a file's name."""
+    if not _is_well_formed(listed):
+        return {}, [f"{manifest.FILE_NAME}: changed since the build"]
+    files, faults = {}, []
+    for name in [*listed.files, INFO]:
+        try:
+            files[name] = storage.read_bytes(f"{folder}/{name}")
+        except FileNotFoundError:
+            faults.append(f"{name}: missing")
+            continue
+        if name != INFO and hashlib.sha256(files[name]).hexdigest() != listed.files[name]:
+            faults.append(f"{name}: changed since the build")
+    if faults:
+        return files, faults
+    features = feature_names(files)
+    if labels_file(features) not in files:
+        faults.append(f"{manifest.FILE_NAME}: does not list {labels_file(features)}")
+    try:
+        for fault in _info_faults(json.loads(files[INFO]), listed, features):
+            faults.append(f"{INFO}: {fault}")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        faults.append(f"{INFO}: cut short or damaged ({error!r})")
+    return files, faults
+
+
+def _is_well_formed(listed: manifest.Manifest) -> bool:
+    return (
+        listed.file_format in tuple(FILE_FORMATS)
+        and isinstance(listed.files, dict)
+        and {FEATURES, METADATA} <= listed.files.keys()
+        and not any("/" in name for name in listed.files)
+        and all(list(map(type, s.summary)) == [int, int, int, str] for s in listed.shards)
+    )
+
+
+def _info_faults(info: Any, listed: manifest.Manifest, features: list[str]) -> Iterator[str]:
+    expected = {
+        "version": manifest.FORMAT_VERSION,
+        "fileFormat": listed.file_format,
+        "supervisedKeys": _SUPERVISED if "label" in features else None,
+    }
+    for key, value in expected.items():
+        if info.get(key) != value:
+            yield f"{key} is {json.dumps(info.get(key))}, where the build wrote {json.dumps(value)}"
+    if not isinstance(info.get("configName"), str):
+        yield "has no configName"
+    splits = {split["name"]: split for split in info["splits"]}
+    for name in sorted({*splits, *listed.splits}):
+        split, shards = splits.get(name, {}), listed.splits.get(name, [])
+        counts = [shard.summary.records for shard in shards]
+        files = [
+            shard_name(info["name"], name, listed.file_format, index, len(shards))
+            for index in range(len(shards))
+        ]
+        if not shards or list(map(int, split.get("shardLengths", []))) != counts:
+            yield f"the counts of {name} are not the manifest's"
+        elif split.get("filepathTemplate") != SHARD_TEMPLATE or files != [s.file for s in shards]:
+            yield f"its name or template for {name} does not give the manifest's file names"
+        elif int(split["numBytes"]) != sum(shard.summary.payload for shard in shards):
+            yield f"the size of {name} is not the manifest's"

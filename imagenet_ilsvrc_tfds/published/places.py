@@ -1,0 +1,125 @@
+"""Where datasets lie, `<data_dir>/<builder>/<config>/<version>`, and finding one by its name."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.published.description import INFO
+from imagenet_ilsvrc_tfds.records import manifest
+
+if TYPE_CHECKING:
+    import tensorflow_datasets as tfds
+
+# A version folder, a TFDS name such as "imagenet_ilsvrc/standard", or a builder.
+DatasetLike: TypeAlias = "storage.PathLike | tfds.core.DatasetBuilder"
+
+
+@dataclasses.dataclass(frozen=True)
+class Place:
+    """A version folder, which need not exist yet."""
+
+    folder: str
+
+    @property
+    def data_dir(self) -> str:
+        return self.folder.rsplit("/", 3)[0]
+
+    @property
+    def name(self) -> str:
+        """What TFDS calls it, if it lies in a data_dir."""
+        return "/".join(self.folder.split("/")[-3:-1])
+
+    def has(self, file: str) -> bool:
+        return storage.store(self.folder).stat(f"{self.folder}/{file}") is not None
+
+    def has_work(self) -> bool:
+        """Whether a build of it is running, or was stopped."""
+        store, work = storage.store(self.folder), work_folder(self.folder)
+        return bool(store.files(work) or store.folders(work))
+
+    def request(self) -> dict[str, Any]:
+        """What that build was asked for. Nothing, if it did not get as far as its plan."""
+        try:
+            return dict(json.loads(storage.read_bytes(f"{work_folder(self.folder)}/request.json")))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
+
+
+class Unfinished(DatasetError):
+    def __init__(self, place: Place) -> None:
+        super().__init__(place)
+        self.place = place
+
+    def __str__(self) -> str:
+        return (
+            f"{self.place.folder} is unfinished: its build is running, or was stopped. The same "
+            "command resumes it; `imagenet-ilsvrc info` shows that command."
+        )
+
+
+def root(data_dir: storage.PathLike | None) -> str:
+    if not data_dir:
+        import tensorflow_datasets as tfds
+
+        data_dir = tfds.core.constants.DATA_DIR
+    return storage.absolute(data_dir)
+
+
+def find(dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> Place:
+    """The place of a dataset that has a manifest."""
+    given = os.fspath(dataset if isinstance(dataset, str | os.PathLike) else dataset.data_dir)
+    tried = []
+    for place in _candidates(given, data_dir):
+        if place.has(manifest.FILE_NAME) and (place.has(INFO) or not place.has_work()):
+            return place
+        tried.append(place)
+    for place in tried:
+        if place.has_work():
+            raise Unfinished(place)
+        if place.has(INFO):
+            raise DatasetError(
+                f"{place.folder} has no {manifest.FILE_NAME}: this package did not build it, or "
+                "it was copied in part."
+            )
+    if not _is_name(given):
+        raise DatasetError(f"{given} is not a dataset's version folder. Build it first.")
+    built = [place.name for place in within(root(data_dir))]
+    raise DatasetError(
+        f"{given} is neither a dataset's version folder nor a dataset in {root(data_dir)}, which "
+        f"has:\n{listing(built or ['none'])}\nBuild it first, or give its --data-dir."
+    )
+
+
+def within(data_dir: str, builders: list[str] | None = None) -> Iterator[Place]:
+    """Each place in a data_dir at which something was built or begun."""
+    store = storage.store(data_dir)
+    for builder in store.folders(data_dir):
+        if builder == "downloads" or (builders and builder not in builders):
+            continue
+        for config in store.folders(f"{data_dir}/{builder}"):
+            place = Place(f"{data_dir}/{builder}/{config}/{manifest.FORMAT_VERSION}")
+            if place.has(manifest.FILE_NAME) or place.has_work() or (builders and place.has(INFO)):
+                yield place
+
+
+def _is_name(given: str) -> bool:
+    return storage.is_local(given) and not given.startswith(("/", "~", "."))
+
+
+def _candidates(given: str, data_dir: storage.PathLike | None) -> Iterator[Place]:
+    """A name comes before a path only where a data_dir is given."""
+    path = storage.absolute(given).removesuffix(work_folder(""))
+    by_path = Place(path), Place(f"{path}/{manifest.FORMAT_VERSION}")
+    if not data_dir:
+        yield from by_path
+    if _is_name(given):
+        name, _, version = given.rstrip("/").partition(":")
+        name = name if "/" in name else f"{name}/default"
+        yield Place(f"{root(data_dir)}/{name}/{version or manifest.FORMAT_VERSION}")
+    if data_dir:
+        yield from by_path
