@@ -286,22 +286,6 @@ def test_a_cut_compressed_archive_is_refused_by_name(tmp_path, data_dir, layout)
     assert name in str(caught.value)
 
 
-def test_a_packed_tree_is_unpacked_once(tmp_path, data_dir):
-    source = lay_out(tmp_path / "download", LAYOUTS["tar.gz"](TREE))
-    build(source, data_dir)
-    (unpacked,) = (data_dir / "downloads/extracted").glob("*.tar")
-    first = unpacked.stat().st_ctime_ns
-    build(source, data_dir, "standard")
-    assert unpacked.stat().st_ctime_ns == first
-
-
-def test_unpacking_again_is_no_change_of_the_source(cli, tmp_path, data_dir):
-    source = lay_out(tmp_path / "download", LAYOUTS["tar.gz"](TREE))
-    build(source, data_dir)
-    shutil.rmtree(data_dir / "downloads")
-    assert "already built" in cli("build", source, "--data-dir", data_dir).err
-
-
 def test_a_class_is_read_from_its_tar_and_not_from_a_part_beside_it(built, tmp_path, data_dir):
     content = without(split_folders(TREE), "train/n90000002/n90000002_1")
     content["train/n90000002.tar"] = tar(below(TREE, f"{TRAIN}/n90000002"))

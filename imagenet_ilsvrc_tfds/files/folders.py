@@ -4,17 +4,16 @@ import abc
 import dataclasses
 import os
 import posixpath
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-from etils import epath
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, MissingBlob
+from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE, Blob, FileBlob, MissingBlob
 
-_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir"})
+_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "lost+found"})
 _LONGEST_CHAIN_OF_LINKS = 8
 
 
@@ -25,7 +24,7 @@ class Source:
     path: str
     pool: parallel.Pool
     extract_dir: Path = Path()
-    only_looking: bool = False  # Unpack nothing, and find box files even if none are asked for.
+    only_looking: bool = False  # Find box files even if none are asked for.
 
     @property
     def threads(self) -> int:
@@ -76,55 +75,107 @@ def _is_shown_folder(name: str) -> bool:
 
 
 def open_folder(path: str) -> Folder:
-    if not epath.Path(path).is_dir():
-        problem = "is not a folder" if epath.Path(path).exists() else "does not exist"
-        raise DatasetError(f"{path} {problem}. Give the folder that holds the images.")
-    return _LocalFolder(path) if storage.is_local(path) else _RemoteFolder(path)
+    if storage.is_local(path):
+        if os.path.isdir(path):
+            return _LocalFolder(path)
+    elif (folder := _BucketFolder(path)).files() or folder.folders():
+        return folder
+    problem = "is not a folder" if file_at(path) else "does not exist"
+    raise DatasetError(f"{path} {problem}. Give the folder that holds the images.")
 
 
-def open_file(path: epath.PathLike) -> FileBlob:
-    path = epath.Path(storage.absolute(path))
-    if not path.exists() or path.is_dir():
-        raise DatasetError(f"{path}: no such file.")
-    stat = path.stat()
-    return FileBlob(path.name, stat.length, os.fspath(path.parent), float(stat.mtime))
+def file_at(path: storage.PathLike) -> FileBlob | None:
+    where = storage.absolute(path)
+    found = storage.store(where).stat(where)
+    folder, _, name = where.rpartition("/")
+    return FileBlob(name, found.size, folder, found.mtime) if found else None
 
 
-@dataclasses.dataclass
-class _LocalFolder(Folder):
-    where: str
-
-    def folders(self) -> dict[str, Folder]:
-        with os.scandir(self.where) as items:
-            names = [item.name for item in items if item.is_dir() and _is_shown_folder(item.name)]
-        return {name: _LocalFolder(os.path.join(self.where, name)) for name in sorted(names)}
-
-    def files(self) -> dict[str, Blob]:
-        files: dict[str, Blob] = {}
-        with os.scandir(self.where) as items:
-            for item in items:
-                name = item.name
-                if _is_litter(name):
-                    continue
-                if item.is_file():
-                    stat = item.stat()
-                    files[name] = FileBlob(name, stat.st_size, self.where, stat.st_mtime)
-                elif not item.is_dir():  # A link to nothing, or a pipe that would never end.
-                    files[name] = MissingBlob(name, 0, self.where)
-        return files
+def open_file(path: storage.PathLike) -> FileBlob:
+    if (file := file_at(path)) is None:
+        raise DatasetError(f"{storage.absolute(path)}: no such file.")
+    return file
 
 
-@dataclasses.dataclass
-class _RemoteFolder(Folder):
-    where: str
+class _StoredFolder(Folder):
+    """Each listing is made once: finding a layout asks the same folder many questions."""
+
+    def __init__(self, where: str) -> None:
+        self.where = where
+        self._folders: dict[str, Folder] | None = None
+        self._files: dict[str, Blob] | None = None
+
+    @abc.abstractmethod
+    def _list_folders(self) -> Iterable[str]: ...
+
+    @abc.abstractmethod
+    def _list_files(self) -> dict[str, Blob]: ...
 
     def folders(self) -> dict[str, Folder]:
-        paths = sorted(path for path in epath.Path(self.where).iterdir() if path.is_dir())
-        return {p.name: _RemoteFolder(os.fspath(p)) for p in paths if _is_shown_folder(p.name)}
+        if self._folders is None:
+            names = sorted(filter(_is_shown_folder, self._list_folders()))
+            self._folders = {name: type(self)(posixpath.join(self.where, name)) for name in names}
+        return self._folders
 
     def files(self) -> dict[str, Blob]:
-        paths = (path for path in epath.Path(self.where).iterdir() if not path.is_dir())
-        return {path.name: open_file(path) for path in paths if not _is_litter(path.name)}
+        if self._files is None:
+            self._files = self._list_files()
+        return self._files
+
+
+class _LocalFolder(_StoredFolder):
+    def _list_folders(self) -> Iterable[str]:
+        return [item.name for item in self._items() if _is_folder(item)]
+
+    def _list_files(self) -> dict[str, Blob]:
+        user = os.geteuid()
+        return {
+            item.name: self._file(item, user)
+            for item in self._items()
+            if not _is_litter(item.name) and not _is_folder(item)
+        }
+
+    def _items(self) -> Iterator[os.DirEntry[str]]:
+        try:
+            with os.scandir(self.where) as items:
+                yield from items
+        except PermissionError as error:
+            raise DatasetError(
+                f"{self.where}: this folder {UNREADABLE} ({error.strerror}), and may hold images. "
+                "Make it readable, or move it out of the source."
+            ) from None
+
+    def _file(self, item: os.DirEntry[str], user: int) -> Blob:
+        try:
+            found = item.stat()
+            if not stat.S_ISREG(found.st_mode):  # Such as a pipe, which would never end.
+                return MissingBlob(item.name, 0, self.where)
+            if not found.st_mode & (stat.S_IRUSR if found.st_uid == user else stat.S_IROTH):
+                os.close(os.open(item, os.O_RDONLY))  # A group or an ACL may still let us in.
+        except FileNotFoundError:
+            return MissingBlob(item.name, 0, self.where)
+        except OSError as error:
+            return MissingBlob(item.name, 0, self.where, f"{UNREADABLE} ({error.strerror})")
+        return FileBlob(item.name, found.st_size, self.where, found.st_mtime)
+
+
+def _is_folder(item: os.DirEntry[str]) -> bool:
+    try:
+        return item.is_dir()
+    except OSError:  # A link that cannot be followed. It is listed as a file, with the reason.
+        return False
+
+
+class _BucketFolder(_StoredFolder):
+    def _list_folders(self) -> Iterable[str]:
+        return storage.store(self.where).folders(self.where)
+
+    def _list_files(self) -> dict[str, Blob]:
+        return {
+            name: FileBlob(name, size, self.where, mtime)
+            for name, (size, mtime) in storage.store(self.where).files(self.where).items()
+            if not _is_litter(name)
+        }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,12 +198,14 @@ class ArchiveFolder(Folder):
         self._folders: dict[str, ArchiveFolder] = {}
         self._files: dict[str, Blob] = {}
         links = []
+        current, folder = "", self
         for path, member in members:
             if member is None:
                 self._descend(path)
                 continue
             parent, _, name = path.rpartition("/")
-            folder = self._descend(parent) if parent else self
+            if parent != current:
+                current, folder = parent, self._descend(parent)
             if isinstance(member, Link):
                 links.append((folder, name, member))
             elif not _is_litter(name):

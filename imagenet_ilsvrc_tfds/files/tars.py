@@ -1,91 +1,181 @@
-"""Tar archives as folders, read in place by offset.
+"""Tar archives as folders: a plain one is read in place by offset, a gzipped one in passes."""
 
-A tar is a run of 512-byte headers, each followed by its file padded to 512 bytes, and ends with
-blocks of zeros. `tarfile` takes 30 microseconds per header and ends quietly on a cut archive, so
-plain headers are read here and only the others are left to it.
-"""
-
-import posixpath
+import contextlib
+import dataclasses
+import io
+import itertools
+import math
 import tarfile
+import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob
+from imagenet_ilsvrc_tfds.files import gzipped, storage, tar_headers
+from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob, MissingBlob, PackedBlob
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Link, Member
 
-_BLOCK = 512
-_END = bytes(_BLOCK)
-# More zeros than any tar program pads with: space that a downloader reserved and never filled.
-_MOST_PADDING = 128 << 10
+_NESTED = "packed inside another archive"
+_WORTH_COMPRESSING = 256
 
 
-def open_tar(blob: Blob) -> Folder:
-    """`blob` is a file, or a member of another tar."""
-    if isinstance(blob, FileBlob):
-        archive, start = blob, 0
-    elif isinstance(blob, ArchiveBlob):
-        archive, start = blob.archive, blob.offset
+def open_tar(blob: Blob, keep: tuple[str, ...] = ()) -> Folder:
+    """`blob` is a file, or a member of another archive."""
+    if isinstance(blob, _ListedTar):
+        return blob.folder
+    return ArchiveFolder(blob.where, members(blob, keep))
+
+
+def members(
+    blob: Blob, keep: tuple[str, ...] = (), tick: parallel.Tick = lambda size: None
+) -> Iterator[Member]:
+    """One pass, which also holds in memory the files with the (lower-case) endings `keep`."""
+    if isinstance(blob, FileBlob) and is_gzipped(blob):
+        # Stamps, and so the digests in built datasets, have a gzip file's time in whole seconds.
+        archive = dataclasses.replace(blob, mtime=float(math.floor(blob.mtime)))
+        with storage.open_binary(blob.where) as raw, gzipped.decompressed(raw, blob.where) as file:
+            reader = _Pass(file, archive, keep, tick, gzipped.Gzipped(archive))
+            yield from reader.members(0, None, blob.where)
+    elif isinstance(blob, FileBlob) or (type(blob) is ArchiveBlob and not is_gzipped(blob)):
+        archive, start = (blob, 0) if isinstance(blob, FileBlob) else (blob.archive, blob.offset)
+        with storage.open_binary(archive.where) as file:
+            yield from _Pass(file, archive, keep, tick).members(start, blob.size, blob.where)
     else:
-        raise DatasetError(f"{blob.where}: missing, or packed inside another archive. Unpack it.")
-    with storage.open_binary(archive.where) as file:
-        return ArchiveFolder(blob.where, _members(file, archive, start, blob))
+        yield from _from_memory(blob, keep)
 
 
-def link_or_folder(info: tarfile.TarInfo) -> Link | None:
-    if info.isdir():
-        return None
-    return Link(info.linkname) if info.islnk() else Link.symbolic(info.name, info.linkname)
+def is_gzipped(blob: FileBlob | ArchiveBlob) -> bool:
+    """By its content: browsers decompress downloads and keep their names."""
+    return storage.read_range(*blob.place(), len(gzipped.MAGIC)) == gzipped.MAGIC
 
 
-def _members(file: BinaryIO, archive: FileBlob, offset: int, whole: Blob) -> Iterator[Member]:
-    end = offset + whole.size
-
-    def broken(problem: str) -> DatasetError:
-        return DatasetError(f"{whole.where}: {problem}. Download or copy the archive again.")
-
-    while offset + _BLOCK <= end:
-        file.seek(offset)
-        header = file.read(_BLOCK)
-        if header == _END:
-            rest = end - offset - _BLOCK
-            if rest > _MOST_PADDING or file.read(rest).strip(b"\0"):
-                raise broken(f"incomplete: zeros stand at byte {offset:,} in place of a header")
-            return
-        if plain := _plain_file(header):
-            name, size = plain
-            offset += _BLOCK
-            yield name, ArchiveBlob(name.rpartition("/")[2], size, archive, offset)
-            offset += size + -size % _BLOCK
-            continue
-        file.seek(offset)
-        try:
-            tar = tarfile.TarFile(fileobj=file)
-            info = tar.next()
-        except tarfile.TarError:
-            info = None
-        if info is None or tar.offset <= offset or info.issparse():
-            raise broken(f"cut, damaged or not a plain tar at byte {offset:,}")
-        if info.isfile():
-            name = posixpath.basename(info.name)
-            yield info.name, ArchiveBlob(name, info.size, archive, info.offset_data)
-        else:
-            yield info.name, link_or_folder(info)
-        offset = tar.offset
-    raise broken(f"cut short after {whole.size:,} bytes")
+def _from_memory(blob: Blob, keep: tuple[str, ...]) -> Iterator[Member]:
+    """A tar whose bytes do not lie in a file as they are. It gives what is kept, or is sparse."""
+    if isinstance(blob, MissingBlob):
+        raise DatasetError(f"{blob.where}: {blob.reason}. Download or copy the archive again.")
+    if not keep and not isinstance(blob, _SparseBlob):
+        raise DatasetError(f"{blob.where}: damaged, or {_NESTED}. Unpack the outer one.")
+    data = blob.read(limits.LIST_BYTES)
+    with contextlib.ExitStack() as stack:
+        file: BinaryIO = io.BytesIO(data)
+        if packed := data.startswith(gzipped.MAGIC):
+            file = stack.enter_context(gzipped.decompressed(file, blob.where))
+        archive = FileBlob(blob.name, blob.size, blob.where.rpartition("/")[0], 0.0)
+        for path, member in _Pass(file, archive, keep, lambda size: None).members(
+            0, None, blob.where
+        ):
+            if not isinstance(member, ArchiveBlob):
+                yield path, member
+            elif isinstance(blob, _SparseBlob) and type(member) is ArchiveBlob and not packed:
+                yield path, blob.part(member)
+            else:
+                yield path, MissingBlob(member.name, 0, blob.where, _NESTED)
 
 
-def _plain_file(header: bytes) -> tuple[str, int] | None:
-    """The name and size, if this is a regular file with a short name and a right checksum."""
-    if header[156:157] != b"0" or header[345]:
-        return None
-    try:
-        size = int(header[124:136].rstrip(b"\0"), 8)
-        checksum = int(header[148:156].rstrip(b"\0 "), 8)
-        name = header[:100].partition(b"\0")[0].decode()
-    except ValueError:
-        return None
-    # The checksum counts its own field as eight spaces.
-    summed = sum(header.rstrip(b"\0")) - sum(header[148:156]) + 8 * ord(" ")
-    return (name, size) if checksum == summed and size >= 0 else None
+@dataclasses.dataclass
+class _Pass:
+    file: BinaryIO
+    archive: FileBlob
+    keep: tuple[str, ...]
+    tick: parallel.Tick
+    container: gzipped.Gzipped | None = None
+
+    def members(self, start: int, length: int | None, where: str) -> Iterator[Member]:
+        for path, offset, size, info in tar_headers.read(self.file, start, length, where):
+            if info is None or info.isfile():
+                name = path.rpartition("/")[2]
+                blob = ArchiveBlob(name, size, self.archive, offset)
+                if info and info.issparse():
+                    blob = _sparse(blob, info)
+                yield path, self._reachable(blob) if self.keep or self.container else blob
+                self.tick(size)
+            elif info.isdir():
+                yield path, None
+            elif info.islnk():
+                yield path, Link(info.linkname)
+            elif info.issym():
+                yield path, Link.symbolic(path, info.linkname)
+            else:
+                yield path, MissingBlob(path, 0, where)
+
+    def _reachable(self, blob: ArchiveBlob) -> Blob:
+        """Takes now what would later cost another pass."""
+        sparse = self.container and isinstance(blob, _SparseBlob)
+        if sparse or (blob.name.lower().endswith(self.keep) and blob.size <= limits.LIST_BYTES):
+            blob.check_size(limits.LIST_BYTES)
+            data = blob.extract(self.file)
+            data = zlib.compress(data, 1) if blob.size > _WORTH_COMPRESSING else data
+            return _HeldBlob(blob.name, blob.size, self.archive, blob.offset, data)
+        if not self.container:
+            return blob
+        if blob.name.endswith(".tar"):
+            with contextlib.suppress(DatasetError):  # It matters only if the tar is opened.
+                inside = ArchiveFolder(blob.where, self.members(blob.offset, blob.size, blob.where))
+                return _ListedTar(blob.name, blob.size, self.container, blob.offset, inside)
+        return PackedBlob(blob.name, blob.size, self.container, blob.offset)
+
+
+@dataclasses.dataclass(slots=True)
+class _ListedTar(PackedBlob):
+    folder: Folder
+
+
+@dataclasses.dataclass(slots=True)
+class _HeldBlob(Blob):
+    """Compressed, as there may be 600,000 box files. Its stamp is that of the member."""
+
+    archive: FileBlob
+    offset: int
+    data: bytes
+
+    @property
+    def where(self) -> str:
+        return f"{self.archive.where}/{self.name}"
+
+    def stamp(self) -> str:
+        return ArchiveBlob(self.name, self.size, self.archive, self.offset).stamp()
+
+    def _fetch(self) -> bytes:
+        return zlib.decompress(self.data) if self.size > _WORTH_COMPRESSING else self.data
+
+
+@dataclasses.dataclass(slots=True)
+class _SparseBlob(ArchiveBlob):
+    """A file whose runs of zeros `tar -S` left out."""
+
+    pieces: list[tuple[int, int, int]]  # The start in the file, the offset in the tar, the size.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _SparseBlob, (self.name, self.size, self.archive, self.offset, self.pieces)
+
+    def extract(self, file: BinaryIO) -> bytes:
+        data = bytearray(self.size)
+        for start, offset, size in self.pieces:
+            file.seek(offset)
+            data[start : start + size] = file.read(size)
+        return bytes(data)
+
+    def _fetch(self) -> bytes:
+        with storage.open_binary(self.archive.where) as file:
+            return self.extract(file)
+
+    def part(self, member: ArchiveBlob) -> "_SparseBlob":
+        """A member of this file, which is itself a tar."""
+        pieces = []
+        for start, offset, size in self.pieces:
+            low, high = max(start, member.offset), min(start + size, member.offset + member.size)
+            if low < high:
+                pieces.append((low - member.offset, offset + low - start, high - low))
+        first = pieces[0][1] if pieces else self.offset
+        return _SparseBlob(member.name, member.size, self.archive, first, pieces)
+
+
+def _sparse(blob: ArchiveBlob, info: tarfile.TarInfo) -> ArchiveBlob:
+    stored: Any = info.sparse
+    runs = [(start, size) for start, size in stored if size]
+    if runs == [(0, blob.size)]:
+        return blob
+    offsets = itertools.accumulate((size for _, size in runs), initial=blob.offset)
+    pieces = [(start, offset, size) for (start, size), offset in zip(runs, offsets, strict=False)]
+    return _SparseBlob(blob.name, blob.size, blob.archive, blob.offset, pieces)

@@ -1,5 +1,7 @@
 """Text files as people save them: UTF-8 with or without a BOM, and any line ending."""
 
+import io
+import operator
 import re
 from collections.abc import Iterator
 
@@ -7,22 +9,22 @@ from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 
-# Unlike `splitlines`, this holds one line at a time, of train_cls.txt's 1.3 million.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
-
 
 def read(blob: Blob) -> str:
     try:
         return blob.read(limits.LIST_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise DatasetError(f"{blob.where}: not UTF-8 text. Save it as UTF-8.") from None
+        raise _not_text(blob) from None
 
 
 def lines(blob: Blob) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, stripped, with its number from 1."""
-    for number, found in enumerate(_LINE.finditer(read(blob)), 1):
-        if line := found[0].strip():
-            yield number, line
+    # Unlike `splitlines`, this holds one line at a time, of train_cls.txt's 1.3 million.
+    file = io.TextIOWrapper(io.BytesIO(blob.read(limits.LIST_BYTES)), "utf-8-sig")
+    try:
+        yield from filter(operator.itemgetter(1), enumerate(map(str.strip, file), 1))
+    except UnicodeDecodeError:
+        raise _not_text(blob) from None
 
 
 def rows(blob: Blob, pattern: str, expected: str) -> Iterator[tuple[int, re.Match[str]]]:
@@ -39,3 +41,7 @@ def line_error(blob: Blob, number: int, problem: str) -> DatasetError:
     return DatasetError(
         f"{blob.where}, line {number}: {problem}. Mend the line, or restore the original file."
     )
+
+
+def _not_text(blob: Blob) -> DatasetError:
+    return DatasetError(f"{blob.where}: not UTF-8 text. Save it as UTF-8.")

@@ -10,13 +10,14 @@ from typing import TypeVar
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import gzipped, tars, text
+from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+TABLES = (".txt", ".csv", ".mat")
 # Task 3 of 2012 and the years before it have other classes, in files of the same names.
 _DEVKIT = re.compile(r"(?!.*(_t3|2010|2011|devkit-[12]\.0|voc)).*devkit", re.IGNORECASE)
 _GROUND_TRUTH = re.compile(r"ILSVRC201[2-7]_(clsloc_)?validation_ground_truth\.txt")
@@ -68,10 +69,8 @@ def _data_folders(places: list[Folder]) -> Iterator[dict[str, Blob]]:
             elif name == "ILSVRC" and folder not in places and (inner := folder.find("devkit")):
                 yield from within(inner)  # The later devkits unpack to ILSVRC/devkit.
         for name, blob in sorted(place.files().items()):
-            if _DEVKIT.match(name) and name.endswith((".tar.gz", ".tgz")):
-                yield from within(gzipped.skim(blob))
-            elif _DEVKIT.match(name) and name.endswith(".tar"):
-                yield from within(tars.open_tar(blob))
+            if _DEVKIT.match(name) and name.endswith((".tar", ".tar.gz", ".tgz")):
+                yield from within(tars.open_tar(blob, TABLES))
 
 
 def _agreed(values: dict[str, T]) -> T | None:

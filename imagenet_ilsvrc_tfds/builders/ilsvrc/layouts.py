@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from etils import epath
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import gzipped, tars, zips
+from imagenet_ilsvrc_tfds.files import archives, tars
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source, open_file, open_folder
 
@@ -76,20 +76,11 @@ def _only_boxes(folder: Folder) -> bool:
 
 
 def _packed(archive: FileBlob, folder: Folder, source: Source) -> Download | None:
-    unpack_bytes = 0
-    if archive.name.lower().endswith(".zip"):
-        inside = zips.open_zip(archive)
-    elif archive.name.lower().endswith(".tar"):
-        inside = tars.open_tar(archive)
-    elif not source.only_looking or gzipped.unpacked_path(archive, source.extract_dir).exists():
-        inside = tars.open_tar(gzipped.unpack(archive, source.extract_dir))
-    else:
-        inside, unpack_bytes = gzipped.skim(archive), gzipped.unpacked_size(archive)
+    inside = archives.open_archive(archive, (".txt", ".csv", ".mat", ".xml"))
     download = _tree(inside, source) or _splits(inside, source)
     if download:
         download.layout += f" in {archive.name}"
         download.places.append(folder)
-        download.unpack_bytes = unpack_bytes
     return download
 
 

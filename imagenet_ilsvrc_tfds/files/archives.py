@@ -1,0 +1,59 @@
+"""A folder or any archive, opened as a `Folder`."""
+
+from collections.abc import Sequence
+
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import folders, tars, zips
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, PackedBlob
+from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Source
+
+SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+_SECONDS_PER_FOLDER = 0.008  # One of ImageNet's classes.
+
+
+def open_source(source: Source, keep: tuple[str, ...] = ()) -> Folder:
+    """`keep` has the endings, in lower case, of the small files that will be read one by one.
+
+    Where each would cost a pass or a request, they are held from the listing.
+    """
+    archive = folders.file_at(source.path)
+    if archive is None:
+        return folders.open_folder(source.path)
+    if not archive.name.lower().endswith(SUFFIXES):
+        raise DatasetError(
+            f"{source.path} is not a folder. Give the folder that holds the images, "
+            f"or its archive ({', '.join(SUFFIXES)})."
+        )
+    return open_archive(archive, keep)
+
+
+def open_archive(archive: FileBlob, keep: tuple[str, ...] = ()) -> Folder:
+    if archive.name.lower().endswith(".zip"):
+        return zips.open_zip(archive)
+    if archive.seeks_cheaply and not tars.is_gzipped(archive):
+        keep = ()
+
+    def read(_: Blob, tick: parallel.Tick) -> Folder:
+        return ArchiveFolder(archive.where, tars.members(archive, keep, tick))
+
+    (folder,) = parallel.run(
+        read, [archive], threads=1, title="Listing", total=archive.size, unit="B"
+    )
+    return folder
+
+
+def list_all(groups: Sequence[Folder | Blob], pool: parallel.Pool) -> list[dict[str, Blob]]:
+    """For each folder or tar, its files at any depth by their paths. All cores share the work."""
+    if any(isinstance(group, ArchiveFolder | PackedBlob) for group in groups):  # Listed already.
+        return [_files(group, lambda units: None) for group in groups]
+    seconds = len(groups) * _SECONDS_PER_FOLDER
+    return pool.run(
+        _files, groups, seconds=seconds, title="Listing", total=len(groups), unit=" folders"
+    )
+
+
+def _files(group: Folder | Blob, tick: parallel.Tick) -> dict[str, Blob]:
+    tick(1)
+    folder = tars.open_tar(group) if isinstance(group, Blob) else group
+    return dict(folder.walk()) if folder.folders() else folder.files()
