@@ -15,7 +15,7 @@ from typing import BinaryIO
 import filelock
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.store import RESUMES, Stat, Store, work_folder
+from imagenet_ilsvrc_tfds.files.store import BUSY, IN_THE_WAY, RESUMES, Stat, Store, work_folder
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,7 @@ class Disk(Store):
         return folder
 
     def move(self, path: str, to: str) -> None:
+        os.makedirs(os.path.dirname(to), exist_ok=True)
         os.replace(path, to)
 
     def remove(self, paths: Iterable[str]) -> None:
@@ -80,8 +81,7 @@ class Disk(Store):
         new_parents = [parent for parent in work.parents if not parent.exists()]
         foreign = {path.name for path in work.glob("*")} - {"lock", "content", "scratch"}
         if old.exists() or (foreign and not resumable):
-            obstacle = old if old.exists() else work
-            raise DatasetError(f"{obstacle} is in the way. Move it, or choose another folder.")
+            raise DatasetError(IN_THE_WAY.format(old if old.exists() else work))
         with self.claimed(os.fspath(work)):
             shutil.rmtree(work / "scratch", ignore_errors=True)
             if not resumable:
@@ -109,15 +109,16 @@ class Disk(Store):
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            raise DatasetError(
-                f"Another process is at work in {work}. Wait for it to finish, or stop it."
-            ) from None
+            raise DatasetError(BUSY.format(work)) from None
         try:
             yield
         finally:
             lock.release()
 
     def discard(self, work: str) -> None:
+        # The lock goes last: it keeps others out, and tells `recover` that the folder is ours.
+        for name in self.folders(work):
+            shutil.rmtree(f"{work}/{name}", ignore_errors=True)
         shutil.rmtree(work, ignore_errors=True)
 
     def recover(self, target: str) -> None:
@@ -131,7 +132,7 @@ class Disk(Store):
                     old.rename(place)
             elif place.exists():
                 shutil.rmtree(old, ignore_errors=True)
-                shutil.rmtree(work)
+                self.discard(os.fspath(work))
 
 
 def _places(target: str) -> tuple[Path, Path, Path]:

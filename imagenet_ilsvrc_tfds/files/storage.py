@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import tempfile
 import urllib.parse
 import uuid
 from collections.abc import Iterator
@@ -12,12 +13,15 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files.bucket import Bucket
+from imagenet_ilsvrc_tfds.files.bucket_client import SERVICES, split
 from imagenet_ilsvrc_tfds.files.disk import Disk
 from imagenet_ilsvrc_tfds.files.store import Store
 
 PathLike = str | os.PathLike[str]
 
 _DISK = Disk()
+_BUCKET = Bucket()
 
 
 def is_local(path: PathLike) -> bool:
@@ -26,6 +30,8 @@ def is_local(path: PathLike) -> bool:
 
 def absolute(path: PathLike) -> str:
     text = os.fspath(path)
+    if text.startswith(tuple(f"{scheme}:/" for scheme in SERVICES)) and is_local(text):
+        raise DatasetError(f"{text}: a slash is missing. Name a bucket by a string, not a Path.")
     if text.startswith("file://"):
         text = urllib.parse.unquote(text.removeprefix("file://").removeprefix("localhost"))
     return os.path.abspath(os.path.expanduser(text)) if is_local(text) else text.rstrip("/")
@@ -34,7 +40,11 @@ def absolute(path: PathLike) -> str:
 def store(path: PathLike) -> Store:
     if is_local(path):
         return _DISK
-    raise DatasetError(f"{path}: only local paths are supported.")
+    scheme, bucket, _ = split(os.fspath(path))
+    if scheme not in SERVICES or not bucket:
+        forms = " or ".join(f"{known}://BUCKET/..." for known in SERVICES)
+        raise DatasetError(f"{path}: not a supported place. Give a local path, or {forms}")
+    return _BUCKET
 
 
 def open_binary(path: PathLike) -> BinaryIO:
@@ -57,7 +67,8 @@ def temporary_name(folder: Path) -> Path:
 @contextlib.contextmanager
 def whole_file(path: PathLike, scratch: Path | None = None) -> Iterator[Path]:
     """Yields a local name to write to, which becomes `path`. An `OSError` names `path`."""
-    temporary = temporary_name(scratch or Path(path).parent)
+    nearby = Path(path).parent if is_local(path) else Path(tempfile.gettempdir())
+    temporary = temporary_name(scratch or nearby)
     try:
         yield temporary
         store(path).put(temporary, os.fspath(path))

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 RESUMES = "Unfinished work is kept in {}; the same command resumes it."
+BUSY = "Another process is at work in {}. Wait for it to finish, or stop it."
+IN_THE_WAY = "{} is in the way. Move it, or choose another folder."
 
 
 class Stat(NamedTuple):
@@ -54,7 +56,7 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def move(self, path: str, to: str) -> None:
-        """A file or a folder. Nothing is lost if this is cut short."""
+        """A file, or a folder to where no files are. Nothing is lost if this is cut short."""
 
     @abc.abstractmethod
     def remove(self, paths: Iterable[str]) -> None:

@@ -1,0 +1,12 @@
+"""Runs the bucket tests in a network of their own. Arguments go to pytest."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.buckets import servers
+
+servers.isolate()
+here = Path(__file__).parent
+sys.exit(pytest.main(["-c", str(here / "pytest.ini"), str(here), *sys.argv[1:]]))

@@ -1,0 +1,121 @@
+"""Stands between the clients and a server, to count requests, delay them and make them fail."""
+
+import contextlib
+import http.client
+import http.server
+import json
+import socket
+import struct
+import threading
+import time
+from typing import NamedTuple
+
+RESET, CUT = "reset", "cut"  # Before the server sees the request; halfway through its answer.
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    headers: http.client.HTTPMessage
+
+    @property
+    def changes(self):
+        return self.method not in ("GET", "HEAD")
+
+
+class Proxy(http.server.ThreadingHTTPServer):
+    """`fault(request)` gives an HTTP status, RESET, CUT, or None to let the request through."""
+
+    request_queue_size = 1024
+
+    def __init__(self, upstream, one_at_a_time):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.upstream = upstream
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.turn = threading.Lock() if one_at_a_time else contextlib.nullcontext()
+        self.deciding = threading.Lock()
+        self.reset()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def reset(self):
+        self.fault = lambda request: None
+        self.delay = 0
+        self.requests = []
+        self.downloaded = self.uploaded = 0
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        # A server that is down, or a client that is killed, ends the connection.
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            super().handle()
+
+    def relay(self):
+        proxy = self.server
+        size = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(size)
+        request = Request(self.command, self.path, self.headers)
+        with proxy.deciding:
+            proxy.requests.append(request)
+            proxy.uploaded += size
+            fault = RESET if len(body) < size else proxy.fault(request)
+        time.sleep(proxy.delay)
+        if fault == RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.close_connection = True
+            return
+        status, headers, data = self._refusal(fault) if isinstance(fault, int) else self._ask(body)
+        with proxy.deciding:
+            proxy.downloaded += len(data)
+        self.send_response_only(status)
+        if self.command != "HEAD":
+            headers["content-length"] = str(len(data))
+        for name, value in headers.items():
+            if name not in ("connection", "transfer-encoding"):
+                self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data[: len(data) // 2] if fault == CUT else data)
+        self.close_connection = fault == CUT
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def _ask(self, body):
+        proxy = self.server
+        headers = {name: value for name, value in self.headers.items() if name != "Expect"}
+        server = http.client.HTTPConnection("127.0.0.1", proxy.upstream)
+        with proxy.turn, contextlib.closing(server):
+            server.request(self.command, self.path, body, headers)
+            answer = server.getresponse()
+            data = answer.read()
+        headers = {name.lower(): value for name, value in answer.getheaders()}
+        if "location" in headers:  # The rest of an upload must pass through here too.
+            headers["location"] = f"{proxy.url}/{headers['location'].split('/', 3)[3]}"
+        return answer.status, headers, data
+
+    def _refusal(self, status):
+        text = http.HTTPStatus(status).phrase
+        if "/storage/v1/" in self.path:
+            return status, {}, json.dumps({"error": {"code": status, "message": text}}).encode()
+        code = {403: "AccessDenied", 500: "InternalError", 503: "SlowDown"}.get(status, status)
+        return status, {}, f"<Error><Code>{code}</Code><Message>{text}</Message></Error>".encode()
+
+
+def one_in(count):
+    """A fault for every so many requests, of each passing kind in turn."""
+    seen = 0
+
+    def fault(request):
+        nonlocal seen
+        seen += 1
+        kinds = [503, RESET, 500, 429, RESET if request.changes else CUT]
+        return None if seen % count else kinds[seen // count % len(kinds)]
+
+    return fault

@@ -1,0 +1,351 @@
+"""What every store promises, then what only a bucket has to take care of."""
+
+import contextlib
+import io
+import itertools
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+import pytest
+
+from imagenet_ilsvrc_tfds import DatasetError
+from imagenet_ilsvrc_tfds.files import bucket_claim, bucket_client, storage
+from tests.buckets import proxy, servers
+
+INFO = "dataset_info.json"
+OLD = {INFO: b"old", "shard-0": b"old 0", "shard-9": b"old 9"}
+NEW = {INFO: b"new", "shard-0": b"new 0", "more/shard-1": b"new 1"}
+HOLD = """
+import sys
+from imagenet_ilsvrc_tfds.files import storage
+with storage.store(sys.argv[1]).staged(sys.argv[1], resumable=True) as content:
+    with storage.whole_file(content + "/shard-0") as file:
+        file.write_bytes(b"theirs")
+    print(flush=True)
+    input()
+"""
+
+
+def fill(content, files):
+    scratch = storage.store(content).scratch(content.removesuffix("/content"))
+    for name, data in files.items():
+        with storage.whole_file(f"{content}/{name}", scratch) as file:
+            file.write_bytes(data)
+
+
+def publish(target, files, resumable=True):
+    with storage.store(target).staged(target, resumable=resumable) as content:
+        fill(content, files)
+
+
+def python(code, *arguments, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *arguments],
+        env=os.environ | {"IMAGENET_ILSVRC_WORKER": "1"} | environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+@pytest.fixture
+def short_lease(monkeypatch):
+    for name, seconds in {"LEASE": 3, "HEARTBEAT": 0.3, "_POLL": 0.2}.items():
+        monkeypatch.setattr(bucket_claim, name, seconds)
+
+
+@pytest.mark.quick
+def test_reads_and_listings(place):
+    odd = "a [1]*? é+%20#.jpg"
+    place.write("top", {odd: b"0123456789", "empty": b"", "sub/b": b"b", "sub/deep/c": b"c"})
+    place.write("top-too", {"d": b"d"})
+    store, path = storage.store(place.root), place / f"top/{odd}"
+    assert store.files(place / "top") == {n: store.stat(place / f"top/{n}") for n in (odd, "empty")}
+    assert store.stat(path).size == 10
+    assert abs(store.stat(path).mtime - time.time()) < 600
+    assert store.folders(place / "top") == ["sub"]
+    ranges = [(2, 3), (8, 5), (10, 1), (3, 0)]
+    assert [store.read_range(path, *part) for part in ranges] == [b"234", b"89", b"", b""]
+    assert storage.read_bytes(path) == b"0123456789"
+    assert storage.read_bytes(place / "top/empty") == b""
+    assert store.read_range(place / "top/empty", 0, 1) == b""
+    for nothing in (place / "to", path):
+        assert (store.files(nothing), store.folders(nothing)) == ({}, [])
+    assert store.stat(place / "top") is store.stat(place / "to") is None
+    for read in (store.open, lambda path: store.read_range(path, 0, 1)):
+        with pytest.raises(FileNotFoundError) as caught:
+            read(place / "top/none")
+        assert caught.value.filename == place / "top/none"
+    place.write("top", {"late": b""})
+    assert "late" in store.files(place / "top")
+
+
+@pytest.mark.quick
+def test_move_and_remove(place):
+    place.write("", {"a/[x]": b"1", "a/x": b"2", "a/b/y": b"3", "ab": b"4"})
+    store = storage.store(place.root)
+    store.move(place / "a", place / "new/c")
+    store.move(place / "ab", place / "d")
+    store.remove([place / "new/c/[x]", place / "none"])
+    assert place.read() == {"new/c/x": b"2", "new/c/b/y": b"3", "d": b"4"}
+
+
+def test_a_large_file_comes_back_by_any_way_of_reading(place, temporary):
+    chance = random.Random(0)
+    data = chance.randbytes(2 * bucket_client.BLOCK)
+    publish(place / "set", {"large": data})
+    store = storage.store(place.root)
+    with store.local_copy(place / "set/large", temporary) as copy:
+        assert copy.read_bytes() == data
+    assert not any(temporary.iterdir())
+    with store.open(place / "set/large") as file, io.BytesIO(data) as twin:
+        for _ in range(30):
+            back, size = chance.randrange(-9, len(data)), 1 << chance.randrange(23)
+            assert file.seek(-back, os.SEEK_END) == twin.seek(-back, os.SEEK_END)
+            for _ in range(2):
+                assert file.read(size) == twin.read(size)
+            assert file.tell() == twin.tell()
+
+
+@pytest.mark.quick
+def test_the_old_stays_until_the_new_is_whole_and_nothing_else_after(place, temporary):
+    place.write("set", OLD)
+    store = storage.store(place.root)
+    with pytest.raises(KeyError) as caught, store.staged(place / "set", resumable=True) as content:
+        fill(content, NEW)
+        raise KeyError
+    assert "resumes" in caught.value.__notes__[0]
+    assert place.read("set") == OLD
+    publish(place / "set", {})
+    assert place.read() == {f"set/{name}": data for name, data in NEW.items()}
+    assert not any(temporary.iterdir())
+
+
+def test_work_that_cannot_be_resumed_is_removed_and_a_strangers_is_not(place):
+    store = storage.store(place.root)
+    with pytest.raises(KeyError), store.staged(place / "set", resumable=False) as content:
+        fill(content, NEW)
+        raise KeyError
+    assert place.names() == []
+    place.write("set.unfinished", {"thesis": b"mine"})
+    with pytest.raises(DatasetError, match="in the way"):
+        publish(place / "set", NEW, resumable=False)
+    assert place.read() == {"set.unfinished/thesis": b"mine"}
+
+
+@pytest.mark.quick
+def test_a_second_build_is_refused_until_the_first_is_killed(place):
+    with python(HOLD, place / "set") as first:
+        assert first.stdout.readline(), first.stderr.read()
+        with pytest.raises(DatasetError, match="Another process is at work"):
+            publish(place / "set", NEW)
+        first.kill()
+    publish(place / "set", {INFO: b"ours"})
+    assert place.read() == {"set/shard-0": b"theirs", f"set/{INFO}": b"ours"}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("renames", [0, 1, 2])
+def test_a_kill_between_the_renames_loses_nothing_behind_a_link(tmp_path, renames):
+    real, link = tmp_path / "disk/real", tmp_path / "link"
+    publish(str(real), {"shard-0": b"old"})
+    link.symlink_to(real)
+    dying = f"""
+import os, pathlib
+rename, done = pathlib.Path.rename, []
+def fatal(path, to):
+    if len(done) < {renames}:
+        done.append(rename(path, to))
+    if len(done) == {renames}:
+        os._exit(9)
+pathlib.Path.rename = fatal
+"""
+    with python(dying + HOLD, str(link)) as process:
+        process.communicate("\n")
+    assert process.returncode == 9
+    storage.store(link).recover(str(link))
+    assert (link / "shard-0").read_bytes() == (b"theirs" if renames == 2 else b"old")
+    if renames < 2:
+        publish(str(link), {})
+    assert link.is_symlink() and (real / "shard-0").read_bytes() == b"theirs"
+    assert os.listdir(real.parent) == ["real"]
+
+
+def test_reading_on_takes_few_requests_and_a_jump_few_bytes(bucket):
+    bucket.write("", {"tar": bytes(40 << 20)})
+    with storage.open_binary(bucket / "tar") as file:
+        while file.read(512):
+            file.seek(100_000, os.SEEK_CUR)
+        assert len(bucket.proxy.requests) < 10
+        bucket.proxy.reset()
+        file.seek(1000)
+        file.read(10)
+        assert 0 < bucket.proxy.downloaded < 300_000
+    bucket.proxy.reset()
+    storage.read_range(bucket / "tar", 5, 1000)
+    assert (len(bucket.proxy.requests), bucket.proxy.downloaded) == (1, 1000)
+
+
+def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
+    store = storage.store(bucket.root)
+    for allowed in itertools.count():
+        name, changes = f"{allowed}/set", itertools.count()
+        bucket.write(name, OLD)
+        with contextlib.suppress(DatasetError), store.staged(bucket / name, resumable=True) as work:
+            fill(work, NEW)
+            # Nothing more gets through, so the bucket is left as by a kill.
+            bucket.proxy.fault = lambda request, n=changes, allowed=allowed: (
+                403 if request.changes and next(n) >= allowed else None
+            )
+        bucket.proxy.reset()
+        seen = bucket.read(name)
+        assert INFO not in seen or seen in (OLD, NEW)
+        store.recover(bucket / name)
+        if bucket.read(name) == OLD:
+            publish(bucket / name, {})
+        assert bucket.read(str(allowed)) == {f"set/{key}": data for key, data in NEW.items()}
+        if next(changes) <= allowed:
+            break
+    assert allowed > 10
+
+
+def test_another_machines_claim_is_taken_over_once_it_lapses(bucket, short_lease):
+    claim, stop = {"elsewhere-1-1-0": b""}, threading.Event()
+    bucket.write("set.unfinished/claims", claim)
+
+    def beat():
+        while not stop.wait(0.3):
+            bucket.write("set.unfinished/claims", claim)
+
+    (heart := threading.Thread(target=beat)).start()
+    try:
+        with pytest.raises(DatasetError, match="Another process is at work"):
+            publish(bucket / "set", NEW)
+    finally:
+        stop.set()
+        heart.join()
+    assert bucket.read("set.unfinished/claims") == claim
+    publish(bucket / "set", NEW)
+    assert bucket.names() == sorted(f"set/{name}" for name in NEW)
+
+
+def test_a_holder_keeps_its_claim_beyond_the_lease(bucket, short_lease, monkeypatch):
+    with storage.store(bucket.root).staged(bucket / "set", resumable=True) as content:
+        fill(content, NEW)
+        time.sleep(bucket_claim.LEASE + 2)
+        monkeypatch.setattr(bucket_claim, "_machine", lambda: "elsewhere")
+        monkeypatch.setattr(bucket_claim, "_alive", lambda name: None)
+        with pytest.raises(DatasetError, match="Another process is at work"):
+            publish(bucket / "set", OLD)
+    assert bucket.read("set") == NEW
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("resumable", [True, False])
+def test_a_holder_that_lost_its_claim_publishes_and_removes_nothing(bucket, resumable):
+    bucket.write("set", OLD)
+    staged = storage.store(bucket.root).staged(bucket / "set", resumable=resumable)
+    with pytest.raises(DatasetError, match="took this work over"), staged as content:
+        fill(content, NEW)
+        (claim,) = bucket.names("set.unfinished/claims")
+        bucket.server.files.rm_file(bucket / f"set.unfinished/claims/{claim}")
+    assert (bucket.read("set"), bucket.read("set.unfinished/content")) == (OLD, NEW)
+
+
+def test_a_holder_that_lost_its_claim_stops_writing(bucket, short_lease):
+    staged = storage.store(bucket.root).staged(bucket / "set", resumable=True)
+    with pytest.raises(DatasetError, match="took this work over"), staged as content:
+        for _ in range(100):
+            for claim in bucket.names("set.unfinished/claims"):
+                bucket.server.files.rm_file(bucket / f"set.unfinished/claims/{claim}")
+            fill(content, NEW)
+            time.sleep(0.1)
+        pytest.fail("It went on.")
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_only_our_unfinished_uploads_are_aborted(bucket):
+    key = bucket_client.split(bucket.root)[2]
+    ids = {
+        name: bucket.server.files.call_s3(
+            "create_multipart_upload", Bucket=servers.BUCKET, Key=f"{key}/{name}"
+        )["UploadId"]
+        for name in ("set.unfinished/content/never-again", "set/shard-7", "set-2/shard-0")
+    }
+    publish(bucket / "set", NEW)
+    assert [item["Key"] for item in bucket.server.unfinished_uploads()] == [f"{key}/set-2/shard-0"]
+    bucket.server.files.abort_mpu(servers.BUCKET, f"{key}/set-2/shard-0", ids["set-2/shard-0"])
+
+
+def test_every_kind_of_passing_failure_is_retried(bucket):
+    bucket.proxy.fault = proxy.one_in(5)
+    publish(bucket / "set", NEW)
+    assert {name: storage.read_bytes(bucket / f"set/{name}") for name in NEW} == NEW
+    assert len(bucket.proxy.requests) > 25
+
+
+@pytest.mark.quick
+def test_a_missing_bucket_is_named(bucket):
+    path = f"{bucket.server.scheme}://no-such-bucket/set"
+    store = storage.store(path)
+    for use in (store.files, store.stat, store.open, store.recover, lambda p: publish(p, NEW)):
+        with pytest.raises(DatasetError, match="://no-such-bucket: there is no such bucket"):
+            use(path)
+
+
+@pytest.mark.quick
+def test_a_denied_write_stops_the_work_before_it_starts(bucket, caplog):
+    bucket.proxy.fault = lambda request: 403 if request.changes else None
+    staged = storage.store(bucket.root).staged(bucket / "set", resumable=True)
+    with pytest.raises(DatasetError, match="cannot write it: access is refused"), staged:
+        pytest.fail("It began.")
+    assert not caplog.records
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)
+def test_a_refused_token_gives_one_message(bucket, caplog):
+    bucket.proxy.fault = lambda request: 401  # The emulator itself lets everyone in.
+    with pytest.raises(DatasetError, match=r"access is refused.*gcloud auth") as caught:
+        storage.store(bucket.root).files(bucket.root)
+    assert not caplog.records
+    assert "HttpError" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+@pytest.mark.parametrize(
+    ("key", "secret"), [("hush", servers.SECRET), (servers.KEY, "hush"), ("", "hush")]
+)
+def test_a_wrong_key_is_explained_and_not_shown(bucket, key, secret):
+    keys = {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
+    _, printed = python(HOLD, bucket / "set", **keys).communicate()
+    assert "access is refused" in printed.splitlines()[-1]
+    assert not any(word in printed for word in ("hush", servers.KEY, servers.SECRET))
+
+
+@pytest.mark.parametrize(
+    ("scheme", "absent", "extra"), [("gs", "gcsfs", "gcs"), ("s3", "fsspec", "s3")]
+)
+def test_a_missing_extra_gives_the_install_line(running, scheme, absent, extra):
+    code = f"import sys; sys.modules['{absent}'] = None\n{HOLD}"
+    _, printed = python(code, f"{running[scheme].root}/set").communicate()
+    assert printed.endswith(f"pip install 'imagenet-ilsvrc-tfds[{extra}]'\n")
+
+
+@pytest.mark.quick
+def test_places_that_cannot_be_used_are_refused(running):
+    for path in ("az://pictures/set", "memory://set", "s3:///set"):
+        with pytest.raises(DatasetError, match="not a supported place"):
+            storage.store(path)
+    with pytest.raises(DatasetError, match="a slash is missing"):
+        storage.absolute(Path("s3://pictures/set"))
+    with pytest.raises(DatasetError, match="whole bucket"):
+        publish(running["s3"].root, NEW)
