@@ -5,12 +5,16 @@ import os
 import pickle
 import shutil
 import struct
+import tarfile
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError, export
+from imagenet_ilsvrc_tfds.parallel import processes
+from imagenet_ilsvrc_tfds.published.exports.output import RECEIPT
 from tests.support import (
     DEVKIT_ORDER,
     DUMMY,
@@ -21,6 +25,7 @@ from tests.support import (
     files,
     parse,
     pixels,
+    plain,
     records,
     run,
     write,
@@ -151,11 +156,10 @@ def test_detection_of_imagenet(built, out, caplog):
 @pytest.mark.parametrize(
     ("format_name", "options", "message"),
     [
-        ("flat", {}, "has no test split"),
         ("detection", {}, "needs boxes"),
         ("raw", {}, "needs a width and a height"),
         ("classic", {"grey": True}, "has no option grey"),
-        ("webdataset", {}, "expected one of flat, classic, raw, detection"),
+        ("parquet", {}, "expected one of flat, classic, raw, detection"),
     ],
 )
 def test_an_export_that_cannot_be_filled_is_refused(data_dir, out, format_name, options, message):
@@ -169,11 +173,11 @@ def test_only_an_export_is_replaced_and_only_when_asked(built, out):
     with pytest.raises(DatasetError, match="--overwrite"):
         export(built, out, "flat")
     export(built, out, "flat", overwrite=True)
-    assert len(files(out)) == 4
+    assert len(list(out.glob("[!.]*"))) == 4
     write(out / "thesis.tex", "mine")
     with pytest.raises(DatasetError, match="other things than an export"):
         export(built, out, "flat", overwrite=True)
-    assert len(files(out)) == 5
+    assert len(list(out.glob("[!.]*"))) == 5
 
 
 def test_an_export_takes_no_folder_that_is_in_use(built, out, monkeypatch):
@@ -195,3 +199,133 @@ def test_a_failed_export_leaves_the_old_one_and_nothing_else(built, tmp_path, ou
     with pytest.raises(DatasetError, match="records are missing"):
         export(damaged, out, "classic", overwrite=True)
     assert files(tmp_path) == before
+
+
+ALL_FORMATS = {
+    "flat": {},
+    "classic": {},
+    "raw": {"size": (4, 4)},
+    "detection": {},
+    "webdataset": {},
+    "folders": {},
+}
+
+
+def read_tars(folder, split):
+    """The samples that `_info.json` lists, each as its members by suffix."""
+    listed, samples = json.loads((folder / "_info.json").read_text())["splits"][split], {}
+    for name, length in zip(listed["filenames"], listed["shard_lengths"], strict=True):
+        with tarfile.open(folder / name) as archive:
+            assert len(archive.getnames()) == 3 * length
+            for member in archive:
+                key, suffix = member.name.split(".")
+                samples.setdefault(key, {})[suffix] = archive.extractfile(member).read()
+    assert len(samples) == listed["num_samples"]
+    return samples
+
+
+def test_flat_exports_the_splits_that_there_are(data_dir, out):
+    assert export(build(DUMMY, data_dir, "standard"), out, "flat") == {
+        "train": 40,
+        "validation": 10,
+    }
+    assert sorted(read_export(out)) == ["train.tfrecords", "val.tfrecords"]
+
+
+def test_webdataset_has_the_labels_of_pretrained_models(built, out):
+    export(built, out, "webdataset", num_shards=3)
+    samples = read_tars(out, "train")
+    for name, example in by_name(built, "train").items():
+        sample, wnid = samples[name.removesuffix(".JPEG")], DEVKIT_ORDER[example["label"][0]]
+        assert sample["jpg"] == example["image"][0]
+        assert int(sample["cls"]) == sorted(DEVKIT_ORDER).index(wnid)
+        assert json.loads(sample["json"])["filename"] == name
+    assert (out / "labels.txt").read_text().split() == sorted(DEVKIT_ORDER)
+
+
+def test_folders_hold_each_image_under_its_class(built, out):
+    export(built, out, "folders")
+    assert {name: image for name, image in files(out).items() if name.endswith(".JPEG")} == {
+        f"{split}/{DEVKIT_ORDER[e['label'][0]]}/{e['name'][0].decode()}": e["image"][0]
+        for split, part in records(built).items()
+        for e in part
+    }
+
+
+def test_awkward_names_stay_apart_and_no_class_folder_is_absent(tmp_path, data_dir, out, caplog):
+    names = ["a.jpg", "a.png", "a.png.jpg", "sub/a.jpg", "sub%2Fa.jpg", "猫 1.5.JPEG"]
+    for number, name in enumerate(names):
+        write(tmp_path / "source/train/b" / name, plain((40 * number, 0, 0)))
+    write(tmp_path / "source/train/a/x.jpg", plain("blue"))
+    write(tmp_path / "source/test/b/y.jpg", plain("green"))
+    builder = build_folders(tmp_path / "source", data_dir)
+
+    export(builder, out, "folders")
+    expected = ["a.jpg", "a.png.jpg", "a%2Epng.jpg", "sub%2Fa.jpg", "sub%252Fa.jpg", "猫 1.5.JPEG"]
+    assert files(out / "train/b") == {n: plain((40 * i, 0, 0)) for i, n in enumerate(expected)}
+    assert (out / "test/a").is_dir()
+    assert "allow_empty=True" in caplog.text
+    export(builder, out, "webdataset", overwrite=True)
+    found = {json.loads(s["json"])["filename"] for s in read_tars(out, "train").values()}
+    assert found == set(by_name(builder, "train"))
+
+
+@pytest.mark.parametrize("format_name", ["raw", "folders"])
+def test_worker_processes_write_the_same_files(built, tmp_path, monkeypatch, format_name):
+    export(built, tmp_path / "a", format_name, workers=1, **ALL_FORMATS[format_name])
+    monkeypatch.setattr(processes, "WORTH_SECONDS", 0)
+    export(built, tmp_path / "b", format_name, workers=2, **ALL_FORMATS[format_name])
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+
+
+@pytest.mark.parametrize("format_name", list(ALL_FORMATS)[:4])
+def test_an_export_of_the_first_release_is_replaced(built, out, format_name):
+    export(built, out, format_name, **ALL_FORMATS[format_name])
+    (out / RECEIPT).unlink()  # All else is as that release wrote it.
+    mine = write(out / "idx/thesis.txt", "mine")
+    with pytest.raises(DatasetError, match="other things than an export"):
+        export(built, out, "folders", overwrite=True)
+    mine.unlink()
+    export(built, out, "folders", overwrite=True)
+    assert {path.name for path in out.glob("[!.]*")} == {"labels.txt", *built.info.splits}
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        {"labels.txt": "cat", "idx/thesis.txt": "mine"},
+        {"labels.txt": "cat"},
+        {"train.tfrecords": "not records", "labels.txt": "cat"},
+        {"train-00000-of-00001": "", "idx/train-00000-of-00001.idx": "0 1"},
+        {"train/cat/a.jpg": "mine", "labels.txt": "cat"},
+        {RECEIPT: "[]", "thesis.txt": "mine"},
+    ],
+)
+def test_a_folder_that_only_looks_like_an_export_is_kept(built, out, theirs):
+    for name, content in theirs.items():
+        write(out / name, content)
+    with pytest.raises(DatasetError, match="other things than an export"):
+        export(built, out, "flat", overwrite=True)
+    assert files(out) == {name: content.encode() for name, content in theirs.items()}
+
+
+def test_records_of_the_same_keys_from_another_writer_are_kept(built, out):
+    export(built, out, "detection")
+    (out / RECEIPT).unlink()
+    theirs = b""
+    for key in ("image/source_id", "image/filename", "image/encoded"):
+        part = tf.train.Example()
+        part.features.feature[key].bytes_list.value.append(b"theirs")
+        theirs += part.SerializeToString()  # Messages that are joined are merged.
+    with tf.io.TFRecordWriter(str(out / "train.record")) as writer:
+        writer.write(theirs)
+    with pytest.raises(DatasetError, match="other things than an export"):
+        export(built, out, "flat", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["labels.txt", "train/n90000001/mine.JPEG"])
+def test_an_export_that_was_edited_or_added_to_is_kept(built, out, name):
+    export(built, out, "folders")
+    write(out / name, "mine")
+    with pytest.raises(DatasetError, match=f"cannot show that we wrote {name}"):
+        export(built, out, "folders", overwrite=True)

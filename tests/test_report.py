@@ -5,8 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from imagenet_ilsvrc_tfds import write_report
-from tests.support import build_boxes, build_folders, plain, records, write
+from imagenet_ilsvrc_tfds import DatasetError, write_report
+from imagenet_ilsvrc_tfds.published.report import sampling
+from tests.support import DEVKIT_ORDER, build_boxes, build_folders, by_name, plain, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
@@ -22,9 +23,9 @@ def browser():
 def show(browser, tmp_path):
     """Opens a dataset's report, and checks that it stands alone and fits the window."""
 
-    def open_report(dataset, width=1280):
+    def open_report(dataset, width=1280, **options):
         path, requests = tmp_path / "report.html", []
-        write_report(dataset, path)
+        write_report(dataset, path, **options)
         page = browser.new_page(viewport={"width": width, "height": 800})
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
@@ -40,22 +41,24 @@ def show(browser, tmp_path):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page_shows_the_dataset(show, built, width):
     page = show(built, width)
-    assert page.locator("img").count() == 18 + 8 + 8
+    assert page.locator("img").count() == 32 + 8 + 8
     text = page.inner_text("body")
     for part in ("red triangle", f"{built.info.metadata['rgb_mean']['G']:.2f}", "CMYK", "devkit"):
         assert part in text
 
-    figure = page.locator("figure").first
+    figure = page.locator("figure:has(.box)").first
     image, box = (figure.locator(part).bounding_box() for part in ("img", ".box"))
     top, left = (box["y"] - image["y"]) / image["height"], (box["x"] - image["x"]) / image["width"]
     drawn = top, left, top + box["height"] / image["height"], left + box["width"] / image["width"]
-    assert drawn == pytest.approx(records(built)["train"][0]["bboxes"], abs=0.01)
+    assert drawn == pytest.approx(
+        by_name(built)[figure.locator("figcaption span").first.inner_text()]["bboxes"], abs=0.01
+    )
 
 
 def test_class_and_file_names_stay_text(show, tmp_path, data_dir):
     write(tmp_path / 'source/<script>/"><img src=x>.jpg', plain("red"))
     page = show(build_folders(tmp_path / "source", data_dir, test_fraction=0))
-    assert page.inner_text("figcaption b") == "<script>"
+    assert page.inner_text("nav a") == "<script>"
     assert '"><img src=x>.jpg' in page.inner_text("figcaption")
 
 
@@ -72,3 +75,49 @@ def test_many_classes_are_plotted_as_a_profile(show, tmp_path, data_dir):
     page = show(build_folders(tmp_path / "source", data_dir, test_fraction=0))
     heights = page.eval_on_selector_all("rect", "bars => bars.map(b => b.height.baseVal.value)")
     assert heights == [2] * 30 + [1] * 30
+
+
+def shown(page):
+    """The names of the images under each class's label."""
+    return {
+        section.get_attribute("id").removeprefix("class-"): sorted(
+            section.locator("figcaption span:first-child").all_inner_texts()
+        )
+        for section in page.locator(".classes section").all()
+    }
+
+
+def test_a_small_dataset_is_shown_whole_by_class_and_a_class_can_be_found(show, built):
+    page, stored = show(built, 360), by_name(built)
+    assert shown(page) == {
+        str(label): sorted(name for name, e in stored.items() if e["label"] == [label])
+        for label in range(4)
+    }
+    page.get_by_role("link", name="yellow hexagon").click()
+    heading = page.locator(":target h3")
+    assert DEVKIT_ORDER[3] in heading.inner_text()
+    assert 0 <= heading.bounding_box()["y"] < 100
+
+
+@pytest.fixture
+def uneven(tmp_path):
+    for name, count in {"common": 30, "rare": 1, "usual": 10}.items():
+        for number in range(count):
+            write(tmp_path / f"source/{name}/{number}.jpg", plain((8 * number, count, 0)))
+    return tmp_path / "source"
+
+
+def test_each_class_gets_its_share_or_only_those_named(show, uneven, data_dir):
+    dataset = build_folders(uneven, data_dir, test_fraction=0)
+    assert list(map(len, shown(show(dataset, samples=9)).values())) == [4, 1, 4]
+    assert list(map(len, shown(show(dataset, classes=["Usual"])).values())) == [10]
+    assert shown(show(dataset, samples=0)) == {}
+    with pytest.raises(DatasetError, match="The nearest are: usual"):
+        show(dataset, classes=["usuel"])
+
+
+def test_augmented_copies_make_way_for_every_original(show, uneven, data_dir, monkeypatch):
+    monkeypatch.setattr(sampling, "WHOLE_UP_TO", 50)
+    dataset = build_folders(uneven, data_dir, test_fraction=0, copies=3, rotation_range=9)
+    names = [name for some in shown(show(dataset)).values() for name in some]
+    assert sorted(names) == sorted(name for name in by_name(dataset) if "#" not in name)

@@ -1,26 +1,87 @@
-"""The entry point. Exit status: 0 done, 1 bad input or failure, 2 usage, 130 interrupted."""
+"""The entry point.
+
+Exit status: 0 done, 1 bad input or failure, 2 usage, 130 Ctrl-C, 141 a closed pipe, 143 SIGTERM.
+"""
 
 import argparse
+import contextlib
+import errno
 import importlib.metadata
+import io
+import json
 import logging
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
-from imagenet_ilsvrc_tfds.cli import building, checking, using
+from imagenet_ilsvrc_tfds.cli import building, checking, listing, using
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
         prog="imagenet-ilsvrc", description="ImageNet, or your own images, as a TFDS dataset."
     )
     version = importlib.metadata.version("imagenet-ilsvrc-tfds")
-    parser.add_argument("--version", action="version", version=version)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (checking, building, using):
+    top.add_argument("--version", action="version", version=version)
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    for module in (checking, building, listing, using):
         module.add_commands(commands)
-    args = parser.parse_args(argv)
+    return top
 
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names need not fit the locale's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _logging_to_stderr(), _sigterm_as_interrupt():
+            try:
+                return _run(parser().parse_args(argv))
+            finally:
+                sys.stdout.flush()
+    except KeyboardInterrupt as error:
+        terminated = isinstance(error, _Terminated)
+        _print_failure("Terminated." if terminated else "Interrupted.", error)
+        return 128 + (signal.SIGTERM if terminated else signal.SIGINT)
+    except OSError as error:  # The output could not be written. Python would try again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        _print_failure(f"error: cannot write the output: {error.strerror}.", error)
+        return 1
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        return int(args.run(args))
+    except (DatasetError, OSError) as error:
+        if isinstance(error, BrokenPipeError) and not error.filename:
+            raise
+        _print_failure(f"error: {_explain(error)}", error)
+        if getattr(args, "json", False):
+            print(json.dumps({"ok": False, "error": _explain(error)}, indent=2))
+        return 2 if isinstance(error, OptionError) else 1
+
+
+class _Terminated(KeyboardInterrupt):
+    """A scheduler's way to say Ctrl-C. The work stops, and is kept, in just the same way."""
+
+
+@contextlib.contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise _Terminated
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
+        yield
+
+
+@contextlib.contextmanager
+def _logging_to_stderr() -> Iterator[None]:
     log = logging.getLogger("imagenet_ilsvrc_tfds")
     handler, level = logging.StreamHandler(), log.level
     handler.setFormatter(_Formatter())
@@ -28,13 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        return int(args.run(args))
-    except (DatasetError, OSError) as error:
-        _print_failure(f"error: {_explain(error)}", error)
-        return 2 if isinstance(error, OptionError) else 1
-    except KeyboardInterrupt as error:
-        _print_failure("Interrupted.", error)
-        return 130
+        yield
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
@@ -47,9 +102,12 @@ class _Formatter(logging.Formatter):
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}. Mend that, and run this again."
-    return str(error)
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    where = f"{error.filename}: " if error.filename else ""
+    remedy = "Free some space" if full else "Mend that"
+    return f"{where}{error.strerror}. {remedy}, and run this again."
 
 
 def _print_failure(message: str, error: BaseException) -> None:

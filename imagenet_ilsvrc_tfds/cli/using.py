@@ -1,8 +1,10 @@
-"""The commands that read a built dataset: `verify`, `report` and `export`."""
+"""The commands that read a built dataset: `verify`, `report`, `export` and `alias`."""
 
 import argparse
+import json
 import re
 
+from imagenet_ilsvrc_tfds.builders.ilsvrc import alias
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.published.exports.writer import FORMATS, export
@@ -11,28 +13,40 @@ from imagenet_ilsvrc_tfds.published.verification import verify
 
 
 def add_commands(commands: flags.Commands) -> None:
-    verifying, reporting, exporting = parsers = [
+    verifying, reporting, exporting, aliasing = parsers = [
         flags.add_command(
             commands, "verify", "Read every record of a dataset for damage.", _verify
         ),
         flags.add_command(commands, "report", "Write an HTML page about a dataset.", _report),
         flags.add_command(commands, "export", "Write a dataset for another trainer.", _export),
+        flags.add_command(commands, "alias", "Let a dataset load as imagenet2012.", _alias),
     ]
     for parser in parsers:
         parser.add_argument("dataset", metavar="DATASET", help="a version folder, or a TFDS name")
 
     verifying.add_argument("--decode", action="store_true", help="decode every image too")
+    verifying.add_argument("--json", action="store_true", help="print JSON")
     flags.add_workers(verifying)
 
     reporting.add_argument("-o", "--output", default="report.html", help="default: report.html")
-    reporting.add_argument("--samples", type=int, default=18, metavar="N", help="per split")
+    reporting.add_argument(
+        "--samples",
+        type=int,
+        metavar="N",
+        help="per split (default: 1,000, or all of a small dataset)",
+    )
+    reporting.add_argument("--classes", nargs="+", metavar="NAME", help="show only these classes")
+
+    add = aliasing.add_argument
+    add("--as-version", choices=alias.VERSIONS, default="5.1.0", help="default: 5.1.0")
+    add("--overwrite", action="store_true", help="replace the alias of another dataset")
 
     add = exporting.add_argument
     add("out", metavar="OUT", help="the folder to make")
     add("--format", required=True, choices=FORMATS)
     add("--overwrite", action="store_true", help="replace an earlier export in OUT")
     flags.add_workers(exporting)
-    add("--num-shards", type=int, metavar="N", help="classic: shards per split")
+    add("--num-shards", type=int, metavar="N", help="classic, webdataset: shards per split")
     add("--size", type=_size, metavar="WxH", help="raw: width and height, such as 64x64")
     add("--grey", "--gray", action="store_true", help="raw: one channel")
     add("--numeric-ids", action="store_true", help="detection: numbers as source_id")
@@ -45,19 +59,35 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _verify(args: argparse.Namespace) -> int:
-    if faults := verify(
-        args.dataset, data_dir=args.data_dir, decode=args.decode, workers=args.workers
-    ):
+    faults = verify(args.dataset, data_dir=args.data_dir, decode=args.decode, workers=args.workers)
+    if args.json:
+        print(json.dumps({"ok": not faults, "decoded": args.decode, "faults": faults}, indent=2))
+    elif faults:
         raise DatasetError(
             f"{args.dataset} is damaged:\n{listing(faults, len(faults))}\n"
             "Copy those files again, or rebuild with --overwrite."
         )
-    print(f"{args.dataset} is whole{', and every image decodes' if args.decode else ''}.")
+    else:
+        print(f"{args.dataset} is whole{', and every image decodes' if args.decode else ''}.")
+    return 1 if faults else 0
+
+
+def _alias(args: argparse.Namespace) -> int:
+    folder = alias.alias(
+        args.dataset, data_dir=args.data_dir, version=args.as_version, overwrite=args.overwrite
+    )
+    print(f"{args.dataset} now loads as {alias.NAME}:{args.as_version} too, from {folder}")
     return 0
 
 
 def _report(args: argparse.Namespace) -> int:
-    write_report(args.dataset, args.output, data_dir=args.data_dir, samples=args.samples)
+    write_report(
+        args.dataset,
+        args.output,
+        data_dir=args.data_dir,
+        samples=args.samples,
+        classes=args.classes,
+    )
     print(f"Wrote {args.output}")
     return 0
 

@@ -1,43 +1,57 @@
 """The sharded records that TF Model Garden, the TPU ResNet, MLPerf and DALI read."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
-from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
+from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.records import example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Example
 
 
 def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
     layout.require_labels(dataset, "classic")
-    if num_shards is not None and num_shards < 1:
-        raise OptionError(f"num_shards is {num_shards}; give 1 or more.")
-    files = []
-    for split, size in dataset.sizes.items():
-        count = min(size, num_shards or (1024 if split == "train" else 128))
-        edges = [size * index // count for index in range(count + 1)]
-        files += [
-            layout.RecordFile(f"{split}-{index:05d}-of-{count:05d}", split, range(*span))
-            for index, span in enumerate(itertools.pairwise(edges))
-        ]
-
+    files = layout.shards(
+        dataset,
+        num_shards,
+        lambda split: 1024 if split == "train" else 128,
+        "{}-{:05d}-of-{:05d}".format,
+    )
     names, readable = dataset.class_names, dataset.metadata["readable_names"]
     classic_label = {name: label for label, name in enumerate(sorted(names), 1)}
+    classes = {i: (classic_label[name], name, readable[i]) for i, name in enumerate(names)}
+    classes[NO_CLASS] = NO_CLASS, "", ""
 
     def convert(record: Record, _: int) -> Example:
         assert record.label is not None
-        label = classic_label[names[record.label]]
+        label, synset, text = classes[record.label]
         return {
             **layout.image_features(record),
             "image/format": "JPEG",
             "image/colorspace": "RGB",
             "image/channels": 3,
             "image/class/label": label,
-            "image/class/synset": names[record.label],
-            "image/class/text": readable[record.label],
+            "image/class/synset": synset,
+            "image/class/text": text,
             "image/object/bbox/label": np.full(len(record.boxes), label),
         }
 
-    return layout.Layout(files, convert, indexed=True)
+    return layout.Layout(files, convert, write=_write_indexed)
+
+
+def _write_indexed(output: Output, name: str, examples: Iterator[Example]) -> None:
+    """DALI's indexes have a folder of their own, where `train*` does not match them."""
+    sizes = []
+
+    def records() -> Iterator[example.Parts]:
+        for parts in map(example.encode, examples):
+            sizes.append(sum(map(len, parts)) + tfrecord.FRAMING)
+            yield parts
+
+    with output.file(name) as temporary:
+        tfrecord.write(temporary, records())
+    rows = zip(itertools.accumulate(sizes, initial=0), sizes, strict=False)
+    output.put(f"idx/{name}.idx", "".join(f"{offset} {size}\n" for offset, size in rows).encode())

@@ -1,26 +1,23 @@
-"""Three single files and the means, as the well-known AlexNet recipe reads them."""
+"""One file per split, and the means, as the well-known AlexNet recipe reads them."""
 
 import json
+import logging
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.published.exports import layout
+
+log = logging.getLogger(__name__)
 
 
 def lay_out(dataset: Dataset) -> layout.Layout:
     layout.require_labels(dataset, "flat")
-    lacking = [f"{split} split" for split in layout.SHORT_SPLIT_NAMES if split not in dataset.sizes]
-    if "rgb_mean" not in dataset.metadata:
-        lacking.append("means")
-    if lacking:
-        raise DatasetError(
-            f"The flat format needs train, validation, test and the means, and {dataset.name} has "
-            f"no {' and no '.join(lacking)}. Build a dataset with them, or use the classic format."
-        )
+    means = dataset.metadata.get("rgb_mean")
+    if not means:
+        log.warning("%s has no statistics, so there is no imagenet_mean.json.", dataset.name)
     return layout.Layout(
         layout.file_per_split(
             dataset, lambda split: f"{layout.SHORT_SPLIT_NAMES[split]}.tfrecords"
         ),
         lambda record, _: {"image": record.image, "label": record.label, "name": record.name},
-        texts={"imagenet_mean.json": json.dumps(dataset.metadata["rgb_mean"])},
+        texts={"imagenet_mean.json": json.dumps(means)} if means else {},
     )

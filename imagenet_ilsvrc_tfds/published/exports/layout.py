@@ -1,16 +1,25 @@
 """What a schema says of an export: its files, and how a record becomes one of theirs."""
 
 import dataclasses
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.images import jpeg
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
+from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.records import example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Example
 
-SHORT_SPLIT_NAMES = {"train": "train", "validation": "val", "test": "test"}
+SHORT_SPLIT_NAMES = {
+    "train": "train",
+    "validation": "val",
+    "test": "test",
+    "unlabelled": "unlabelled",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,18 +29,51 @@ class RecordFile:
     span: range
 
 
+def write_records(output: Output, name: str, examples: Iterator[Example]) -> None:
+    with output.file(name) as temporary:
+        tfrecord.write(temporary, map(example.encode, examples))
+
+
 @dataclasses.dataclass(frozen=True)
 class Layout:
+    """It is pickled to worker processes, with all that its functions refer to."""
+
     files: list[RecordFile]
     # From a record and its place in the whole dataset. None leaves it out, for `why_left_out`.
-    convert: Callable[[Record, int], Example | None]
+    convert: Callable[[Record, int], Any]
     texts: dict[str, str] = dataclasses.field(default_factory=dict)
-    indexed: bool = False
+    write: Callable[[Output, str, Iterator[Any]], None] = write_records  # A file's converted ones.
+    decodes: bool = False
     why_left_out: str = ""
 
 
 def file_per_split(dataset: Dataset, name: Callable[[str], str]) -> list[RecordFile]:
     return [RecordFile(name(split), split, range(size)) for split, size in dataset.sizes.items()]
+
+
+def shards(
+    dataset: Dataset,
+    num_shards: int | None,
+    usual: Callable[[str], int],
+    name: Callable[[str, int, int], str],
+) -> list[RecordFile]:
+    """`num_shards` files per split, or `usual(split)`. Each is `name(split, index, count)`."""
+    if num_shards is not None and num_shards < 1:
+        raise OptionError(f"num_shards is {num_shards}; give 1 or more.")
+    files = []
+    for split, size in dataset.sizes.items():
+        count = min(size, num_shards or usual(split))
+        edges = [size * index // count for index in range(count + 1)]
+        files += [
+            RecordFile(name(split, index, count), split, range(*span))
+            for index, span in enumerate(itertools.pairwise(edges))
+        ]
+    return files
+
+
+def escaped(text: str, characters: str) -> str:
+    """As in a URL, so that different texts stay different."""
+    return text.translate({ord(c): f"%{ord(c):02X}" for c in f"%/\0{characters}"})
 
 
 def require_labels(dataset: Dataset, format_name: str) -> None:

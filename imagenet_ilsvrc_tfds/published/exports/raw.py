@@ -32,4 +32,5 @@ def lay_out(
         layout.file_per_split(dataset, lambda split: f"{split}.tfrecords"),
         convert,
         texts={"labels.txt": "".join(f"{name}\n" for name in dataset.class_names)},
+        decodes=True,
     )

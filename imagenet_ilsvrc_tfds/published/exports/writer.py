@@ -1,22 +1,30 @@
-"""Writing an export: in parallel, and whole or not at all."""
+"""Writing an export: on all cores, and whole or not at all."""
 
+import collections
 import functools
 import inspect
 import itertools
 import logging
-import re
+import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
-
-from etils import epath
+from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, Record
-from imagenet_ilsvrc_tfds.published.exports import classic, detection, flat, raw
+from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds_to_read
+from imagenet_ilsvrc_tfds.published.exports import (
+    classic,
+    detection,
+    flat,
+    folders,
+    output,
+    raw,
+    unreceipted,
+    webdataset,
+)
 from imagenet_ilsvrc_tfds.published.exports.layout import Layout, RecordFile
-from imagenet_ilsvrc_tfds.records import example, tfrecord
+from imagenet_ilsvrc_tfds.published.exports.output import Output
 
 log = logging.getLogger(__name__)
 
@@ -25,20 +33,18 @@ FORMATS: dict[str, Callable[..., Layout]] = {
     "classic": classic.lay_out,
     "raw": raw.lay_out,
     "detection": detection.lay_out,
+    "webdataset": webdataset.lay_out,
+    "folders": folders.lay_out,
 }
-_RUNS_PER_THREAD = 4
-_EXPORTED = re.compile(
-    r"(train|val|validation|test)(\.tfrecords|\.record|-\d+-of-\d+)"
-    r"|idx|imagenet_mean\.json|labels\.txt|label_map\.pbtxt|\.DS_Store"
-)
+_RUNS_PER_WORKER = 4
 
 
 def export(
     dataset: DatasetLike,
-    out: epath.PathLike,
+    out: storage.PathLike,
     format: str,
     *,
-    data_dir: epath.PathLike | None = None,
+    data_dir: storage.PathLike | None = None,
     overwrite: bool = False,
     workers: int | None = None,
     num_shards: int | None = None,
@@ -48,8 +54,8 @@ def export(
 ) -> dict[str, int]:
     """Writes the folder `out`, and returns the number of records per split.
 
-    `num_shards` is for `classic`, `size` (width, height) and `grey` for `raw`, and
-    `numeric_ids` for `detection`.
+    `num_shards` is for `classic` and `webdataset`, `size` (width, height) and `grey` for `raw`,
+    and `numeric_ids` for `detection`.
     """
     given = {"num_shards": num_shards, "size": size, "grey": grey, "numeric_ids": numeric_ids}
     options = {
@@ -61,44 +67,47 @@ def export(
         raise OptionError(f"The {format} format has no option {foreign[0]}.")
     stored = Dataset(dataset, data_dir)
     layout = FORMATS[format](stored, **options)
-    target = _target(out, overwrite)
+    target = output.resolved(out)
+    _require_replaceable(target, overwrite)
 
-    with storage.store(target).staged(str(target), resumable=False) as content:
-        folder = Path(content)
-        threads = parallel.io_threads(workers)
-        results = parallel.run(
+    total = sum(len(file.span) for file in layout.files)
+    counts: collections.Counter[str] = collections.Counter()
+    with output.staged(target) as folder, parallel.Pool(workers) as pool:
+        runs = _runs(layout.files, _RUNS_PER_WORKER * pool.size)
+        results = pool.run(
             functools.partial(_write_run, stored, layout, folder),
-            _runs(layout.files, _RUNS_PER_THREAD * threads),
-            threads=threads,
+            runs,
+            seconds=seconds_to_read(stored.manifest, decode=layout.decodes),
             title="Exporting",
-            total=sum(stored.sizes.values()),
+            total=total,
         )
+        for run, (count, written) in zip(runs, results, strict=True):
+            counts[run[0].split] += count
+            folder.written += written
         for name, text in layout.texts.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        _target(out, overwrite)  # Again, in case something was put there meanwhile.
+            folder.put(name, text.encode())
+        (name, uses), *_ = collections.Counter(name for name, _ in folder.written).most_common(1)
+        if uses > 1:
+            raise DatasetError(f"Two images would both be {name}. Rename one, and build again.")
+        _require_replaceable(target, overwrite)  # Something may have been put there meanwhile.
 
-    counts = [count for result in results for count in result]
-    written = dict.fromkeys(stored.sizes, 0)
-    for file, count in zip(layout.files, counts, strict=True):
-        written[file.split] += count
-    if left_out := sum(stored.sizes.values()) - sum(counts):
+    if left_out := total - counts.total():
         log.warning("Left out %s images: %s.", f"{left_out:,}", layout.why_left_out)
-    return written
+    return dict(counts)
 
 
-def _target(out: epath.PathLike, overwrite: bool) -> Path:
-    if not storage.is_local(out):
-        raise OptionError(f"{out}: an export needs a local folder. Copy it to the bucket after.")
-    target = Path(storage.absolute(out)).resolve()
-    if not target.exists():
-        return target
-    if target == Path.cwd() or target.is_mount():
+def _require_replaceable(target: str, overwrite: bool) -> None:
+    if target == os.getcwd() or os.path.ismount(target):
         raise DatasetError(f"{target} cannot be replaced. Name a new folder inside it.")
-    if not target.is_dir() or not all(_EXPORTED.fullmatch(path.name) for path in target.iterdir()):
-        raise DatasetError(f"{target} holds other things than an export. Choose a new folder.")
-    if not overwrite and any(target.iterdir()):
+    if storage.store(target).stat(target):
+        raise DatasetError(f"{target} is a file. Choose a new folder.")
+    if (foreign := output.first_foreign(target)) and not unreceipted.is_export(target):
+        raise DatasetError(
+            f"{target} holds other things than an export: we cannot show that we wrote {foreign}. "
+            "Choose a new folder, or delete this one yourself."
+        )
+    if not overwrite and any(output.contents(target)):
         raise DatasetError(f"{target} holds an export. Replace it with --overwrite.")
-    return target
 
 
 def _runs(files: list[RecordFile], most: int) -> list[list[RecordFile]]:
@@ -109,40 +118,23 @@ def _runs(files: list[RecordFile], most: int) -> list[list[RecordFile]]:
 
 
 def _write_run(
-    stored: Dataset, layout: Layout, folder: Path, files: list[RecordFile], tick: parallel.Tick
-) -> list[int]:
+    stored: Dataset, layout: Layout, into: Output, files: list[RecordFile], tick: parallel.Tick
+) -> tuple[int, list[tuple[str, int]]]:
+    """Returns how many records were kept, and the files that they went to."""
     split, start, stop = files[0].split, files[0].span.start, files[-1].span.stop
     earlier = itertools.takewhile(lambda name: name != split, stored.sizes)
     first = sum(stored.sizes[name] for name in earlier) + start
     source = enumerate(stored.records(split, start, stop), first)
-    return [
-        _write_file(layout, folder, file, itertools.islice(source, len(file.span)), tick)
-        for file in files
-    ]
+    kept, own = 0, Output(into.folder, into.scratch)
 
-
-def _write_file(
-    layout: Layout,
-    folder: Path,
-    file: RecordFile,
-    source: Iterator[tuple[int, Record]],
-    tick: parallel.Tick,
-) -> int:
-    sizes = []
-
-    def records() -> Iterator[example.Parts]:
-        for position, record in source:
+    def converted(count: int) -> Iterator[Any]:
+        nonlocal kept
+        for position, record in itertools.islice(source, count):
             tick(1)
-            if (converted := layout.convert(record, position)) is not None:
-                parts = example.encode(converted)
-                sizes.append(sum(map(len, parts)) + tfrecord.FRAMING)
-                yield parts
+            if (item := layout.convert(record, position)) is not None:
+                kept += 1
+                yield item
 
-    with storage.whole_file(folder / file.name) as temporary:
-        tfrecord.write(temporary, records())
-    if layout.indexed:  # For DALI; in a folder of their own, where `train*` does not match them.
-        offsets = itertools.accumulate(sizes, initial=0)
-        lines = (f"{offset} {size}\n" for offset, size in zip(offsets, sizes, strict=False))
-        (folder / "idx").mkdir(exist_ok=True)
-        (folder / "idx" / f"{file.name}.idx").write_text("".join(lines))
-    return len(sizes)
+    for file in files:
+        layout.write(own, file.name, converted(len(file.span)))
+    return kept, own.written

@@ -1,25 +1,35 @@
-"""Gathers what the page shows: the metadata, and the first records of each split."""
+"""Gathers what the page shows: the metadata, and images of each class."""
 
 import base64
+import collections
+import difflib
+import functools
 import importlib.resources
 import io
 import json
+import os
 import statistics
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from etils import epath
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, Record
+from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, Record
+from imagenet_ilsvrc_tfds.published.report import sampling
 
-_THUMBNAIL = 420
+_THUMBNAIL = 200
+_THUMBNAIL_WITH_OBJECTS = 400
 _NOTES_SHOWN = 200
 _NAMED_BARS = 40  # With more classes than this, the plot is a profile without names.
 _NOTE_TITLES = {
+    "suspect": "Suspect",
     "skipped": "Skipped",
     "left_out": "Left out",
     "repaired": "Repaired",
@@ -30,17 +40,22 @@ _NOTE_TITLES = {
 
 def write_report(
     dataset: DatasetLike,
-    out: epath.PathLike,
+    out: storage.PathLike,
     *,
-    data_dir: epath.PathLike | None = None,
-    samples: int = 18,
+    data_dir: storage.PathLike | None = None,
+    samples: int | None = None,
+    classes: Sequence[str] | None = None,
 ) -> None:
-    """Writes the page to `out`, with `samples` images of each split."""
-    if samples < 0:
+    """Writes the page to `out`, with `samples` images of each split, from `classes` or from all.
+
+    By default that is 1,000 images, or every image of a small dataset.
+    """
+    if samples is not None and samples < 0:
         raise OptionError(f"samples is {samples}; give 0 or more.")
     stored = Dataset(dataset, data_dir)
     about = stored.metadata
     names = about["readable_names"]
+    chosen = _labels(stored, [classes] if isinstance(classes, str) else classes)
     splits = [
         {
             "name": split,
@@ -48,7 +63,6 @@ def write_report(
             "shards": len(stored.manifest.splits[split]),
             "size": storage.size_text(sum(s.summary.size for s in stored.manifest.splits[split])),
             "balance": _balance(about["class_counts"][split], names),
-            "samples": [_sample(record, names) for record in stored.records(split, 0, samples)],
         }
         for split, size in stored.sizes.items()
     ]
@@ -61,14 +75,63 @@ def write_report(
         file_format=stored.manifest.file_format,
         counted="images" if stored.has_labels else "boxes",
         splits=splits,
+        groups=_groups(stored, samples, chosen),
         options={name: json.dumps(v, ensure_ascii=False) for name, v in about["options"].items()},
-        notes={title: about["notes"][kind] for kind, title in _NOTE_TITLES.items()},
+        notes={title: about["notes"].get(kind) for kind, title in _NOTE_TITLES.items()},
         notes_shown=_NOTES_SHOWN,
     )
-    path = Path(storage.absolute(out))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with storage.whole_file(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="replace")
+    _save(storage.absolute(out), page.encode(errors="replace"))
+
+
+def _save(path: str, page: bytes) -> None:
+    parent = os.path.dirname(path) if storage.is_local(path) else None
+    if parent:
+        os.makedirs(parent, exist_ok=True)
+    with storage.whole_file(path, Path(parent or tempfile.gettempdir())) as temporary:
+        temporary.write_bytes(page)
+
+
+def _labels(stored: Dataset, classes: Sequence[str] | None) -> set[int] | None:
+    """A class is known by its name, and by each of its readable ones."""
+    if not classes:
+        return None
+    known = collections.defaultdict(set)
+    for label, readable in enumerate(stored.metadata["readable_names"]):
+        for name in (stored.class_names[label], readable, *readable.split(", ")):
+            known[name.casefold().replace("_", " ")].add(label)
+    labels: set[int] = set()
+    for name in classes:
+        if (key := name.casefold().replace("_", " ")) not in known:
+            near = ", ".join(difflib.get_close_matches(key, known, cutoff=0))
+            raise OptionError(f"{stored.name} has no class {name!r}. The nearest are: {near}.")
+        labels |= known[key]
+    return labels
+
+
+def _groups(stored: Dataset, samples: int | None, chosen: set[int] | None) -> list[dict[str, Any]]:
+    """Each class that has images to show, with those of all splits side by side."""
+    names, counts = stored.metadata["readable_names"], stored.metadata["class_counts"]
+    picked = (
+        (split, label, record)
+        for split in stored.sizes
+        for label, record in sampling.pick(stored, split, samples, chosen)
+    )
+    shown = collections.defaultdict(list)
+    for sample in parallel.imap(functools.partial(_sample, names), picked, parallel.cores()):
+        shown[sample["label"]].append(sample)
+    classless = shown.pop(NO_CLASS, None)
+    groups = [
+        {
+            "label": label,
+            "title": names[label],
+            "name": stored.class_names[label],
+            "count": sum(some[label] for some in counts.values()),
+            "samples": shown[label],
+        }
+        for label in sorted(shown)
+    ]
+    title = "without a label" if stored.has_labels else "no objects"
+    return groups + ([{"label": None, "title": title, "samples": classless}] if classless else [])
 
 
 def _balance(counts: list[int], names: list[str]) -> dict[str, Any]:
@@ -84,20 +147,24 @@ def _balance(counts: list[int], names: list[str]) -> dict[str, Any]:
     }
 
 
-def _sample(record: Record, names: list[str]) -> dict[str, Any]:
+def _sample(names: list[str], picked: tuple[str, int, Record]) -> dict[str, Any]:
+    split, label, record = picked
     image = codec.open_image(io.BytesIO(record.image))
     width, height = image.size
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    side = _THUMBNAIL_WITH_OBJECTS if record.label is None else _THUMBNAIL
+    with memory.room_for(width, height):
+        image.draft("RGB", (side, side))
+        image = codec.to_rgb(image)
+        image.thumbnail((side, side))
     thumbnail = io.BytesIO()
-    image.convert("RGB").save(thumbnail, "JPEG", quality=82)  # Without EXIF, as a model sees it.
-    labels = record.box_labels if record.label is None else [record.label]
+    image.save(thumbnail, "JPEG", quality=75)  # Without EXIF, as a model sees it.
     return {
+        "split": split,
+        "label": label,
         "name": record.name,
         "width": width,
         "height": height,
         "jpeg": base64.b64encode(thumbnail.getvalue()).decode(),
-        "title": ", ".join(names[label] for label in sorted(set(labels))) or "no objects",
-        "label": record.label,
         "boxes": [
             {"corners": corners, "text": names[label], "hue": label * 137 % 360}
             for corners, label in zip(record.boxes, record.box_labels, strict=True)

@@ -1,0 +1,76 @@
+"""Tar shards and `_info.json`, as timm publishes ImageNet and as `webdataset` reads it.
+
+A sample is `<key>.cls`, `<key>.jpg` and `<key>.json`. The first dot of a name ends its key.
+"""
+
+import io
+import json
+import re
+import tarfile
+from collections.abc import Iterator
+
+from imagenet_ilsvrc_tfds.images import jpeg
+from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
+from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports.output import Output
+
+# Each loader process reads whole shards, so there must be many. ImageNet's train gets 1,024.
+_RECORDS_PER_SHARD = {"train": 1252}
+_RECORDS_PER_OTHER_SHARD = 782
+
+
+def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
+    layout.require_labels(dataset, "webdataset")
+    sizes, names = dataset.sizes, dataset.class_names
+    prefix = dataset.builder_name
+    files = layout.shards(
+        dataset,
+        num_shards,
+        lambda split: -(-sizes[split] // _RECORDS_PER_SHARD.get(split, _RECORDS_PER_OTHER_SHARD)),
+        lambda split, index, count: f"{prefix}-{split}-{index:0{max(4, len(str(count)))}d}.tar",
+    )
+    # Readers of this layout take ImageNet's labels for those of pretrained models.
+    order = sorted(names) if all(re.fullmatch(r"n\d{8}", name) for name in names) else names
+    place = {name: label for label, name in enumerate(order)}
+    labels = {NO_CLASS: NO_CLASS} | {own: place[name] for own, name in enumerate(names)}
+
+    def convert(record: Record, _: int) -> dict[str, bytes]:
+        assert record.label is not None
+        label, header = labels[record.label], jpeg.read_header(record.image)
+        about = {
+            "label": label,
+            "width": header.width,
+            "height": header.height,
+            "filename": record.name,
+            **({"bboxes": record.boxes} if record.boxes else {}),
+        }
+        key = layout.escaped(record.name.removesuffix(".JPEG"), ".")
+        return {
+            f"{key}.cls": str(label).encode(),
+            f"{key}.jpg": record.image,
+            f"{key}.json": json.dumps(about).encode(),
+        }
+
+    splits = {
+        split: {
+            "name": split,
+            "filenames": [file.name for file in files if file.split == split],
+            "shard_lengths": [len(file.span) for file in files if file.split == split],
+            "num_samples": size,
+        }
+        for split, size in sizes.items()
+    }
+    texts = {
+        "_info.json": json.dumps({"name": prefix, "splits": splits}, indent=1),
+        "labels.txt": "".join(f"{name}\n" for name in order),
+    }
+    return layout.Layout(files, convert, texts, write=_write_tar)
+
+
+def _write_tar(output: Output, name: str, samples: Iterator[dict[str, bytes]]) -> None:
+    with output.file(name) as temporary, tarfile.open(temporary, "w", encoding="utf-8") as tar:
+        for sample in samples:
+            for member, content in sample.items():
+                header = tarfile.TarInfo(member)
+                header.size = len(content)
+                tar.addfile(header, io.BytesIO(content))

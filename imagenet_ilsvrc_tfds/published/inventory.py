@@ -1,0 +1,105 @@
+"""What is built, damaged or unfinished. No record is read."""
+
+import dataclasses
+from typing import Any, Literal
+
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.published import description, places
+from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
+
+
+@dataclasses.dataclass
+class Item:
+    """Of an unfinished dataset, `splits` and `shards` are those planned."""
+
+    name: str
+    state: Literal["built", "damaged", "unfinished"]
+    folder: str
+    data_dir: str | None
+    size: int
+    file_format: str | None = None
+    splits: dict[str, int] = dataclasses.field(default_factory=dict)
+    shards: int | None = None
+    shards_finished: int | None = None
+    options: dict[str, Any] | None = None
+    sharding: dict[str, int] = dataclasses.field(default_factory=dict)  # As far as is known.
+    source: str | None = None
+    classes: int | None = None
+    rgb_mean: dict[str, float] | None = None
+    notes: dict[str, int] = dataclasses.field(default_factory=dict)
+    faults: list[str] = dataclasses.field(default_factory=list)
+
+
+def survey(data_dir: storage.PathLike | None, builders: list[str]) -> list[Item]:
+    """A dataset that is being built again is there twice."""
+    items = []
+    for place in places.within(places.root(data_dir), builders):
+        items += [] if _is_only_begun(place) else [_published(place)]
+        items += [_unfinished(place)] if place.has_work() else []
+    return items
+
+
+def describe(dataset: DatasetLike, data_dir: storage.PathLike | None) -> Item:
+    try:
+        return _published(places.find(dataset, data_dir))
+    except places.Unfinished as error:
+        return _unfinished(error.place)
+
+
+def _is_only_begun(place: places.Place) -> bool:
+    return place.has_work() and not place.has(description.INFO)
+
+
+def _published(place: places.Place) -> Item:
+    size = sum(stat.size for stat in storage.store(place.folder).files(place.folder).values())
+    item = Item(place.name, "built", place.folder, place.data_dir, size)
+    try:
+        stored = Dataset(place.folder)
+        about = stored.metadata
+        item = dataclasses.replace(
+            item,
+            name=stored.name,
+            data_dir=stored.data_dir,
+            file_format=stored.manifest.file_format,
+            splits=stored.sizes,
+            shards=len(stored.manifest.shards),
+            options=about["options"],
+            sharding=_sharding(stored),
+            classes=len(stored.class_names),
+            rgb_mean=about.get("rgb_mean"),
+            notes={kind: len(notes) for kind, notes in about["notes"].items() if notes},
+        )
+        stored.require_shards()
+    except (DatasetError, PermissionError) as error:
+        item.state = "damaged"
+        item.faults = error.faults if isinstance(error, Damaged) else [str(error)]
+    return item
+
+
+def _sharding(stored: Dataset) -> dict[str, int]:
+    """The count is not stored, but only a count that was asked for makes all splits alike."""
+    counts = {split: len(shards) for split, shards in stored.manifest.splits.items()}
+    most = max(counts.values())
+    alike = all(count == min(most, stored.sizes[split]) for split, count in counts.items())
+    return {"num_shards": most} if alike and most > 1 else {}
+
+
+def _unfinished(place: places.Place) -> Item:
+    request, work = place.request(), work_folder(place.folder)
+    files = storage.store(work).files(f"{work}/content")
+    return Item(
+        place.name,
+        "unfinished",
+        work,
+        place.data_dir,
+        sum(stat.size for stat in files.values()),
+        file_format=request.get("file_format"),
+        splits=request.get("splits", {}),
+        shards=request.get("shards"),
+        shards_finished=sum("-of-" in name for name in files),
+        options=request.get("options"),
+        sharding={k: request[k] for k in ("num_shards", "max_shard_size") if request.get(k)},
+        source=request.get("source"),
+    )
