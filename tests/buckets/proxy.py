@@ -8,6 +8,7 @@ import socket
 import struct
 import threading
 import time
+import urllib.parse
 from typing import NamedTuple
 
 RESET, CUT = "reset", "cut"  # Before the server sees the request; halfway through its answer.
@@ -16,7 +17,8 @@ RESET, CUT = "reset", "cut"  # Before the server sees the request; halfway throu
 class Request(NamedTuple):
     method: str
     path: str
-    headers: http.client.HTTPMessage
+    about: str  # Has the names of the objects, which GCS may be told in the body.
+    uploads: bool
 
     @property
     def changes(self):
@@ -61,7 +63,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         proxy = self.server
         size = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(size)
-        request = Request(self.command, self.path, self.headers)
+        about = urllib.parse.unquote(self.path) + body[:400].decode("latin-1")
+        request = Request(self.command, self.path, about, uploads=size > 0)
         with proxy.deciding:
             proxy.requests.append(request)
             proxy.uploaded += size

@@ -1,0 +1,278 @@
+"""The commands on buckets, each in a process that cannot import TensorFlow."""
+
+import contextlib
+import io
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from PIL import Image
+
+from tests.buckets import hub, proxy, servers
+from tests.buckets.conftest import Place
+
+DUMMY = Path(__file__).parent.parent.parent / "dummy_data"
+DATASET = "data/imagenet_ilsvrc/mine/1.0.0"
+IMAGES = 1000
+
+
+def photos(side):
+    for noise in np.random.default_rng(0).integers(0, 256, (97, side, side, 3), np.uint8):
+        Image.fromarray(noise).save(out := io.BytesIO(), "JPEG", quality=95)
+        yield out.getvalue()
+
+
+def start(*arguments, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-m", "imagenet_ilsvrc_tfds", *map(str, arguments)],
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process, status=0):
+    try:
+        printed, _ = process.communicate(timeout=400)
+    finally:
+        process.kill()
+    assert process.returncode == status, printed
+    return printed
+
+
+def run(*arguments, status=0, **environment):
+    return finish(start(*arguments, **environment), status)
+
+
+def building(place, *flags, source=None):
+    places = source or place / "source", "--data-dir", place / "data"
+    return "build", *places, "--name", "mine", "--num-shards", 3, "--workers", 2, *flags
+
+
+def comparable(files):
+    """Only the source's digest may differ: it covers the times at which its files were written."""
+    metadata, manifest = (json.loads(files[f"{name}.json"]) for name in ("metadata", "manifest"))
+    assert metadata.pop("source") and metadata["rgb_mean"]
+    del manifest["files"]["metadata.json"]
+    return files | {"metadata.json": metadata, "manifest.json": manifest}
+
+
+def check_built(place, local, temporary):
+    assert comparable(place.read(DATASET)) == comparable(local.read(DATASET))
+    assert place.names("data") == local.names("data")
+    assert not (place.server and place.server.unfinished_uploads())
+    assert not list(temporary.glob("imagenet-ilsvrc*"))
+    stored = b"".join(place.read("data").values())
+    assert servers.KEY.encode() not in stored and servers.SECRET.encode() not in stored
+
+
+def when(place, folder, count, action):
+    """Calls `action` while the so-manieth write to a folder of the work is under way."""
+    seen = itertools.count(1)
+
+    def fault(request):
+        if request.method in ("PUT", "POST") and f"/{folder}/" in request.about:
+            return action() if next(seen) == count else None
+        return None
+
+    place.proxy.fault = fault
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """Parquet files on a disk, and the dataset built from them there."""
+    place = Place(str(tmp_path_factory.mktemp("local")))
+    hub.write(Path(place / "source"), photos(128), train=IMAGES, files=3, row_group=100)
+    run(*building(place))
+    return place
+
+
+@pytest.fixture
+def filled(bucket, local):
+    bucket.write("source", local.read("source"))
+    return bucket
+
+
+@pytest.mark.quick
+def test_parquet_becomes_the_same_dataset(filled, local, temporary):
+    run(*building(filled))
+    check_built(filled, local, temporary)
+    assert not any(
+        request.method == "GET"
+        and ".tfrecord-" in unquote(request.path)
+        and ".json" not in request.path
+        for request in filled.proxy.requests
+    )
+
+
+def test_the_other_commands(filled, local, tmp_path):
+    assert f"{IMAGES:,}" in run("check", filled / "source")
+    filled.write("data", local.read("data"))
+    for place in filled, local:
+        named = "imagenet_ilsvrc/mine", "--data-dir", place / "data"
+        run("report", *named, "-o", place / "out/report.html")
+        run("export", *named, "--format", "webdataset", "-o", place / "out/shards")
+    assert filled.read("out/shards") == local.read("out/shards") != {}
+    assert filled.names("out") == local.names("out")
+    assert b"data:image" in filled.read("out")["report.html"]
+    assert "imagenet_ilsvrc/mine" in run("list", "--data-dir", filled / "data")
+    assert f"{IMAGES:,}" in run("info", filled / DATASET)
+
+    run("verify", filled / DATASET, "--decode")
+    name, data = max(filled.read(DATASET).items(), key=lambda item: len(item[1]))
+    filled.write(DATASET, {name: data[:999] + bytes([data[999] ^ 1]) + data[1000:]})
+    assert name in run("verify", filled / DATASET, status=1)
+
+
+@pytest.mark.parametrize("form", ["tree", "tar", "tar.gz", "zip"])
+def test_other_sources_with_boxes(bucket, form, tmp_path, temporary):
+    disk = Place(str(tmp_path / "disk"))
+    name = "source" if form == "tree" else f"source/download.{form}"
+    if form == "tree":
+        shutil.copytree(DUMMY / "ILSVRC", disk / "source/ILSVRC")
+    else:
+        shutil.make_archive(
+            disk / "source/download", form.replace("tar.gz", "gztar"), DUMMY, "ILSVRC"
+        )
+    bucket.write("source", disk.read("source"))
+    for place in disk, bucket:
+        run(*building(place, "--config", "bboxes", source=place / name))
+    check_built(bucket, disk, temporary)
+
+
+def test_between_a_disk_and_a_bucket(filled, local, tmp_path, temporary):
+    disk = Place(str(tmp_path / "disk"))
+    for source, place in (local, filled), (filled, disk):
+        run(*building(place, source=source / "source"))
+        check_built(place, local, temporary)
+
+
+@pytest.mark.parametrize(("folder", "count"), [("piles", 12), ("content", 3)])
+def test_a_killed_build_resumes_with_an_empty_disk(filled, local, temporary, folder, count):
+    with start(*building(filled)) as process:
+        when(filled, folder, count, process.kill)
+        finish(process, -signal.SIGKILL)
+    assert filled.names(DATASET) == []
+    done = [name for name in filled.names(f"{DATASET}.unfinished") if f"{folder}/" in name]
+    shutil.rmtree(temporary)
+    temporary.mkdir()
+    filled.proxy.reset()
+    run(*building(filled))
+    check_built(filled, local, temporary)
+    written = " ".join(r.about for r in filled.proxy.requests if r.uploads)
+    assert any(f".unfinished/{name}" not in written for name in done)
+
+
+def test_an_overwrite_killed_in_the_swap_is_completed(filled, local, temporary):
+    run(*building(filled, "--num-shards", 4))
+    with start(*building(filled, "--overwrite")) as process:
+        when(filled, "mine/1.0.0", 2, process.kill)
+        finish(process, -signal.SIGKILL)
+    assert "dataset_info.json" not in filled.names(DATASET)
+    run("verify", filled / DATASET, status=1)
+    assert "completed now" in run(*building(filled))
+    check_built(filled, local, temporary)
+
+
+def test_a_built_dataset_is_kept_without_overwrite(filled, local):
+    filled.write("data", local.read("data"))
+    filled.proxy.reset()
+    run(*building(filled, "--no-stats"), status=1)
+    assert not any(request.changes for request in filled.proxy.requests)
+
+
+def test_a_restart_of_the_server(filled, local, temporary):
+    restart = threading.Thread(target=filled.server.restart, args=[3])
+    when(filled, "piles", 5, restart.start)
+    run(*building(filled))
+    restart.join()
+    check_built(filled, local, temporary)
+
+
+def test_one_request_in_twenty_fails(filled, local, temporary):
+    filled.proxy.fault = proxy.one_in(20)
+    run(*building(filled))
+    check_built(filled, local, temporary)
+    assert len(filled.proxy.requests) > 100
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_two_dask_workers_and_one_is_killed(filled, local, tmp_path, temporary):
+    shape = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with LocalCluster(**shape, dashboard_address=None) as cluster, contextlib.ExitStack() as stack:
+        address, workers = cluster.scheduler_address, {}
+        for scratch in tmp_path / "first", tmp_path / "second":
+            scratch.mkdir()
+            command = "worker", address, "--nthreads", "1", "--no-nanny", "--no-dashboard"
+            workers[scratch] = worker = subprocess.Popen(
+                [sys.executable, "-m", "dask", *command], env=os.environ | {"TMPDIR": str(scratch)}
+            )
+            stack.enter_context(worker)
+            stack.callback(worker.kill)
+        with Client(address) as client:
+            client.wait_for_workers(2)
+
+        def kill_one_at_work():
+            busy = [w for scratch, w in workers.items() if any(scratch.glob("imagenet-*/.*"))]
+            busy[0].kill()
+
+        when(filled, "piles", 3, kill_one_at_work)
+        options = (
+            f"runner=apache_beam.runners.dask.dask_runner.DaskRunner,dask_client_address={address}"
+        )
+        run(*building(filled, "--beam-pipeline-options", options))
+        assert {worker.poll() for worker in workers.values()} == {None, -signal.SIGKILL}
+    check_built(filled, local, temporary)
+
+
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_requests_do_not_grow_with_the_images(bucket, tmp_path):
+    counts = []
+    for images in 2000, 8000:
+        folder = hub.write(
+            tmp_path / str(images), photos(16), train=images, files=2, row_group=images
+        )
+        bucket.write("source", Place(str(folder)).read())
+        bucket.proxy.reset()
+        run(*building(bucket, "--overwrite"))
+        counts.append(len(bucket.proxy.requests))
+    assert counts[1] < 1.5 * counts[0]
+
+
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_scratch_holds_a_small_share_of_the_dataset(bucket, tmp_path, temporary):
+    folder = hub.write(tmp_path / "hub", photos(256), train=2000, files=4, row_group=50)
+    bucket.write("source", Place(str(folder)).read())
+    sizes = []
+
+    def look(request):
+        with contextlib.suppress(FileNotFoundError):
+            sizes.append(sum(path.stat().st_size for path in temporary.rglob("*")))
+
+    bucket.proxy.fault = look
+    run(*building(bucket, "--num-shards", 16))
+    assert 1 << 20 < max(sizes) < 0.3 * sum(map(len, bucket.read(DATASET).values()))
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+@pytest.mark.parametrize("fault", ["key", "bucket", "write"])
+def test_one_message_before_the_work_starts(filled, fault):
+    data_dir = "s3://no-such-bucket/data" if fault == "bucket" else filled / "data"
+    key = "hush" if fault == "key" else servers.SECRET
+    filled.proxy.fault = lambda request: 403 if fault == "write" and request.changes else None
+    printed = run(*building(filled, "--data-dir", data_dir), status=1, AWS_SECRET_ACCESS_KEY=key)
+    (line,) = printed.splitlines()
+    assert ("no such bucket" if fault == "bucket" else "access is refused") in line
+    assert not any(".parquet" in request.path for request in filled.proxy.requests)
