@@ -43,6 +43,9 @@ class Bucket(Store):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
         return io.BufferedReader(Reader(path, found.size))
 
+    def read_bytes(self, path: str) -> bytes:
+        return b"".join(client.blocks(path))
+
     def read_range(self, path: str, offset: int, size: int) -> bytes:
         return client.read(path, offset, size)
 
@@ -64,8 +67,7 @@ class Bucket(Store):
         copy = scratch / f".{uuid.uuid4().hex}.part"
         try:
             with copy.open("wb") as file:
-                while file.write(client.read(path, file.tell(), client.BLOCK)) == client.BLOCK:
-                    pass
+                file.writelines(client.blocks(path))
             yield copy
         finally:
             copy.unlink(missing_ok=True)
@@ -147,8 +149,7 @@ class Bucket(Store):
                     self.discard(work)
                 elif _PUBLISHING in marks:
                     log.warning("Publishing %s was cut short, and is completed now.", _target(work))
-                    with self.open(f"{work}/{_PUBLISHING}") as file:
-                        self._publish(claim, json.load(file))
+                    self._publish(claim, json.loads(self.read_bytes(f"{work}/{_PUBLISHING}")))
                 if marks:
                     client.delete(f"{work}/{_PUBLISHED}")
                 yield claim

@@ -7,6 +7,7 @@ as the others would take `*` or `[` in a name for a pattern.
 import contextlib
 import errno
 import functools
+import itertools
 import logging
 import os
 import re
@@ -71,6 +72,14 @@ def read(path: str, offset: int, size: int) -> bytes:
             "Upload it again without `Content-Encoding: gzip`."
         )
     return data
+
+
+def blocks(path: str) -> Iterator[bytes]:
+    """A whole object, with no request for its size."""
+    for offset in itertools.count(0, BLOCK):
+        yield (data := read(path, offset, BLOCK))
+        if len(data) < BLOCK:
+            return
 
 
 def write(path: str, data: bytes) -> None:

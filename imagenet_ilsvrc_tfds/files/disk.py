@@ -24,6 +24,9 @@ class Disk(Store):
     def open(self, path: str) -> BinaryIO:
         return open(path, "rb")
 
+    def read_bytes(self, path: str) -> bytes:
+        return Path(path).read_bytes()
+
     def read_range(self, path: str, offset: int, size: int) -> bytes:
         descriptor = os.open(path, os.O_RDONLY)  # Once per image, so no file object is made.
         try:

@@ -56,8 +56,7 @@ def read_range(path: str, offset: int, size: int) -> bytes:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    with open_binary(path) as file:
-        return file.read()
+    return store(path).read_bytes(os.fspath(path))
 
 
 def temporary_name(folder: Path) -> Path:

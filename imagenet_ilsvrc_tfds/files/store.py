@@ -24,6 +24,9 @@ class Store(abc.ABC):
         """For reading from front to back, with skips."""
 
     @abc.abstractmethod
+    def read_bytes(self, path: str) -> bytes: ...
+
+    @abc.abstractmethod
     def read_range(self, path: str, offset: int, size: int) -> bytes:
         """Up to `size` bytes, and no more are fetched."""
 
