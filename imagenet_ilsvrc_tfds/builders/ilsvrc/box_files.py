@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders.ilsvrc.layouts import Download
+from imagenet_ilsvrc_tfds.builders.ilsvrc.download import Download
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 
@@ -18,26 +19,34 @@ _UNPACKED = re.compile(r"n\d{8}|val|.*(bbox|bounding|boxes|annotation).*", re.IG
 _OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
 
 
-def attach(download: Download, splits: dict[str, list[Entry]], threads: int) -> None:
+def attach(download: Download, splits: dict[str, list[Entry]], pool: parallel.Pool) -> None:
+    """Records that came with boxes of their own keep those."""
+    if download.parts and any(entry.boxes for entries in splits.values() for entry in entries):
+        return
     if download.annotations:
         tops = [download.annotations]
     else:
-        tops = [f for name, f in download.places[0].folders().items() if _UNPACKED.fullmatch(name)]
+        places = download.places if download.parts else download.places[:1]
+        tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
     files: dict[str, Blob] = {}
-    for listing in parallel.imap(lambda folder: folder.files(), _below(tops), threads):
+    for listing in archives.list_all(list(_below(tops)), pool, deep=False):
         files |= {name[:-4]: blob for name, blob in listing.items() if name[-4:].lower() == ".xml"}
+    if not files:
+        return
     for entries in splits.values():
         for entry in entries:
             entry.boxes = files.get(entry.name.removesuffix(".JPEG"))
 
 
 def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
-    without = [split for split, entries in splits.items() if not any(e.boxes for e in entries)]
-    if len(without) == len(splits):
+    labelled = [split for split in splits if split != "unlabelled"]
+    without = [split for split in labelled if not any(entry.boxes for entry in splits[split])]
+    if without == labelled:
+        records = "in its records, " if download.parts else ""
         raise DatasetError(
-            f"{download.places[0].where} has no box file for any image. Looked in "
-            "Annotations/CLS-LOC, and for the unpacked ILSVRC2012_bbox archives. "
-            "Add them, or turn `bboxes` off."
+            f"{download.places[0].where} has no box file for any image. Looked {records}in "
+            "Annotations/CLS-LOC, and for the unpacked ILSVRC2012_bbox archives, which are paired "
+            "by ILSVRC's names. Add them, or turn `bboxes` off."
         )
     if without:
         log.warning("No %s image has a box file.", without[0])

@@ -11,6 +11,7 @@ import tensorflow_datasets as tfds
 from imagenet_ilsvrc_tfds.errors import OptionError
 
 OFFICIAL_COUNTS = {"train": 1_281_167, "validation": 50_000}
+OFFICIAL_UNLABELLED = 100_000
 
 
 def official_wnids() -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""ImageNet as others have repacked it. Each form has a `find`, and a row in layouts.py."""
