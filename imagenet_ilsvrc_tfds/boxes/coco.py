@@ -1,23 +1,38 @@
 """COCO's JSON: one file for many pictures. A box of width w ends at x + w."""
 
 import itertools
+import re
 from typing import Any
 
 from imagenet_ilsvrc_tfds.boxes import labelled
-from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Shape
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, DifficultShape, Shape
 from imagenet_ilsvrc_tfds.errors import BadFile
 
 KEYS = ("images", "annotations", "categories")
+# How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
+OTHER_TASKS = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
 
 def matches(document: object) -> bool:
-    return isinstance(document, dict) and all(key in document for key in KEYS)
+    if not isinstance(document, dict) or not all(key in document for key in KEYS):
+        return False
+    items = document["annotations"]
+    first = items[0] if isinstance(items, list) and items else None
+    return not isinstance(first, dict) or first.keys().isdisjoint({"caption", "segments_info"})
+
+
+def slimmed(item: dict[str, Any]) -> dict[str, Any]:
+    """Drops an outline that is not needed as soon as it is parsed: they are most of a file."""
+    if item.get("bbox"):
+        item.pop("segmentation", None)
+    return item
 
 
 def read(document: dict[str, Any]) -> list[labelled.Labelled]:
     images, categories = _by_id(document, "images"), _by_id(document, "categories")
     shapes: dict[str, list[Shape]] = {key: [] for key in images}
     dropped: dict[str, list[str]] = {key: [] for key in images}
+    ids = {str(item.get("name")).strip(): item["id"] for item in categories.values()}
     for item in document["annotations"]:
         image, category = str(item["image_id"]), str(item["category_id"])
         if image not in images or category not in categories:
@@ -26,13 +41,14 @@ def read(document: dict[str, Any]) -> list[labelled.Labelled]:
         if item.get("iscrowd") in (1, "1"):
             dropped[image].append(f"{label}: a crowd, not one object")
         else:
-            shapes[image].append(Shape(label, _corners(item)))
+            shapes[image].append(_shape(label, item))
     return [
         labelled.Labelled(
             Annotation(labelled.size(image.get("width"), image.get("height")), tuple(shapes[key])),
             tuple(dropped[key]),
             file_name=image["file_name"].replace("\\", "/"),
             one_of_many=True,
+            class_ids=ids,
         )
         for key, image in images.items()
     ]
@@ -43,6 +59,12 @@ def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
     if len(items) != len(document[key]):
         raise BadFile(f"an id occurs twice in {key!r}")
     return items
+
+
+def _shape(label: str, item: dict[str, Any]) -> Shape:
+    cvat = item["attributes"] if isinstance(item.get("attributes"), dict) else {}
+    kind = DifficultShape if labelled.is_set(cvat.get("difficult")) else Shape
+    return kind(label, labelled.turned(_corners(item), cvat.get("rotation", 0)))
 
 
 def _corners(item: dict[str, Any]) -> Corners:

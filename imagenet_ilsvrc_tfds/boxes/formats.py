@@ -1,6 +1,8 @@
-"""The annotation formats, told apart by content."""
+"""The annotation formats whose files stand alone, told apart by content."""
 
+import io
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,7 +11,9 @@ from imagenet_ilsvrc_tfds.boxes import coco, labelme, rectlabel, voc
 from imagenet_ilsvrc_tfds.boxes.labelled import Labelled
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 class Format(NamedTuple):
@@ -45,12 +49,28 @@ def read(name: str, document: object, where: str) -> list[Labelled]:
 
 
 def _load_json(blob: Blob) -> object:
-    limit = limits.ANNOTATION_BYTES
-    if blob.size > limit:  # Only COCO's files may be larger, and their first bytes show it.
-        head = storage.read_range(blob.where, 0, 1 << 16)
-        if any(f'"{key}"'.encode() in head for key in coco.KEYS):
-            limit = limits.COCO_BYTES
     try:
-        return json.loads(blob.read(limit))
+        return json.loads(_ascii_json(blob), object_hook=coco.slimmed)
     except (ValueError, RecursionError) as error:
         raise BadFile(f"not valid JSON in UTF-8 ({error})", blob.where) from None
+
+
+def _ascii_json(blob: Blob) -> str:
+    """The text with other letters escaped: one of them would double or quadruple its memory."""
+    data = blob.read(_limit(blob))
+    with io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), newline="") as text:
+        del data
+        pieces = [
+            piece if piece.isascii() else _NOT_ASCII.sub(lambda m: json.dumps(m[0])[1:-1], piece)
+            for piece in iter(lambda: text.read(1 << 20), "")
+        ]
+    return "".join(pieces)
+
+
+def _limit(blob: Blob) -> int:
+    """Only COCO's files may be large. Outside an archive, their first bytes show it."""
+    if blob.size > limits.ANNOTATION_BYTES and isinstance(blob, FileBlob):
+        head = storage.read_range(blob.where, 0, 1 << 16)
+        if not any(f'"{key}"'.encode() in head for key in coco.KEYS):
+            return limits.ANNOTATION_BYTES
+    return limits.COCO_BYTES

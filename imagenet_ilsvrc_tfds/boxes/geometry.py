@@ -6,6 +6,9 @@ from typing import NamedTuple
 Size = tuple[float, float]  # Width, height.
 Corners = tuple[float, float, float, float]
 
+# The size of an annotation whose coordinates are fractions of the upright picture.
+FRACTIONS: Size = (-1.0, -1.0)
+
 # EXIF orientation: whether to swap x and y, then to mirror x, then to mirror y.
 _UPRIGHT = {
     1: (False, False, False),
@@ -26,8 +29,14 @@ class Shape(NamedTuple):
     corners: Corners
 
 
+class DifficultShape(Shape):
+    """A type and not a field, since a source's digest holds the `repr` of every shape."""
+
+    __slots__ = ()
+
+
 class Annotation(NamedTuple):
-    """`size` is the picture's as the annotation states it, or (0, 0)."""
+    """`size` is the picture's as the annotation states it, or `FRACTIONS`, or (0, 0)."""
 
     size: Size
     shapes: tuple[Shape, ...]
@@ -38,14 +47,17 @@ class Placed(NamedTuple):
     boxes: list[Corners]  # As TFDS has them: ymin, xmin, ymax, xmax in 0..1.
     mended: list[str]
     dropped: list[str]
+    difficult: list[bool]
 
 
 def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
     """Boxes for a picture of size `stored` once it has been turned by `orientation`."""
-    placed = Placed([], [], [], [])
-    upright = (stored[1], stored[0]) if _UPRIGHT[orientation][0] else stored
+    placed = Placed([], [], [], [], [])
+    upright = _upright(stored, orientation)
     size, turn = annotation.size, 1
-    if not all(0 < side < math.inf for side in size):
+    if size == FRACTIONS:
+        size = 1, 1
+    elif not all(0 < side < math.inf for side in size):
         size = upright
         placed.mended.append("no size is given; the image's was used")
     elif size == stored != upright or (
@@ -57,7 +69,8 @@ def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
             f"drawn on {size[0]:g}x{size[1]:g}, stretched to the image's {upright[0]}x{upright[1]}"
         )
 
-    for label, corners in annotation.shapes:
+    for shape in annotation.shapes:
+        label, corners = shape
         about = f"{label} ({', '.join(f'{value:g}' for value in corners)})"
         if not all(map(math.isfinite, corners)):
             placed.dropped.append(f"{about}: not a number")
@@ -74,14 +87,26 @@ def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
         if (left, top, right, bottom) != ordered:
             placed.mended.append(f"{about}: clipped to the image")
         placed.labels.append(label)
+        placed.difficult.append(isinstance(shape, DifficultShape))
         placed.boxes.append(_turn((top, left, bottom, right), turn))
     return placed
 
 
-def lies_across(size: Size, stored: Size, orientation: int) -> bool:
-    """Whether an annotation is of the picture on its side, with nothing to say on which."""
-    may_turn = _UPRIGHT[orientation][0]
-    return not may_turn and not _same_shape(size, stored) and _same_shape(size[::-1], stored)
+def fits(size: Size, stored: Size, orientation: int = 1) -> bool:
+    """Whether an annotation of this size can be of the picture, at any scale."""
+    return min(size) <= 0 or any(
+        _same_shape(size, other) or _rounded_from(size, other)
+        for other in (stored, _upright(stored, orientation))
+    )
+
+
+def _upright(stored: Size, orientation: int) -> Size:
+    return stored[::-1] if _UPRIGHT[orientation][0] else stored
+
+
+def _rounded_from(a: Size, b: Size) -> bool:
+    """Whether shrinking the larger gives the smaller, to within a pixel."""
+    return abs(a[0] * b[1] - a[1] * b[0]) < max(*a, *b)
 
 
 def _same_shape(a: Size, b: Size) -> bool:

@@ -1,7 +1,7 @@
 """What every annotation format is read into."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Size
@@ -16,6 +16,7 @@ class Labelled(NamedTuple):
     file_name: str = ""  # As the annotation gives it.
     one_of_many: bool = False  # One file covers many pictures, so only `file_name` tells which.
     embedded: str | None = None  # The picture itself, in base 64.
+    class_ids: Mapping[str, Any] | None = None  # The ids that its file gives to the classes.
 
 
 def number(value: Any) -> float:
@@ -34,6 +35,27 @@ def label(value: Any) -> str:
     if not isinstance(value, str | int) or not str(value).strip():
         raise BadFile("an object has no label; give it one")
     return str(value).strip()
+
+
+def is_set(flag: Any) -> bool:
+    return str(flag).strip().lower() in ("1", "true", "yes")
+
+
+def turned(corners: Corners, degrees: Any) -> Corners:
+    """The bounding box of a box that is turned about its centre."""
+    angle = math.radians(number(degrees))
+    if not angle or not math.isfinite(angle):
+        return corners
+    x0, y0, x1, y1 = corners
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    width, height = abs(x1 - x0), abs(y1 - y0)
+    return centred(
+        (x0 + x1) / 2, (y0 + y1) / 2, width * cos + height * sin, width * sin + height * cos
+    )
+
+
+def centred(x: float, y: float, width: float, height: float) -> Corners:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
 def around(xs: Sequence[Any], ys: Sequence[Any]) -> Corners:

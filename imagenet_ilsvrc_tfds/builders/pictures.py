@@ -1,45 +1,69 @@
-"""How users name their pictures and folders, and which of their files are pictures."""
+"""The files of a user's source: which of them are pictures, and what they are called."""
 
+import fnmatch
+import io
 import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 
+from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+from imagenet_ilsvrc_tfds.files import sequential, storage
+from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob
+from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.images import codec
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp"),
     *(".tif", ".tiff", ".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm"),
 )
-_SPLITS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 
 
-def split_named(folder: str) -> str | None:
-    """The split that a folder such as `Valid` or `train2017` stands for."""
-    return _SPLITS.get(folder.lower().rstrip("0123456789"))
+def listed(root: Folder, ignore: Sequence[str] | None) -> dict[str, Blob]:
+    """Every file by its path. A pattern matches any run of whole names in a path."""
+    files = dict(root.walk())
+    ignored: set[str] = set()
+    for pattern in ignore or ():
+        matched = fnmatch.filter((f"/{path}/" for path in files), f"*/{pattern.strip('/')}/*")
+        if not matched:
+            raise DatasetError(f"{root.where}: --ignore {pattern!r} matches nothing in it.")
+        ignored.update(path[1:-1] for path in matched)
+    return {path: blob for path, blob in files.items() if path not in ignored}
 
 
 def is_picture(blob: Blob) -> bool:
     """A file that is named like a picture counts even if it is damaged, so the build says so."""
     if blob.name.lower().endswith(SUFFIXES):
         return True
-    if not isinstance(blob, FileBlob):
-        return False
-    with storage.open_binary(blob.where) as file:
-        try:
-            codec.open_image(file)
-        except BadFile:
+    try:
+        if isinstance(blob, FileBlob):
+            with storage.open_binary(blob.where) as file:
+                codec.open_image(file)
+        elif isinstance(blob, ArchiveBlob):
+            codec.open_image(io.BytesIO(blob.read(limits.IMAGE_BYTES)))
+        else:
             return False
+    except BadFile:
+        return False
     return True
+
+
+def fetched(files: Mapping[str, Blob], limit: int) -> Iterator[tuple[str, Blob]]:
+    """Each file in the order of its bytes, and already in memory unless it is above `limit`."""
+    paths: dict[int, list[str]] = {}  # Links in an archive share a blob.
+    for path, blob in files.items():
+        if blob.size > limit:
+            yield path, blob
+        else:
+            paths.setdefault(id(blob), []).append(path)
+    blobs = sorted((files[some[0]] for some in paths.values()), key=lambda blob: blob.place())
+    for blob, held in zip(blobs, sequential.loaded(blobs, limit), strict=True):
+        for path in paths[id(blob)]:
+            yield path, held
 
 
 def clean_name(name: str, where: str) -> str:
     """The name as it is stored: composed, as it is typed and unlike what macOS writes."""
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+    if not name.isprintable() and any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise DatasetError(
             f"{where!r}: the name {name!r} has a control character or is not UTF-8. Rename it."
         )

@@ -17,7 +17,7 @@ def ranked(entries: Iterable[Entry], seed: int) -> list[Entry]:
     return sorted(entries, key=rank)
 
 
-def class_sizes(entries: Iterable[Entry]) -> dict[str, int]:
+def class_sizes(entries: Iterable[Entry]) -> collections.Counter[str]:
     return collections.Counter(str(entry.label) for entry in entries)
 
 

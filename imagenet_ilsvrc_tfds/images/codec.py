@@ -77,12 +77,18 @@ def orientation_in_decoding(image: Image.Image) -> int:
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
+def load(image: Image.Image) -> None:
+    with _as_bad_file():
+        image.load()
+
+
 def to_rgb(image: Image.Image) -> Image.Image:
     """Decodes. Transparency shows white, 16 bits become 8, and an animation its first frame."""
     if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):
-        raise BadFile("32-bit samples have no known range; save it with 8 or 16 bits")
-    with _as_bad_file():
-        image.load()
+        raise BadFile(
+            "32-bit samples have no known range; save it with 8 or 16 bits, or give --white-level"
+        )
+    load(image)
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.format == "JPEG" and image.mode == "CMYK" and "adobe" not in image.info:

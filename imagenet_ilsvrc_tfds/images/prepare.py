@@ -9,7 +9,7 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.images import codec, jpeg
+from imagenet_ilsvrc_tfds.images import codec, depth, jpeg
 from imagenet_ilsvrc_tfds.parallel import memory
 
 # A repair should lose as little as it can, so it does not use the `quality` of shrunk images.
@@ -30,6 +30,7 @@ class Treatment:
     resize: int | None
     quality: int
     upright: bool = False
+    white_level: float | None = None
     # The caller decodes the result, which shows all that a check of the kept bytes would.
     decoded_later: bool = dataclasses.field(default=False, repr=False)
 
@@ -73,7 +74,12 @@ def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
     warnings: list[str] = []
     by_decoder = codec.orientation_in_decoding(image)
     with memory.room_for(*image.size):
-        rgb = Image.fromarray(codec.decode_jpeg(data, warnings)) if plain else codec.to_rgb(image)
+        if plain:
+            rgb = Image.fromarray(codec.decode_jpeg(data, warnings))
+        elif depth.is_deep(image):
+            rgb = depth.to_rgb(image, data, treatment.white_level, warnings)
+        else:
+            rgb = codec.to_rgb(image)
         # Asked only now: decoding turns a TIFF, and clears its tag.
         orientation = codec.orientation(image) if treatment.upright else 1
         size = rgb.size

@@ -6,26 +6,25 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.class_folders import source as class_folders
 from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
 from imagenet_ilsvrc_tfds.builders.class_folders.recipe import FoldersRecipe
+from imagenet_ilsvrc_tfds.builders.like import Splits
+from imagenet_ilsvrc_tfds.builders.own import OwnBuilder
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.files.folders import Source
-from imagenet_ilsvrc_tfds.images.prepare import Treatment
 
 log = logging.getLogger(__name__)
 
 
-class ClassFolders(Builder):
+class ClassFolders(OwnBuilder):
     """Images from one folder per class, upright, with optional augmented training copies."""
 
     PRESETS: ClassVar = {"default": FoldersConfig(name="default")}
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
     MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds one folder of images per class."
-    OWN_IMAGES = True
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = {
@@ -40,32 +39,42 @@ class ClassFolders(Builder):
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _catalog(self, source: Source) -> Catalog:
+    def _read(self, source: Source) -> Catalog:
+        return class_folders.read(source, self.builder_config)
+
+    def _divide(self, new: Splits, known: Splits) -> Splits:
         config = self.builder_config
-        catalog = class_folders.read(source)
-        splits = catalog.splits
-        if len(splits) > 1:
+        wanted = {"test": config.test_fraction, "validation": config.validation_fraction}
+        if len(new) > 1:
             log.info("The source has its own splits, so test_fraction is not used.")
-        elif config.test_fraction:
+            wanted = {} if "validation" in new else {"validation": config.validation_fraction}
+        carved = {split: selection.class_sizes(known.get(split, [])) for split in wanted}
+        left = selection.class_sizes(new["train"] + known.get("train", []))
+        sizes = sum(carved.values(), left)
+        for split, fraction in wanted.items():
             counts = {
-                name: min(size - 1, int(size * config.test_fraction + 0.5))
-                for name, size in selection.class_sizes(splits["train"]).items()
+                name: max(0, min(left[name] - 1, int(size * fraction + 0.5) - carved[split][name]))
+                for name, size in sizes.items()
             }
-            test, splits["train"] = selection.take(splits["train"], counts, config.seed)
-            if test:
-                splits["test"] = test
-            else:
-                log.warning("No class has enough images to give one to test, so there is none.")
+            new[split], new["train"] = selection.take(new["train"], counts, config.seed)
+            left -= selection.class_sizes(new[split])
+            if fraction and not new[split] and not carved[split]:
+                log.warning(
+                    "No class has enough images to give one to %s, so there is none.", split
+                )
+        return new
+
+    def _catalog(self, source: Source) -> Catalog:
+        catalog = super()._catalog(source)
         # Only now, so that no variant of a test image reaches training.
-        splits["train"] = [
+        catalog.splits["train"] = [
             Entry(f"{entry.name}#{copy}", entry.label, entry.image, copy=copy) if copy else entry
-            for entry in splits["train"]
-            for copy in range(config.copies)
+            for entry in catalog.splits["train"]
+            for copy in range(self.builder_config.copies)
         ]
         return catalog
 
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
         config = self.builder_config
-        treatment = Treatment(config.resize, config.quality, upright=True)
         augmentation = config.augmentation() if config.copies > 1 else None
-        return FoldersRecipe(labels, treatment, augmentation, config.seed, scratch)
+        return FoldersRecipe(labels, self._treatment(), augmentation, config.seed, scratch)

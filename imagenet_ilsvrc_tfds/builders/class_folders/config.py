@@ -2,9 +2,11 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Sequence
 
-from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.builders.config import option
+from imagenet_ilsvrc_tfds.builders.own import OwnConfig, path_text
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.images.augment import FILL_MODES, Augmentation
 
@@ -12,12 +14,19 @@ _RESIZE_WITH_COPIES = 256
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
-class FoldersConfig(Config):
+class FoldersConfig(OwnConfig):
     """Options of `ClassFolders`. See docs/own-images.md."""
 
     test_fraction: float = option(
         0.2, "share of each class for test, unless there is a val/ or test/", within=(0, 0.99)
     )
+    validation_fraction: float = option(
+        0.0, "share of each class for validation, unless there is a val/", within=(0, 0.99)
+    )
+    labels: str | os.PathLike[str] | None = option(
+        None, "a CSV or TSV file of each image's name and class", object
+    )
+    label_column: str | None = option(None, "the title of that file's column of classes", object)
     copies: int = option(
         1, "records per training image: itself and random variants", within=(1, 100_000)
     )
@@ -36,6 +45,10 @@ class FoldersConfig(Config):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.labels = path_text("labels", self.labels)
+        self.label_column = path_text("label_column", self.label_column)
+        if self.test_fraction + self.validation_fraction >= 1:
+            raise OptionError("test_fraction and validation_fraction leave nothing for train.")
         self.zoom_range = _zoom_limits(self.zoom_range)
         still = Augmentation(fill_mode=self.fill_mode, cval=self.cval)
         if self.copies == 1 and self.augmentation() != Augmentation():

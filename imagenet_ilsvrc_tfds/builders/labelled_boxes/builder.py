@@ -4,33 +4,35 @@ import logging
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.labelled_boxes import source as labelled_boxes
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.config import BoxesConfig
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.recipe import BoxesRecipe
+from imagenet_ilsvrc_tfds.builders.like import Splits
+from imagenet_ilsvrc_tfds.builders.own import OwnBuilder
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.files.folders import Source
-from imagenet_ilsvrc_tfds.images.prepare import Treatment
 
 log = logging.getLogger(__name__)
 
 
-class LabelledBoxes(Builder):
+class LabelledBoxes(OwnBuilder):
     """Upright images with labelled bounding boxes, from a labelling tool's annotations."""
 
     PRESETS: ClassVar = {"default": BoxesConfig(name="default")}
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
     MANUAL_DOWNLOAD_INSTRUCTIONS = (
-        "manual_dir holds images and their Pascal VOC, RectLabel, LabelMe or COCO annotations."
+        "manual_dir holds images and their Pascal VOC, RectLabel, LabelMe, COCO or YOLO files."
     )
-    OWN_IMAGES = True
 
     def _info(self) -> tfds.core.DatasetInfo:
         objects = {"bbox": tfds.features.BBoxFeature(), "label": self._class_label()}
+        if self.builder_config.difficult:
+            objects["is_difficult"] = np.bool_
         features = {
             "image": tfds.features.Image(encoding_format="jpeg"),
             "name": tfds.features.Text(),
@@ -42,22 +44,20 @@ class LabelledBoxes(Builder):
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _catalog(self, source: Source) -> Catalog:
+    def _read(self, source: Source) -> Catalog:
+        return labelled_boxes.read(source, self.builder_config)
+
+    def _divide(self, new: Splits, known: Splits) -> Splits:
         config = self.builder_config
-        catalog = labelled_boxes.read(
-            source, annotations=config.annotations, label_map=config.label_map
-        )
-        if len(catalog.splits) > 1:
+        if len(new) > 1:
             log.info("The source has its own splits, so train_fraction is not used.")
-            return catalog
-        entries = selection.ranked(catalog.splits["train"], config.seed)
-        cut = int(config.train_fraction * len(entries))
-        splits = {"train": entries[:cut], "validation": entries[cut:]}
-        catalog.splits = {split: part for split, part in splits.items() if part}
-        if not cut:
+            return new
+        entries = selection.ranked(new["train"], config.seed)
+        total, trained = len(entries) + sum(map(len, known.values())), len(known.get("train", []))
+        cut = max(0, int(config.train_fraction * total) - trained)
+        if not cut + trained:
             log.warning("train_fraction leaves no image for train, so there is no such split.")
-        return catalog
+        return {"train": entries[:cut], "validation": entries[cut:]}
 
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
-        config = self.builder_config
-        return BoxesRecipe(labels, Treatment(config.resize, config.quality, upright=True))
+        return BoxesRecipe(labels, self._treatment(), self.builder_config.difficult)

@@ -5,20 +5,22 @@ import os
 from collections.abc import Mapping
 
 from imagenet_ilsvrc_tfds.boxes import label_map
-from imagenet_ilsvrc_tfds.boxes.formats import FORMATS
 from imagenet_ilsvrc_tfds.builders import pictures
-from imagenet_ilsvrc_tfds.builders.config import Config, option
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.builders.config import option
+from imagenet_ilsvrc_tfds.builders.labelled_boxes.annotations import FORMATS
+from imagenet_ilsvrc_tfds.builders.labelled_boxes.splits import WAYS
+from imagenet_ilsvrc_tfds.builders.own import OwnConfig
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
-class BoxesConfig(Config):
+class BoxesConfig(OwnConfig):
     """Options of `LabelledBoxes`. See docs/own-images.md."""
 
     train_fraction: float = option(
-        0.7, "share of the images for train, unless there are split folders", within=(0, 1)
+        0.7, "share of the images for train, unless the source has splits", within=(0, 1)
     )
     annotations: str | None = option(
         None, "the format to read, where there are several", str, choices=FORMATS
@@ -26,11 +28,18 @@ class BoxesConfig(Config):
     label_map: Mapping[str, int] | str | os.PathLike[str] | None = option(
         None, "a label_map.pbtxt that fixes the classes and their ids", object
     )
+    splits: str = option("auto", "which of the source's own splits count", choices=WAYS)
+    pair_by: str = option(
+        "path", "what an image and its annotation have in common", choices=("path", "name")
+    )
+    difficult: bool = option(False, "keep VOC's flag, as the feature objects/is_difficult")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.label_map is not None:
             self.label_map = _class_ids(self.label_map)
+            if self.like is not None:
+                raise OptionError("label_map and like each fix the labels. Give one of them.")
 
 
 def _class_ids(given: Mapping[str, int] | str | os.PathLike[str]) -> dict[str, int]:

@@ -13,21 +13,29 @@ from imagenet_ilsvrc_tfds.records.example import Example
 
 @dataclasses.dataclass(frozen=True)
 class BoxesRecipe(Recipe):
+    difficult: bool = False
+
     def example(self, entry: Entry, notes: list[Note]) -> Example:
-        assert isinstance(entry.boxes, geometry.Annotation)
-        image, size = self._image(entry, notes), entry.boxes.size
-        if entry.boxes.shapes and geometry.lies_across(size, image.source_size, image.orientation):
-            raise BadFile(
-                "its annotation is of {:g}x{:g}, but it is {}x{} and has no EXIF to turn it by; "
-                "turn it, or mend the annotation".format(*size, *image.source_size)
+        annotation = entry.boxes
+        assert isinstance(annotation, geometry.Annotation)
+        image = self._image(entry, notes)
+        size, stored = annotation.size, image.source_size
+        if annotation.shapes and not geometry.fits(size, stored, image.orientation):
+            cause = (
+                " and has no EXIF to turn it by; turn it"
+                if geometry.fits(size[::-1], stored)
+                else ", so the boxes are of another picture; restore that one"
             )
-        names, corners = place(entry, entry.boxes, image, notes)
-        labels = np.array([self.labels[name] for name in names], np.int64)
-        return {
-            "image": image.jpeg,
-            "name": entry.name,
-            "objects": {"bbox": corners, "label": labels},
-        }
+            raise BadFile(
+                f"its annotation is of {size[0]:g}x{size[1]:g}, but it is "
+                f"{stored[0]}x{stored[1]}{cause}, or mend the annotation"
+            )
+        names, corners = place(entry, annotation, image, notes)
+        objects = {"bbox": corners, "label": np.array([self.labels[n] for n in names], np.int64)}
+        if self.difficult:
+            flags = geometry.place(annotation, stored, image.orientation).difficult
+            objects["is_difficult"] = np.array(flags, np.bool_)
+        return {"image": image.jpeg, "name": entry.name, "objects": objects}
 
     def counted(self, example: Example) -> list[int]:
         return list(map(int, example["objects"]["label"]))

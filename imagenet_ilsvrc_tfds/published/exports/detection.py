@@ -24,13 +24,16 @@ def lay_out(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
     def convert(record: Record, position: int) -> Example | None:
         if record.label is not None and not record.boxes:
             return None
-        return {
+        example = {
             **layout.image_features(record),
             "image/format": "jpeg",
             "image/source_id": str(position + 1) if numeric_ids else record.name,
             "image/object/class/text": [names[label] for label in record.box_labels],
             "image/object/class/label": np.array([ids[i] for i in record.box_labels], np.int64),
         }
+        if record.difficult is not None:
+            example["image/object/difficult"] = np.array(record.difficult, np.int64)
+        return example
 
     return layout.Layout(
         layout.file_per_split(dataset, lambda split: f"{layout.SHORT_SPLIT_NAMES[split]}.record"),

@@ -1,0 +1,56 @@
+"""A dataset that grows: keeping an earlier one's labels, and the split of each image it had."""
+
+import posixpath
+
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
+
+Splits = dict[str, list[Entry]]
+
+
+def keep_labels(catalog: Catalog, earlier: Dataset) -> None:
+    """New classes come last. A class that has lost its images keeps its label."""
+    if catalog.classes.keys().isdisjoint(earlier.class_names):
+        raise DatasetError(
+            f"{earlier.name} has none of this source's classes. Give --like an earlier build of it."
+        )
+    ids = dict(zip(earlier.class_names, earlier.metadata["class_ids"], strict=True))
+    wished = dict(zip(catalog.classes, catalog.class_ids or (), strict=False))
+    used = set(ids.values())
+    highest = max(used)
+    for name in catalog.classes:
+        if name not in ids:
+            ids[name] = wished[name] if name in wished and wished[name] not in used else highest + 1
+            used.add(ids[name])
+            highest = max(highest, ids[name])
+    catalog.classes = {name: name for name in ids}
+    catalog.class_ids = list(ids.values())
+
+
+def take_known(catalog: Catalog, earlier: Dataset) -> Splits:
+    """Takes the images that `earlier` has out of the catalog, and gives them by their split."""
+    splits = {record.name: split for split in earlier.sizes for record in earlier.records(split)}
+    has_own = len(catalog.splits) > 1
+    moved = {} if has_own else _moved(splits, catalog)
+    known: Splits = {}
+    for own, entries in catalog.splits.items():
+        catalog.splits[own] = []
+        for entry in entries:
+            split = splits.get(entry.name) or moved.get(posixpath.basename(entry.name))
+            (known.setdefault(split, []) if split else catalog.splits[own]).append(entry)
+            if has_own and split not in (None, own) and (own != "train" or split in catalog.splits):
+                reason = f"the source has it in {own}, but --like keeps it in {split}"
+                catalog.notes.append(Note("suspect", entry.name, reason))
+    return known
+
+
+def _moved(splits: dict[str, str], catalog: Catalog) -> dict[str, str]:
+    """The splits of the names that are gone, by file name: relabelling moves a file."""
+    present = {entry.name for entries in catalog.splits.values() for entry in entries}
+    moved: dict[str, str] = {}
+    for name, split in splits.items():
+        short = posixpath.basename(name)
+        if name not in present and moved.get(short) != "train":  # In doubt, it was trained on.
+            moved[short] = split
+    return moved

@@ -1,0 +1,86 @@
+"""From more than 8 bits a sample to 8. Cameras often fill only 10 or 12 of a file's 16."""
+
+import re
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+from PIL import ExifTags, Image
+
+from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.images import codec
+
+Samples = npt.NDArray[Any]
+
+_NEARLY_BLACK = 16  # The brightest that 12 bits come out, when they are taken for 16.
+_FULL = 0xFFFF
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Call before decoding. Pillow gives deep colour the mode of any other."""
+    if image.mode.startswith(("I", "F")):
+        return True
+    deep_colour = _maxval(image) > 255 or re.search("RGBA?;16", str(getattr(image, "tile", "")))
+    return image.format in ("PNG", "TIFF", "PPM") and bool(deep_colour)
+
+
+def to_rgb(
+    image: Image.Image, data: bytes, white: float | None, warnings: list[str]
+) -> Image.Image:
+    """`white` is the sample that means white. Without it, the file's own word counts."""
+    samples = _samples(image, data)
+    if white and np.mean(samples > white) > 0.5:
+        warnings.append(f"mostly white: its samples reach {samples.max():g}; raise --white-level")
+    white = white or _declared_white(image, data, samples)
+    rgb = codec.to_rgb(_scaled(image, samples, white) if white else image)
+    if samples.any() and np.mean(np.asarray(rgb) >= _NEARLY_BLACK) < 0.001:
+        warnings.append(
+            f"nearly black: its samples reach only {samples.max():g}; "
+            "give the value that means white as --white-level"
+        )
+    return rgb
+
+
+def _samples(image: Image.Image, data: bytes) -> Samples:
+    """As the file has them, without alpha."""
+    maxval = _maxval(image)
+    codec.load(image)
+    if image.mode.startswith(("I", "F")):
+        grey = np.nan_to_num(np.asarray(image))
+        return np.rint(grey * (maxval / _FULL)) if maxval else grey  # Pillow stretches a PGM.
+    import cv2  # Pillow keeps only the high byte of colour.
+
+    colour = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if colour is None or colour.shape[:2] != image.size[::-1]:
+        raise BadFile("its 16-bit colour cannot be decoded; save it with 8 bits")
+    return colour[..., 2::-1]
+
+
+def _maxval(image: Image.Image) -> int:
+    """What a PGM or PPM calls white, where Pillow rescales by it."""
+    if image.format != "PPM":
+        return 0
+    tile = image.tile[0]  # type: ignore[attr-defined]
+    return int(tile.args[-1]) if tile.codec_name.startswith("ppm") and image.mode != "1" else 0
+
+
+def _declared_white(image: Image.Image, data: bytes, samples: Samples) -> int | None:
+    white = 0
+    if image.format == "TIFF" and samples.dtype.kind == "u":
+        tags = image.getexif()
+        bits = int(np.max(tags.get(ExifTags.Base.BitsPerSample, 16)))
+        white = int(np.max(tags.get(ExifTags.Base.MaxSampleValue, (1 << bits) - 1)))
+    elif image.format == "PNG":
+        chunk = re.search(rb"\0\0\0[\1-\4]sBIT([\x09-\x0f])", data[: data.find(b"IDAT")])
+        # PNG wants such samples shifted up, which leaves the low bits empty. Not all writers do it.
+        if chunk and (samples & (_FULL >> chunk[1][0])).max() > 1:
+            white = (1 << chunk[1][0]) - 1
+    return white if 255 < white < _FULL and samples.max() <= white else None
+
+
+def _scaled(image: Image.Image, samples: Samples, white: float) -> Image.Image:
+    levels = samples.astype(np.float32) * np.float32(255 / white)
+    scaled = Image.fromarray(np.rint(levels.clip(0, 255)).astype(np.uint8))
+    if image.mode == "RGBA":
+        scaled.putalpha(image.getchannel("A"))
+    return scaled
