@@ -6,9 +6,10 @@ finds none, and not a namesake elsewhere.
 """
 
 import collections
+import functools
 import posixpath
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.builders import pictures, places
@@ -31,6 +32,11 @@ class Mention(NamedTuple):
     def subfolder(self) -> str:
         """The folder that a list gives."""
         return posixpath.dirname(self.name) if self.listed else ""
+
+    @property
+    def split(self) -> str | None:
+        """The split that a list's own name tells."""
+        return places.split_mentioned(posixpath.basename(self.file)) if self.listed else None
 
     @property
     def stem(self) -> str:
@@ -57,7 +63,8 @@ class _Pairing:
         self._by_name = by_name
         self._paths = [(path, posixpath.dirname(path), stem(path)) for path in paths]
         self._places = {folder: self._place(folder) for _, folder, _ in self._paths}
-        self._idle = _idle_parts({m.folder for m in mentions}, self._places.values())
+        self._idle = _idle_parts(mentions, self._places)
+        self._near = functools.cache(self._near_choices)
         self._at: dict[tuple[str | Place, str], list[str]] = {}
         for path, folder, name in self._paths:
             self._at.setdefault((_normal(folder), name), []).append(path)
@@ -80,12 +87,11 @@ class _Pairing:
         return None
 
     def _places_meant(self, mention: Mention) -> Iterator[Place]:
-        """A list's paths may start anywhere above it, and its own name may tell their split."""
+        """A list's paths may start anywhere above it."""
         home, given = self._home(mention), self._place(mention.subfolder)
-        split = mention.listed and places.split_mentioned(posixpath.basename(mention.file))
         for start in range(max(len(given), 1)):
-            if split:
-                yield (*home, split, *given[start:])
+            if mention.split:
+                yield (*home, mention.split, *given[start:])
             yield home + given[start:]
             if given:
                 yield given[start:]
@@ -108,14 +114,20 @@ class _Pairing:
     def near(self, mention: Mention) -> str | None:
         if not mention.listed and mention.folder in self._beside:
             return None
-        home, name = self._home(mention), mention.stem
+        may_be_stale = mention.listed and (mention.file, mention.subfolder) not in self._lists_met
+        choices = self._near(self._home(mention), mention.stem, mention.split, may_be_stale)
+        return _the_one(choices, mention) if choices else None
+
+    def _near_choices(
+        self, home: Place, name: str, split: str | None, may_be_stale: bool
+    ) -> list[str]:
         around = (path for end in _ends(home) - {home} for path in self._at.get((end, name), ()))
         choices = [*self._within.get((home, name), ()), *around]
-        if not mention.listed or (mention.file, mention.subfolder) in self._lists_met:
-            choices = [path for path in choices if posixpath.dirname(path) not in self._spoken_for]
-        elif not self._taken.isdisjoint(choices):  # A stale folder, and several pictures fit.
-            return None
-        return _the_one(choices, mention) if choices else None
+        if split:
+            choices = [path for path in choices if places.split_of(path) == split] or choices
+        if may_be_stale:
+            return choices if self._taken.isdisjoint(choices) else []
+        return [path for path in choices if posixpath.dirname(path) not in self._spoken_for]
 
 
 def _normal(*folders: str) -> str:
@@ -126,15 +138,21 @@ def _ends(place: Place) -> set[Place]:
     return {end for cut in range(len(place) + 1) for end in (place[:cut], place[cut:])}
 
 
-def _idle_parts(folders: set[str], picture_places: Iterable[Place]) -> set[str]:
-    """A folder such as `out` that holds all the annotations tells nothing. `video3` may."""
+def _idle_parts(mentions: Sequence[Mention], pictured: Mapping[str, Place]) -> set[str]:
+    """A folder such as `out` that holds all the annotations tells nothing.
+
+    `video3` does if there is a `video2`, and so does `dogs` in `dogs/labels`.
+    """
 
     def series(part: str) -> str:
         return part.rstrip("0123456789 ")
 
-    if not folders or any(not places.essence(name) for f in folders for name in f.split("/")):
+    folders = {mention.folder for mention in mentions}
+    own = {name for m in mentions if not m.listed for name in m.folder.split("/")}
+    own -= {name for folder in pictured for name in folder.split("/")}
+    if not folders or not all(map(places.essence, own)):
         return set()
-    used = {series(part) for place in picture_places for part in place}
+    used = {series(part) for place in pictured.values() for part in place}
     shared = set.intersection(*(set(places.place(folder)) for folder in folders))
     return {part for part in shared if series(part) not in used and not places.split_named(part)}
 

@@ -18,8 +18,13 @@ SUFFIXES = (
 )
 
 
-def listed(root: Folder, ignore: Sequence[str] | None) -> dict[str, Blob]:
-    """Every file by its path. A pattern matches any run of whole names in a path."""
+def listed(
+    root: Folder, ignore: Sequence[str] | None, texts: tuple[str, ...]
+) -> tuple[dict[str, Blob], dict[str, Blob]]:
+    """The pictures and the other files, by path. Files that end in `texts` are not looked into.
+
+    A pattern to `ignore` matches any run of whole names in a path.
+    """
     files = dict(root.walk())
     ignored: set[str] = set()
     for pattern in ignore or ():
@@ -27,7 +32,15 @@ def listed(root: Folder, ignore: Sequence[str] | None) -> dict[str, Blob]:
         if not matched:
             raise DatasetError(f"{root.where}: --ignore {pattern!r} matches nothing in it.")
         ignored.update(path[1:-1] for path in matched)
-    return {path: blob for path, blob in files.items() if path not in ignored}
+    images, others = {}, {}
+    for path, blob in files.items():
+        if path in ignored:
+            continue
+        if not path.lower().endswith(texts) and is_picture(blob):
+            images[path] = blob
+        else:
+            others[path] = blob
+    return images, others
 
 
 def is_picture(blob: Blob) -> bool:

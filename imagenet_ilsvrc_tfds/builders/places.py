@@ -44,6 +44,7 @@ def split_named(name: str) -> str | None:
     return _SPLITS.get(essence(name).rstrip("0123456789 "))
 
 
+@functools.lru_cache(1 << 12)
 def split_mentioned(name: str) -> str | None:
     """The one split that is among a name's words, as in `cars_val`."""
     splits = {_SPLITS[word] for word in _words(name) if word in _SPLITS}

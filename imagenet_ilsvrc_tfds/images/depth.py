@@ -1,5 +1,6 @@
 """From more than 8 bits a sample to 8. Cameras often fill only 10 or 12 of a file's 16."""
 
+import functools
 import re
 from typing import Any
 
@@ -20,7 +21,7 @@ def is_deep(image: Image.Image) -> bool:
     """Call before decoding. Pillow gives deep colour the mode of any other."""
     if image.mode.startswith(("I", "F")):
         return True
-    deep_colour = _maxval(image) > 255 or re.search("RGBA?;16", str(getattr(image, "tile", "")))
+    deep_colour = _maxval(image) > 255 or re.search("(RGBA?|LA);16", str(getattr(image, "tile", "")))
     return image.format in ("PNG", "TIFF", "PPM") and bool(deep_colour)
 
 
@@ -28,22 +29,22 @@ def to_rgb(
     image: Image.Image, data: bytes, white: float | None, warnings: list[str]
 ) -> Image.Image:
     """`white` is the sample that means white. Without it, the file's own word counts."""
-    samples = _samples(image, data)
-    if white and np.mean(samples > white) > 0.5:
-        warnings.append(f"mostly white: its samples reach {samples.max():g}; raise --white-level")
-    white = white or _declared_white(image, data, samples)
-    rgb = codec.to_rgb(_scaled(image, samples, white) if white else image)
-    if samples.any() and np.mean(np.asarray(rgb) >= _NEARLY_BLACK) < 0.001:
+    samples = functools.cache(functools.partial(_samples, image, data, _maxval(image)))
+    if white and np.mean(samples() > white) > 0.5:
+        warnings.append(f"mostly white: its samples reach {samples().max():g}; raise --white-level")
+    if not white and (bits := _declared_bits(image, data)) and _is_unshifted(samples(), bits):
+        white = (1 << bits) - 1
+    rgb = codec.to_rgb(_scaled(image, samples(), white) if white else image)
+    if np.mean(np.asarray(rgb) >= _NEARLY_BLACK) < 0.001 and samples().any():
         warnings.append(
-            f"nearly black: its samples reach only {samples.max():g}; "
+            f"nearly black: its samples reach only {samples().max():g}; "
             "give the value that means white as --white-level"
         )
     return rgb
 
 
-def _samples(image: Image.Image, data: bytes) -> Samples:
+def _samples(image: Image.Image, data: bytes, maxval: int) -> Samples:
     """As the file has them, without alpha."""
-    maxval = _maxval(image)
     codec.load(image)
     if image.mode.startswith(("I", "F")):
         grey = np.nan_to_num(np.asarray(image))
@@ -64,18 +65,24 @@ def _maxval(image: Image.Image) -> int:
     return int(tile.args[-1]) if tile.codec_name.startswith("ppm") and image.mode != "1" else 0
 
 
-def _declared_white(image: Image.Image, data: bytes, samples: Samples) -> int | None:
-    white = 0
-    if image.format == "TIFF" and samples.dtype.kind == "u":
+def _declared_bits(image: Image.Image, data: bytes) -> int | None:
+    """A depth between 8 and 16. Pillow itself minds that of a PGM, a PPM or a JPEG 2000."""
+    bits = 0
+    if image.format == "TIFF" and image.mode not in ("I", "F"):
         tags = image.getexif()
-        bits = int(np.max(tags.get(ExifTags.Base.BitsPerSample, 16)))
-        white = int(np.max(tags.get(ExifTags.Base.MaxSampleValue, (1 << bits) - 1)))
+        stored = int(np.max(tags.get(ExifTags.Base.BitsPerSample, 16)))
+        most = int(np.max(tags.get(ExifTags.Base.MaxSampleValue, 0)))
+        # Some writers put the brightest sample there, which says nothing of the depth.
+        bits = most.bit_length() if most > 255 and not most & (most + 1) else stored
     elif image.format == "PNG":
-        chunk = re.search(rb"\0\0\0[\1-\4]sBIT([\x09-\x0f])", data[: data.find(b"IDAT")])
-        # PNG wants such samples shifted up, which leaves the low bits empty. Not all writers do it.
-        if chunk and (samples & (_FULL >> chunk[1][0])).max() > 1:
-            white = (1 << chunk[1][0]) - 1
-    return white if 255 < white < _FULL and samples.max() <= white else None
+        chunk = re.search(rb"(?s)\0\0\0[\1-\4]sBIT(.)", data[: data.find(b"IDAT")])
+        bits = chunk[1][0] if chunk else 0
+    return bits if 8 < bits < 16 else None
+
+
+def _is_unshifted(samples: Samples, bits: int) -> bool:
+    """PNG wants samples shifted up to fill 16 bits, but not all writers do it."""
+    return bool(samples.max() < 1 << bits and (samples & (_FULL >> bits)).max() > 1)
 
 
 def _scaled(image: Image.Image, samples: Samples, white: float) -> Image.Image:

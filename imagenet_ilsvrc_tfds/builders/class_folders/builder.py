@@ -67,11 +67,12 @@ class ClassFolders(OwnBuilder):
     def _catalog(self, source: Source) -> Catalog:
         catalog = super()._catalog(source)
         # Only now, so that no variant of a test image reaches training.
-        catalog.splits["train"] = [
-            Entry(f"{entry.name}#{copy}", entry.label, entry.image, copy=copy) if copy else entry
-            for entry in catalog.splits["train"]
-            for copy in range(self.builder_config.copies)
-        ]
+        if train := catalog.splits.get("train"):
+            catalog.splits["train"] = [
+                Entry(f"{e.name}#{copy}", e.label, e.image, copy=copy) if copy else e
+                for e in train
+                for copy in range(self.builder_config.copies)
+            ]
         return catalog
 
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:

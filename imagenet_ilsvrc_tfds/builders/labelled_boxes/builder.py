@@ -15,6 +15,7 @@ from imagenet_ilsvrc_tfds.builders.own import OwnBuilder
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.folders import Source
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,17 @@ class LabelledBoxes(OwnBuilder):
         if not cut + trained:
             log.warning("train_fraction leaves no image for train, so there is no such split.")
         return {"train": entries[:cut], "validation": entries[cut:]}
+
+    def _catalog(self, source: Source) -> Catalog:
+        catalog = super()._catalog(source)
+        ids = dict(zip(catalog.classes, catalog.class_ids or (), strict=True))
+        for name, id_ in (self.builder_config.label_map or {}).items():
+            if ids[name] != id_:
+                raise DatasetError(
+                    f"The label map gives {name!r} the id {id_}, but with --like it is "
+                    f"{ids[name]}. Mend the map, or leave it out."
+                )
+        return catalog
 
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
         return BoxesRecipe(labels, self._treatment(), self.builder_config.difficult)

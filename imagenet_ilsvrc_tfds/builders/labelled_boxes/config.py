@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.builders.config import option
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.annotations import FORMATS
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.splits import WAYS
 from imagenet_ilsvrc_tfds.builders.own import OwnConfig
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
+from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
 
@@ -38,8 +38,6 @@ class BoxesConfig(OwnConfig):
         super().__post_init__()
         if self.label_map is not None:
             self.label_map = _class_ids(self.label_map)
-            if self.like is not None:
-                raise OptionError("label_map and like each fix the labels. Give one of them.")
 
 
 def _class_ids(given: Mapping[str, int] | str | os.PathLike[str]) -> dict[str, int]:

@@ -14,23 +14,21 @@ from imagenet_ilsvrc_tfds.builders.labelled_boxes.annotations import Found
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.config import BoxesConfig
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
+from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob, MemoryBlob
-from imagenet_ilsvrc_tfds.files.folders import Source, open_folder
+from imagenet_ilsvrc_tfds.files.folders import Source
 
 log = logging.getLogger(__name__)
 
 
 def read(source: Source, config: BoxesConfig) -> Catalog:
     notes: list[Note] = []
-    files = pictures.listed(open_folder(source.path), config.ignore)
-    images = {
-        path: files.pop(path)
-        for path, blob in list(files.items())
-        if not path.lower().endswith(annotations.SUFFIXES) and pictures.is_picture(blob)
-    }
+    root = archives.open_source(source, keep=annotations.SUFFIXES)
+    images, files = pictures.listed(root, config.ignore, annotations.SUFFIXES)
     stems = set(map(pairing.stem, images))
     read = annotations.read(source.path, files, stems, config.annotations, notes)
-    paired = _pair(read.found, images, config.pair_by == "name", notes)
+    by_name = config.pair_by == "name"
+    paired = _pair(read.found, images, by_name, notes)
     if not paired:
         raise DatasetError(
             f"{source.path}: no annotation has an image. They are paired by file name without "
@@ -40,11 +38,11 @@ def read(source: Source, config: BoxesConfig) -> Catalog:
 
     others = files.keys() - {item.path for item in read.found} - read.legends.keys()
     lists = splits.find_lists(sorted(others), read.legends)
-    in_lists = (
-        splits.listed(lists, files, images, notes) if config.splits in ("auto", "lists") else {}
-    )
+    in_lists = {}
+    if config.splits in ("auto", "lists"):
+        in_lists = splits.listed(lists, files, images, by_name, notes)
     if read.format == "yolo":
-        paired |= _negatives(images, paired)
+        paired |= _negatives(images, read.found, paired)
     notes += [
         Note("left_out", path, "neither an image nor an annotation")
         for path in others - lists.keys()
@@ -106,14 +104,16 @@ def _embedded(text: str, where: str) -> Blob:
     return MemoryBlob("imageData", len(data), where, data)
 
 
-def _negatives(images: Collection[str], paired: dict[str, Found]) -> dict[str, Found]:
+def _negatives(images: Collection[str], found: list[Found], paired: dict[str, Found]) -> dict[str, Found]:
     """YOLO needs no file for an empty picture. A folder with no file at all is just unlabelled."""
     neighbours = {posixpath.dirname(path): item for path, item in paired.items()}
+    used = {item.path for item in paired.values()}
+    in_doubt = {item.mention.stem for item in found if item.path not in used}
     empty = Labelled(geometry.Annotation(geometry.FRACTIONS, ()))
     negatives = {
         path: neighbour._replace(labelled=empty)
         for path in images
-        if path not in paired and (neighbour := neighbours.get(posixpath.dirname(path)))
+        if path not in paired and pairing.stem(path) not in in_doubt and (neighbour := neighbours.get(posixpath.dirname(path)))
     }
     if negatives:
         log.warning(

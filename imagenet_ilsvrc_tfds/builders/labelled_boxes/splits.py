@@ -36,7 +36,7 @@ def find_lists(files: Collection[str], legends: Mapping[str, yolo.Legend]) -> di
 
 
 def listed(
-    lists: Mapping[str, str], files: Mapping[str, Blob], images: Collection[str], notes: list[Note]
+    lists: Mapping[str, str], files: Mapping[str, Blob], images: Collection[str], by_name: bool, notes: list[Note]
 ) -> dict[str, str]:
     """The split of each image that a list names."""
     stems = set(map(pairing.stem, images))
@@ -46,7 +46,7 @@ def listed(
         for name in _names(files[path], stems)
     ]
     first: dict[str, str] = {}
-    for mention, path in zip(mentions, pairing.pair(images, mentions), strict=True):
+    for mention, path in zip(mentions, pairing.pair(images, mentions, by_name=by_name), strict=True):
         if path is None:
             notes.append(Note("left_out", mention.name, f"in {mention.file}, but not to be found"))
             continue
@@ -66,29 +66,26 @@ def _names(blob: Blob, stems: Collection[str]) -> Iterator[str]:
     """A name may have spaces in it, or further columns after it."""
     for _, line in text.lines(blob):
         name = line.replace("\\", "/")
-        if pairing.stem(name) in stems:
-            yield name
-        elif name.split()[-1] != "-1" or pairing.stem(name.split()[0]) in stems:
-            yield name.split()[0]
+        yield name if pairing.stem(name) in stems else name.split()[0]
 
 
 def _declared(legends: Mapping[str, yolo.Legend], present: Collection[str]) -> dict[str, str]:
-    """What `data.yaml` gives for each split, among `present`. Its paths start anywhere."""
+    """The split that `data.yaml` gives to each of these. Of two, the first counts."""
     splits: dict[str, str] = {}
     for file, legend in legends.items():
         for key, paths in legend.splits.items():
             for path in paths:
-                names = [n for n in path.replace("\\", "/").split("/") if n.strip(".")]
-                tails = ("/".join(names[start:]) for start in range(len(names)))
-                here = (
-                    posixpath.join(posixpath.dirname(file), tail)
-                    for tail in tails
-                    if places.split_of(f"{tail}/")
-                    == places.split_of(f"{names[-2:][0]}/{names[-1]}/")
-                )
+                here = (posixpath.join(posixpath.dirname(file), tail) for tail in _tails(path))
                 if found := next((tail for tail in here if tail in present), None):
                     splits.setdefault(found, places.split_named(key) or key)
     return splits
+
+
+def _tails(stale: str) -> list[str]:
+    """A path from another machine may start anywhere. `test/images` is not just any `images`."""
+    names = [name for name in stale.replace("\\", "/").split("/") if name.strip(".")]
+    tails = ["/".join(names[start:]) for start in range(len(names))]
+    return tails[:-1] if len(tails) > 1 and not places.essence(names[-1]) else tails
 
 
 def by_folder(paths: Collection[str], legends: Mapping[str, yolo.Legend]) -> dict[str, str]:
