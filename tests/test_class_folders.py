@@ -2,12 +2,14 @@
 
 import collections
 import io
+import shutil
 import unicodedata
 
+import cv2
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from imagenet_ilsvrc_tfds import DatasetError, verify
 from tests.support import (
@@ -78,12 +80,172 @@ def test_a_stray_picture_does_not_make_classes_of_the_splits(tmp_path, data_dir)
     assert builder.info.features["label"].names == ["cat", "dog"]
 
 
-def test_classes_that_hold_only_folders_give_a_warning(gestures, tmp_path, caplog):
-    build_folders(gestures, tmp_path / "a")
+def test_a_wrapper_is_no_class(gestures, tmp_path, caplog):
+    expected = records(build_folders(gestures, tmp_path / "a"))
     assert "lie deeper" not in caplog.text
     (tmp_path / "wrapper").mkdir()
-    build_folders(gestures.rename(tmp_path / "wrapper/gestures").parent, tmp_path / "b")
+    wrapper = gestures.rename(tmp_path / "wrapper/gestures").parent
+    assert records(build_folders(wrapper, tmp_path / "b")) == expected
     assert "lie deeper" in caplog.text
+
+
+@pytest.mark.parametrize("packing", ["zip", "tar", "gztar"])
+def test_an_archive_gives_what_its_folder_does(gestures, tmp_path, packing):
+    archive = shutil.make_archive(tmp_path / "packed", packing, tmp_path, "gestures")
+    expected = records(build_folders(gestures, tmp_path / "a"))
+    assert records(build_folders(archive, tmp_path / "b")) == expected
+
+
+def labelled(builder):
+    names = builder.info.features["label"].names
+    return {
+        name: f"{split} {names[example['label'][0]]}"
+        for split in builder.info.splits
+        for name, example in by_name(builder, split).items()
+    }
+
+
+def lay_out(source, paths, tables):
+    for path in paths:
+        write(source / path, plain("red") + path.encode())
+    for path, content in tables.items():
+        write(source / path, content)
+    return source
+
+
+@pytest.mark.parametrize(
+    ("expected", "tables"),
+    [
+        pytest.param(
+            {"train/n1/images/a.jpg": "train n1", "train/n2/images/b.jpg": "train n2"}
+            | {"val/images/v.jpg": "validation n2", "test/images/t.jpg": None},
+            {"val/val_annotations.txt": "v.jpg\tn2\t0\t1\t62\t63\n", "words.txt": "n1\tant"},
+            id="Tiny ImageNet",
+        ),
+        (
+            {"images/1.jpg": "train dog", "images/2.jpg": "train cat", "images/3.jpg": None},
+            {"labels.csv": "file,label\n2.jpg,cat\n1.jpg,dog\n3.jpg,\n"},
+        ),
+        (
+            {"train/1.png": "train frog", "test/1.png": None},
+            {"trainLabels.csv": "id,label\n1,frog", "sampleSubmission.csv": "id,label\n1,cat"},
+        ),
+        (
+            {"train/cat/1.jpg": "train cat", "train/dog/2.jpg": "train dog", "test/1.jpg": None},
+            {"labels.txt": "cat\ndog", "train.csv": "1.jpg,cat\n2.jpg,dog"},
+        ),
+        ({"train/cat/1.jpg": "train cat", "test/unknown/1.jpg": None}, {}),
+        ({"seg_train/seg_train/sea/1.jpg": "train sea", "seg_test/sea/1.jpg": "test sea"}, {}),
+        ({"cat/train/1.jpg": "train cat", "dog/test/1.jpg": "test dog"}, {}),
+        ({"ant_images/1.jpg": "train ant_images", "images/1.jpg": None}, {}),
+        (
+            {"train/a/1.jpg": "train a", "val/a/x/1.jpg": "validation a"}
+            | {"val/a/y/1.jpg": "validation a"},
+            {},
+        ),
+    ],
+)
+def test_a_folder_that_is_no_class(tmp_path, data_dir, expected, tables):
+    source = lay_out(tmp_path / "source", expected, tables)
+    builder = build_folders(source, data_dir, test_fraction=0)
+    assert labelled(builder) == {name: label for name, label in expected.items() if label}
+    reported = tuple(dict(notes(builder, "left_out")))
+    assert all(name.startswith(reported) for name, label in expected.items() if not label)
+
+
+@pytest.mark.parametrize("paths", [["images/1.jpg"], ["train/cat/1.jpg", "val/images/1.jpg"]])
+def test_images_without_classes_are_refused(tmp_path, data_dir, paths):
+    with pytest.raises(DatasetError, match="--labels"):
+        build_folders(lay_out(tmp_path / "source", paths, {}), data_dir)
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("0.jpg,1\n1.jpg,10\n2.jpg,2", None),
+        ("0,1\n1,10\n2,2", None),
+        ("\ufeffExport\r\n\r\nLabel;File;\r\n1; 0.JPG;\r\n10;1.jpg;\r\n;;\r\n2;2.jpg;\r\n", None),
+        ('path\tkind\n"C:\\all\\0.jpg"\t1\npics/1.jpg\t10\n./2.jpg\t2\nlost.jpg\t5', None),
+        (",id,label\n0,2,2\n1,0,1\n2,1,10", None),
+        ("image,age,Kind\n0,7,1\n1,7,10\n2,7,2", "kind"),
+    ],
+)
+def test_labels_from_a_table_as_people_save_it(tmp_path, data_dir, content, column):
+    source = lay_out(tmp_path / "source", [f"pics/{n}.jpg" for n in range(3)], {})
+    table = write(tmp_path / "table.csv", content)
+    builder = build_folders(source, data_dir, labels=table, label_column=column, test_fraction=0)
+    assert builder.info.features["label"].names == ["1", "2", "10"]
+    assert labelled(builder) == {f"pics/{n}.jpg": f"train {c}" for n, c in enumerate([1, 10, 2])}
+
+
+def test_a_table_in_a_zip_may_give_the_splits(tmp_path, data_dir):
+    tables = {"meta/my.csv": "file,split,breed\na.jpg,train,pug\nb.jpg,Test,pug"}
+    source = lay_out(tmp_path / "source", ["a.jpg", "b.jpg"], tables)
+    builder = build_folders(shutil.make_archive(source, "zip", source), data_dir, labels="my.csv")
+    assert labelled(builder) == {"a.jpg": "train pug", "b.jpg": "test pug"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a.jpg,cat\na.jpg,dog", "line 2: a.jpg has another class or split in line 1"),
+        ("file,age,kind\na.jpg,3,cat", "--label-column"),
+        ("file,label\na.jpg,cat, tabby", "line 2: 3 cells, not 2"),
+        ("b.jpg,cat", "names no image"),
+    ],
+)
+def test_a_table_in_doubt_is_refused(tmp_path, data_dir, content, message):
+    source = lay_out(tmp_path / "source", ["a.jpg"], {"my.csv": content})
+    with pytest.raises(DatasetError, match=message):
+        build_folders(source, data_dir, labels=source / "my.csv")
+
+
+def test_a_validation_split_leaves_test_as_it_was(gestures, tmp_path):
+    two = build_folders(gestures, tmp_path / "a")
+    three = build_folders(gestures, tmp_path / "b", validation_fraction=0.3)
+    assert by_name(three, "test") == by_name(two, "test")
+    assert classes(three, "validation") == dict.fromkeys(CLASSES, 3)
+    assert classes(three, "train") == dict.fromkeys(CLASSES, 5)
+
+
+def deep(name, samples):
+    """Written by OpenCV, as Pillow has no deep colour."""
+    return cv2.imencode(name, samples[..., ::-1] if samples.ndim == 3 else samples)[1].tobytes()
+
+
+def test_a_deep_image_that_comes_out_black_is_suspect_until_it_has_a_white_level(tmp_path):
+    grey, colour = np.full((8, 12), 694, np.uint16), np.full((8, 12, 3), [291, 500, 694], np.uint16)
+    for name, samples in {"grey": grey, "colour": colour}.items():
+        for suffix in (".png", ".tif", ".pnm"):
+            write(tmp_path / f"source/a/{name}{suffix}", deep(suffix, samples))
+    suspect = notes(build_folders(tmp_path / "source", tmp_path / "a", test_fraction=0), "suspect")
+    assert len(suspect) == 6
+    assert all("reach only 694" in why and "--white-level" in why for _, why in suspect)
+
+    write(tmp_path / "source/a/grey-float.tif", deep(".tif", grey.astype(np.float32)))
+    write(tmp_path / "source/a/grey.pgm", b"P5 12 8 4095 " + grey.astype(">u2").tobytes())
+    builder = build_folders(tmp_path / "source", tmp_path / "b", test_fraction=0, white_level=1023)
+    assert "suspect" not in builder.info.metadata["notes"]
+    for name, example in by_name(builder).items():
+        expected = [173] * 3 if "grey" in name else [73, 125, 173]
+        np.testing.assert_allclose(pixels(example["image"][0])[0, 0], expected, atol=2)
+
+
+def test_a_deep_image_is_scaled_by_the_depth_that_it_declares(tmp_path, data_dir):
+    samples = np.full((8, 8), 694, np.uint16)
+    ten_bits = PngImagePlugin.PngInfo()
+    ten_bits.add(b"sBIT", bytes([10]))
+    for name, content in {
+        "a/low.png": encode(samples, "PNG", pnginfo=ten_bits),
+        "a/shifted.png": encode(samples << 6, "PNG", pnginfo=ten_bits),
+        "a/most.tif": encode(samples, "TIFF", tiffinfo={281: 1023}),
+        "a/maxval.pgm": b"P5 8 8 1023 " + samples.astype(">u2").tobytes(),
+    }.items():
+        write(tmp_path / "source" / name, content)
+    stored = by_name(build_folders(tmp_path / "source", data_dir))
+    assert [pixels(e["image"][0]).mean() for e in stored.values()] == pytest.approx(
+        [173] * 4, abs=1
+    )
 
 
 def test_images_of_any_format_and_name_are_taken_and_the_rest_reported(tmp_path, data_dir):

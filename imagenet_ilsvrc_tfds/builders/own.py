@@ -63,7 +63,8 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         new = self._divide(catalog.splits, known)
         splits = {split: known.get(split, []) + new.get(split, []) for split in known | new}
         catalog.splits = {split: entries for split, entries in splits.items() if entries}
-        catalog.notes += twins.find(catalog.splits, source.threads)
+        excluded = set(self.builder_config.exclude or ())
+        catalog.notes += twins.find(catalog.splits, excluded, source.threads)
         return catalog
 
     def _earlier(self) -> Dataset | None:

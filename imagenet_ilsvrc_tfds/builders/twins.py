@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import hashlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import limits, parallel
@@ -21,13 +21,13 @@ class _Image(NamedTuple):
     entry: Entry
 
 
-def find(splits: Mapping[str, list[Entry]], threads: int) -> list[Note]:
+def find(splits: Mapping[str, list[Entry]], excluded: Container[str], threads: int) -> list[Note]:
     """Only files that agree in their size, and then in a glimpse, are read in full."""
     images = [
         _Image(split, entry)
         for split, entries in splits.items()
         for entry in entries
-        if 0 < entry.image.size <= limits.IMAGE_BYTES
+        if 0 < entry.image.size <= limits.IMAGE_BYTES and entry.name not in excluded
     ]
     images = _flat(_at_odds(images, (image.entry.image.size for image in images)))
     glimpses = parallel.imap(_glimpse, (image.entry.image for image in images), threads)

@@ -21,7 +21,9 @@ def is_deep(image: Image.Image) -> bool:
     """Call before decoding. Pillow gives deep colour the mode of any other."""
     if image.mode.startswith(("I", "F")):
         return True
-    deep_colour = _maxval(image) > 255 or re.search("(RGBA?|LA);16", str(getattr(image, "tile", "")))
+    deep_colour = _maxval(image) > 255 or re.search(
+        "(RGBA?|LA);16", str(getattr(image, "tile", ""))
+    )
     return image.format in ("PNG", "TIFF", "PPM") and bool(deep_colour)
 
 

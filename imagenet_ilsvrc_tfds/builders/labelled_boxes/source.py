@@ -104,7 +104,9 @@ def _embedded(text: str, where: str) -> Blob:
     return MemoryBlob("imageData", len(data), where, data)
 
 
-def _negatives(images: Collection[str], found: list[Found], paired: dict[str, Found]) -> dict[str, Found]:
+def _negatives(
+    images: Collection[str], found: list[Found], paired: dict[str, Found]
+) -> dict[str, Found]:
     """YOLO needs no file for an empty picture. A folder with no file at all is just unlabelled."""
     neighbours = {posixpath.dirname(path): item for path, item in paired.items()}
     used = {item.path for item in paired.values()}
@@ -113,7 +115,9 @@ def _negatives(images: Collection[str], found: list[Found], paired: dict[str, Fo
     negatives = {
         path: neighbour._replace(labelled=empty)
         for path in images
-        if path not in paired and pairing.stem(path) not in in_doubt and (neighbour := neighbours.get(posixpath.dirname(path)))
+        if path not in paired
+        and pairing.stem(path) not in in_doubt
+        and (neighbour := neighbours.get(posixpath.dirname(path)))
     }
     if negatives:
         log.warning(

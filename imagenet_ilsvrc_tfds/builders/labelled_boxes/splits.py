@@ -36,7 +36,11 @@ def find_lists(files: Collection[str], legends: Mapping[str, yolo.Legend]) -> di
 
 
 def listed(
-    lists: Mapping[str, str], files: Mapping[str, Blob], images: Collection[str], by_name: bool, notes: list[Note]
+    lists: Mapping[str, str],
+    files: Mapping[str, Blob],
+    images: Collection[str],
+    by_name: bool,
+    notes: list[Note],
 ) -> dict[str, str]:
     """The split of each image that a list names."""
     stems = set(map(pairing.stem, images))
@@ -46,7 +50,9 @@ def listed(
         for name in _names(files[path], stems)
     ]
     first: dict[str, str] = {}
-    for mention, path in zip(mentions, pairing.pair(images, mentions, by_name=by_name), strict=True):
+    for mention, path in zip(
+        mentions, pairing.pair(images, mentions, by_name=by_name), strict=True
+    ):
         if path is None:
             notes.append(Note("left_out", mention.name, f"in {mention.file}, but not to be found"))
             continue

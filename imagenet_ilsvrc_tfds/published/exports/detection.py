@@ -35,8 +35,9 @@ def lay_out(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
             example["image/object/difficult"] = np.array(record.difficult, np.int64)
         return example
 
+    files = layout.file_per_split(dataset, lambda s: f"{layout.SHORT_SPLIT_NAMES[s]}.record")
     return layout.Layout(
-        layout.file_per_split(dataset, lambda split: f"{layout.SHORT_SPLIT_NAMES[split]}.record"),
+        [file for file in files if file.split != "unlabelled"],
         convert,
         texts={"label_map.pbtxt": label_map.render(dict(zip(names, ids, strict=True)))},
         why_left_out="they show their class but have no box, so they are not negative examples",

@@ -1,0 +1,448 @@
+"""How sources of boxes are laid out: pairing, their own splits, and each tool's whole export."""
+
+import cProfile
+import json
+import random
+import shutil
+
+import globox
+import numpy as np
+import pytest
+import tensorflow_datasets as tfds
+
+from imagenet_ilsvrc_tfds import DatasetError, export
+from imagenet_ilsvrc_tfds.builders import pairing
+from tests.support import build_boxes, by_name, notes, plain, read_file, write
+from tests.test_labelled_boxes import PICTURE, labelme, objects, parse_label_map, voc
+
+CAT = ("cat", 1, 1, 9, 9)
+ROW = "0 0.5 0.5 0.2 0.4\n"
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source"
+
+
+def lay_out(source, paths):
+    """Each picture ends in its own path, and each XML file's label is its path."""
+    for path in paths.split():
+        if path.endswith(".xml"):
+            write(source / path, voc((path, 1, 1, 9, 9)))
+        else:
+            write(source / path, ROW if path.endswith(".txt") else PICTURE + path.encode())
+
+
+def coco(*names, ids=None):
+    """One box a picture, labelled with the name that the file gives it."""
+    ids = ids or range(1, len(names) + 1)
+    return {
+        "images": [{"id": i, "file_name": name} for i, name in enumerate(names)],
+        "categories": [{"id": id_, "name": name} for id_, name in zip(ids, names, strict=True)],
+        "annotations": [
+            {"image_id": i, "category_id": id_, "bbox": [1, 1, 8, 8]} for i, id_ in enumerate(ids)
+        ],
+    }
+
+
+def path_of(example):
+    return example["image"][0][len(PICTURE) :].decode()
+
+
+def pairs(builder):
+    found = objects(builder)
+    return {path_of(example): found[name][0][0] for name, example in by_name(builder).items()}
+
+
+def splits(builder):
+    return {
+        split: " ".join(sorted(map(path_of, by_name(builder, split).values())))
+        for split in builder.info.splits
+    }
+
+
+def left_out(builder):
+    return sorted(dict(notes(builder, "left_out")))
+
+
+# Pairing.
+
+
+def test_one_videos_boxes_never_go_on_anothers_pictures(source, data_dir):
+    lay_out(source, "video1/frame0.jpg video1/frame0.xml video2/frame0.jpg video3/frame0.xml")
+    builder = build_boxes(source, data_dir)
+    assert pairs(builder) == {"video1/frame0.jpg": "video1/frame0.xml"}
+    assert left_out(builder) == ["video2/frame0.jpg", "video3/frame0.xml"]
+
+
+@pytest.mark.parametrize(
+    ("picture", "annotation"),
+    [
+        ("raw/{}/0.jpg", "out/{}/0.xml"),
+        ("data/{}/left/0.jpg", "data/{}/out/0.xml"),
+        ("{}/0.jpg", "{}/annotations/0.xml"),
+        ("{}_images/0.jpg", "{}_labels/0.jpg.xml"),
+        ("raw/JPEGImages/{}/0.jpg", "Annotations/{}/0.xml"),
+    ],
+)
+def test_folders_of_any_name_pair_by_what_they_share(source, data_dir, picture, annotation):
+    expected = {picture.format(day): annotation.format(day) for day in ("day1", "day2")}
+    lay_out(source, " ".join([*expected, *expected.values()]))
+    assert pairs(build_boxes(source, data_dir)) == expected
+
+
+@pytest.mark.parametrize("paths", ["video2/0.jpg video3/0.xml", "cats/img/0.jpg dogs/ann/0.xml"])
+def test_folders_that_disagree_pair_only_on_request(source, data_dir, paths):
+    lay_out(source, paths)
+    with pytest.raises(DatasetError, match="--pair-by name"):
+        build_boxes(source, data_dir)
+    assert pairs(build_boxes(source, data_dir, pair_by="name")) == dict([paths.split()])
+
+
+def test_ignore_settles_which_picture_is_meant(source, data_dir):
+    lay_out(source, "new/a.jpg old/a.jpg labels/a.xml")
+    with pytest.raises(DatasetError, match="--ignore"):
+        build_boxes(source, data_dir)
+    with pytest.raises(DatasetError, match="'odl' matches nothing"):
+        build_boxes(source, data_dir, ignore=["odl"])
+    assert pairs(build_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
+
+
+def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_dir):
+    lay_out(source, "a.jpg b.jpg v1/c.jpg v2/c.jpg v1/d.jpg v2/d.jpg")
+    names = "a.jpg", "old/b.jpg", "v1/c.jpg", "v3/c.jpg", "C:\\me\\v2\\d.jpg"
+    write(source / "all.json", coco(*names))
+    builder = build_boxes(source, data_dir)
+    assert pairs(builder) == {
+        "a.jpg": "a.jpg",
+        "b.jpg": "old/b.jpg",
+        "v1/c.jpg": "v1/c.jpg",
+        "v2/d.jpg": "C:\\me\\v2\\d.jpg",
+    }
+    assert left_out(builder) == ["v1/d.jpg", "v2/c.jpg", "v3/c.jpg"]
+
+
+LAYOUTS = [
+    ("{}/{}.jpg", "{}/{}.xml"),
+    ("{}/img/{}.jpg", "{}/ann/{}.xml"),
+    ("images/{}/{}.jpg", "labels/{}/{}.xml"),
+    ("{}/{}.jpg", "{}/Annotations/{}.xml"),
+]
+
+
+@pytest.mark.parametrize("listed", [False, True], ids=["a file each", "coco"])
+@pytest.mark.parametrize(("picture", "annotation"), LAYOUTS)
+def test_no_box_lands_on_another_picture_in_random_trees(picture, annotation, listed):
+    for seed in range(300):
+        chance = random.Random(seed)
+        tops = chance.choice([["cats", "dogs", "owls"], ["1", "2", "3"], ["train", "val", "test"]])
+        below = chance.choice([[""], ["/1", "/2"], ["/seq1", "/seq2", "/seq10"], ["/a", "/b"]])
+        items = [(top + sub, stem) for top in tops for sub in below for stem in range(3)]
+        whole, kept = items[:3], chance.uniform(0.1, 0.9)  # One folder shows that stems repeat.
+        paths = {picture.format(*i) for i in items if i in whole or chance.random() < kept}
+        annotated = [i for i in items if i in whole or chance.random() < kept]
+        meant = [picture.format(*item) for item in annotated]
+        mentions = [
+            pairing.Mention("annotations/all.json", path, True)
+            if listed
+            else pairing.Mention(annotation.format(*item), "", False)
+            for item, path in zip(annotated, meant, strict=True)
+        ]
+        expected = [path if path in paths else None for path in meant]
+        assert pairing.pair(paths, mentions) == expected, seed
+
+
+def test_many_folders_take_work_in_proportion():
+    def calls(count):
+        folders = [f"{split}/seq{n}" for split in ("train", "val") for n in range(count)]
+        paths = [f"{folder}/img/0.jpg" for folder in folders[::2]]
+        mentions = [pairing.Mention(f"{folder}/ann/0.xml", "", False) for folder in folders]
+        with cProfile.Profile() as profile:
+            assert pairing.pair(paths, mentions)[::2] == paths
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(2000) < 12 * calls(200)
+
+
+# The source's own splits.
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"train": "a", "val": "b", "trainval": "a\nb", "test": "c c"},
+        {"Trainval": "\ufeffa\r\n\r\nb\r\n", "val": "b  1", "test": "C:\\JPEGImages\\c c.jpg"},
+    ],
+)
+def test_vocs_lists_give_the_splits(source, data_dir, lists):
+    for name in ("a", "b", "c c", "unlisted"):
+        write(source / f"VOC/JPEGImages/{name}.jpg", PICTURE + name.encode())
+        write(source / f"VOC/SegmentationClass/{name}.png", PICTURE)
+        write(source / f"VOC/Annotations/{name}.xml", voc(CAT))
+    for name, content in (lists | {"cat_train": "a 1\nb -1", "../Segmentation/val": "a"}).items():
+        write(source / f"VOC/ImageSets/Main/{name}.txt", content)
+    builder = build_boxes(source, data_dir)
+    assert splits(builder) == {"train": "a", "validation": "b", "test": "c c"}
+    assert ("VOC/JPEGImages/unlisted.jpg", "in no split's list") in notes(builder, "left_out")
+
+
+def test_each_years_lists_name_its_own_images(source, data_dir):
+    for year, split in (2007, "test"), (2012, "train"):
+        lay_out(source, f"VOC{year}/JPEGImages/1.jpg VOC{year}/Annotations/1.xml")
+        write(source / f"VOC{year}/ImageSets/Main/{split}.txt", "1")
+    expected = {"train": "VOC2012/JPEGImages/1.jpg", "test": "VOC2007/JPEGImages/1.jpg"}
+    assert splits(build_boxes(source, data_dir)) == expected
+
+
+def test_an_image_in_two_lists_is_refused(source, data_dir):
+    lay_out(source, "a.jpg a.xml")
+    for name in ("trainval", "test"):
+        write(source / f"{name}.txt", "a")
+    with pytest.raises(DatasetError, match=r"both test\.txt and trainval\.txt.*--splits none"):
+        build_boxes(source, data_dir)
+    assert splits(build_boxes(source, data_dir, splits="none")) == {"validation": "a.jpg"}
+
+
+def test_a_list_and_a_folder_that_disagree_need_a_choice(source, tmp_path):
+    for split in ("train", "test"):
+        lay_out(source, f"{split}/a.jpg {split}/a.xml")
+        write(source / split / "train.txt", "a.jpg")
+    with pytest.raises(DatasetError, match="--splits folders"):
+        build_boxes(source, tmp_path / "a")
+    expected = {"train": "train/a.jpg", "test": "test/a.jpg"}
+    assert splits(build_boxes(source, tmp_path / "a", splits="folders")) == expected
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("images/a.jpg images/a.xml", "test/a.jpg test/a.xml"),
+        ("images/a.jpg labels/train/a.xml", "images/b.jpg labels/test/b.xml"),
+        ("train_images/a.jpg train_labels/a.xml", "test_images/a.jpg test_labels/a.xml"),
+        ("test/train/a.jpg test/train/a.xml", "test/test/a.jpg test/test/a.xml"),
+    ],
+)
+def test_no_image_of_a_test_folder_is_trained_on(source, data_dir, train, test):
+    lay_out(source, f"{train} {test}")
+    expected = {"train": train.split()[0], "test": test.split()[0]}
+    assert splits(build_boxes(source, data_dir)) == expected
+
+
+@pytest.mark.parametrize(
+    ("train", "val"),
+    [
+        ("images/a.jpg", "images/b.jpg"),
+        ("train2017/a.jpg", "val2017/a.jpg"),
+        ("images/train/a.jpg", "images/valid/a.jpg"),
+    ],
+)
+def test_coco_as_it_unpacks(source, data_dir, train, val):
+    lay_out(source, f"{train} {val} test2017/c.jpg")
+    for split, path in ("train2017", train), ("val2017", val):
+        document = coco(path.rpartition("/")[2])
+        write(source / f"annotations/instances_{split}.json", document)
+        write(source / f"annotations/person_keypoints_{split}.json", document)
+        write(source / f"annotations/captions_{split}.json", {"images": [], "annotations": []})
+        write(source / f"more/{split}.json", document | {"annotations": [{"segments_info": []}]})
+    builder = build_boxes(source, data_dir)
+    assert splits(builder) == {"train": train, "validation": val}
+    assert {"test2017/c.jpg", "annotations/person_keypoints_val2017.json"} < {*left_out(builder)}
+
+
+# Each tool's conventions.
+
+
+@pytest.mark.parametrize(("ids", "exported"), [([13, 1, 3], [13, 1, 3]), ([2, 0, 1], [1, 2, 3])])
+def test_cocos_ids_reach_the_export_if_a_label_map_can_hold_them(source, tmp_path, ids, exported):
+    names = "a.jpg", "b.jpg", "音.jpg"
+    lay_out(source, " ".join(names))
+    write(source / "all.json", json.dumps(coco(*names, ids=ids), ensure_ascii=False))
+    builder = build_boxes(source, tmp_path / "data", train_fraction=1)
+    assert [by_name(builder)[name]["objects/label"] for name in names] == [[0], [1], [2]]
+    export(builder, tmp_path / "out", "detection")
+    expected = dict(zip(names, exported, strict=True))
+    assert parse_label_map(tmp_path / "out/label_map.pbtxt") == expected
+    for record in read_file(tmp_path / "out/train.record"):
+        assert record["image/object/class/label"] == [
+            expected[record["image/filename"][0].decode()]
+        ]
+
+
+def test_labelmes_groups_are_one_object(source, data_dir):
+    parts = [("cat", 0, 10), ("dog", 0, 30), ("cat", 0, 50), ("cat", None, 70), ("cat", None, 90)]
+    document = labelme(*((label, x, x / 2, x + 5, 60) for label, _, x in parts))
+    for shape, (_, group, _) in zip(document["shapes"], parts, strict=True):
+        shape["group_id"] = group
+    document["shapes"] += labelme(("__ignore__", 1, 1, 9, 9))["shapes"]
+    lay_out(source, "a.jpg")
+    write(source / "a.json", document)
+    assert objects(build_boxes(source, data_dir))["a.jpg"] == [
+        ("cat", 10, 5, 55, 60),
+        ("dog", 30, 15, 35, 60),
+        ("cat", 70, 35, 75, 60),
+        ("cat", 90, 45, 95, 60),
+    ]
+
+
+@pytest.mark.parametrize("writer", ["direct", "stock"])
+def test_difficult_is_a_feature_on_request(cli, source, tmp_path, data_dir, writer):
+    xml = voc(("flat", 5, 5, 5, 9), ("easy", 1, 1, 9, 9), ("hard", 1, 1, 9, 9))
+    for name, flag in ("flat", 1), ("easy", 0), ("hard", 1):
+        xml = xml.replace(f"{name}</name>", f"{name}</name><difficult>{flag}</difficult>")
+    lay_out(source, "a.jpg")
+    write(source / "a.xml", xml)
+    assert "objects/is_difficult" not in by_name(build_boxes(source, data_dir))["a.jpg"]
+    cli("boxes", source, "--name", "a", "--difficult", "--writer", writer, "--data-dir", data_dir)
+    (example,) = tfds.load("labelled_boxes/a", split="validation", data_dir=data_dir)
+    assert example["objects"]["is_difficult"].numpy().tolist() == [False, True]
+    export("labelled_boxes/a", tmp_path / "out", "detection", data_dir=data_dir)
+    assert read_file(tmp_path / "out/val.record")[0]["image/object/difficult"] == [0, 1]
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "GBK", "EUC-KR", "Big5", "UTF-16"])
+def test_xml_is_read_in_the_encoding_that_it_declares(source, data_dir, encoding):
+    lay_out(source, "a.jpg")
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>' + voc(("犬", 1, 1, 9, 9))
+    write(source / "a.xml", xml.encode(encoding))
+    assert pairs(build_boxes(source, data_dir)) == {"a.jpg": "犬"}
+
+
+def test_a_box_that_cvat_turned_gives_the_box_around_it(source, data_dir):
+    turn = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+    lay_out(source, "a.jpg")
+    write(source / "a.xml", voc(("cat", 80, 40, 120, 60)).replace("</name>", f"</name>{turn}"))
+    assert objects(build_boxes(source, data_dir))["a.jpg"] == [("cat", 90, 30, 110, 70)]
+
+
+def test_boxes_of_another_picture_are_unusable_but_another_scale_is_fine(source, data_dir):
+    for name, size in {"tile": (100, 100), "half": (250, 175), "tiny": (32, 22)}.items():
+        write(source / f"{name}.jpg", plain("grey", size))
+        write(source / f"{name}.xml", voc(("cat", 0, 0, 250, 175), size=(500, 350)))
+    with pytest.raises(DatasetError, match=r"tile\.jpg: its annotation is of 500x350"):
+        build_boxes(source, data_dir)
+    assert objects(build_boxes(source, data_dir, on_bad_image="skip")) == {
+        "half.jpg": [("cat", 0, 0, 125, 87.5)],
+        "tiny.jpg": [("cat", 0, 0, 16, 11)],
+    }
+
+
+# YOLO.
+
+
+@pytest.mark.parametrize(
+    ("row", "settings"),
+    [
+        ("1 0.5 0.5 0.2 0.4", ""),
+        ("\ufeff1.0\t0.5 0.5 2e-1 0.4 0.93\r\n\r\n", ""),
+        ("1 0.4 0.3 0.6 0.3 0.5 0.7", ""),
+        ("1 0.5 0.5 0.2 0.4 0.9 0.9 1", ""),
+        ("1 0.5 0.5 0.2 0.4 0.9 0.9 2 0 0 0", ""),
+        ("1 0.5 0.5 0.2 0.4 0.9 0.9 0.1 0.1", "kpt_shape: [2, 2]"),
+    ],
+)
+def test_every_kind_of_yolo_row_gives_its_box(source, data_dir, row, settings):
+    lay_out(source, "images/a.jpg")
+    write(source / "labels/a.txt", row)
+    write(source / "data.yaml", f"names: [yes, no]\n{settings}")
+    assert objects(build_boxes(source, data_dir)) == {"a.jpg": [("no", 80, 30, 120, 70)]}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("2 0.5 0.5 0.2 0.4", "class 2 is not among the 2"),
+        ("0 100 50 40 40", "not pixels"),
+        ("0 0,5 0,5 0,2 0,4", "decimal points"),
+        ("0 0.5 0.5", "no box"),
+    ],
+)
+def test_a_row_that_is_no_yolo_is_named(source, data_dir, row, message):
+    lay_out(source, "a.jpg")
+    write(source / "a.txt", row)
+    write(source / "classes.txt", "cat\ndog")
+    with pytest.raises(DatasetError, match=rf"a\.txt, line 1: .*{message}"):
+        build_boxes(source, data_dir)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "names"),
+    [
+        ("data.yaml", "names:\n  1: '010'\n  0: zebra\ndownload: exit(1)", ["zebra", "010"]),
+        ("labels/classes.txt", "zebra\r\ntraffic light\r\n\r\n", ["zebra", "traffic light"]),
+        ("obj.names", "zebra\nant", ["zebra", "ant"]),
+        ("README.txt", "No names.", ["0"]),
+    ],
+)
+def test_yolos_classes_keep_their_numbers(source, data_dir, file, content, names):
+    lay_out(source, "images/a.jpg labels/a.txt")
+    write(source / file, content)
+    assert build_boxes(source, data_dir).info.features["objects"]["label"].names == names
+
+
+def test_files_of_names_that_disagree_are_refused(source, data_dir):
+    lay_out(source, "images/a.jpg labels/a.txt")
+    write(source / "data.yaml", "names: [cat, dog]")
+    write(source / "labels/classes.txt", "dog\ncat")
+    with pytest.raises(DatasetError, match=r"Class 0 is 'cat' in data\.yaml, but 'dog'"):
+        build_boxes(source, data_dir)
+
+
+def test_yolos_empty_and_absent_files_are_negatives_but_not_in_an_unlabelled_folder(
+    source, data_dir
+):
+    lay_out(
+        source, "images/a.jpg labels/a.txt images/empty.jpg images/absent.jpg test/images/a.jpg"
+    )
+    write(source / "labels/empty.txt", "")
+    builder = build_boxes(source, data_dir)
+    counts = {name: len(boxes) for name, boxes in objects(builder).items()}
+    assert counts == {"a.jpg": 1, "empty.jpg": 0, "absent.jpg": 0}
+    assert left_out(builder) == ["test/images/a.jpg"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"data.yaml": "train: /old/images/day\nval: [../images/night/]\ntest: test/images"},
+        {"data.yaml": "train: a.lst.txt\nval: b.lst.txt", "a.lst.txt": "./images/day/0.jpg"}
+        | {"b.lst.txt": "./images/night/0.jpg"},
+        {"train.txt": "data/images/day/0.jpg", "valid.txt": "data/images/night/0.jpg"},
+    ],
+)
+def test_yolos_settings_and_lists_give_the_splits(source, data_dir, files):
+    lay_out(source, "images/day/0.jpg labels/day/0.txt images/night/0.jpg labels/night/0.txt")
+    for name, content in files.items():
+        write(source / name, content + ("\nnames: [cat]" if name == "data.yaml" else ""))
+    expected = {"train": "images/day/0.jpg", "validation": "images/night/0.jpg"}
+    assert splits(build_boxes(source, data_dir)) == expected
+
+
+def test_what_globox_writes_as_yolo_gives_the_same_boxes(source, tmp_path):
+    lay_out(source, "a.jpg")
+    write(source / "a.xml", voc(("cat", 10, 20, 110, 70), ("dog", 0, 0, 200, 100)))
+    written = globox.AnnotationSet.from_pascal_voc(source)
+    written.save_yolo_v5(source, label_to_id={"cat": 0, "dog": 1})
+    (source / "stale.txt").rename(source / "a.txt")
+    write(source / "classes.txt", "cat\ndog")
+    as_yolo = build_boxes(source, tmp_path / "a", annotations="yolo")
+    assert objects(as_yolo) == objects(build_boxes(source, tmp_path / "b"))
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "tar", "gztar"])
+def test_the_sharks_are_the_same_as_yolo_and_as_coco(shared, tmp_path, packing):
+    def read(name):
+        path = shared / "data/labelled" / name
+        if packing:
+            path = shutil.make_archive(tmp_path / name, packing, path.parent, name)
+        builder = build_boxes(path, tmp_path / "built" / name)
+        return builder.info.features["objects"]["label"].names, {
+            (split, name.partition("_jpg")[0]): example
+            for split in builder.info.splits
+            for name, example in by_name(builder, split).items()
+        }
+
+    (names, ours), (coco_names, theirs) = read("yolo_sharks"), read("coco_sharks")
+    assert (names, sorted(ours), len(ours)) == (coco_names, sorted(theirs), 10)
+    for key, example in ours.items():
+        assert example["objects/label"] == theirs[key]["objects/label"]
+        np.testing.assert_allclose(example["objects/bbox"], theirs[key]["objects/bbox"], atol=0.01)
