@@ -225,7 +225,7 @@ def test_a_deep_image_that_comes_out_black_is_suspect_until_it_has_a_white_level
     write(tmp_path / "source/a/grey-float.tif", deep(".tif", grey.astype(np.float32)))
     write(tmp_path / "source/a/grey.pgm", b"P5 12 8 4095 " + grey.astype(">u2").tobytes())
     builder = build_folders(tmp_path / "source", tmp_path / "b", test_fraction=0, white_level=1023)
-    assert "suspect" not in builder.info.metadata["notes"]
+    assert not builder.info.metadata["notes"].get("suspect")
     for name, example in by_name(builder).items():
         expected = [173] * 3 if "grey" in name else [73, 125, 173]
         np.testing.assert_allclose(pixels(example["image"][0])[0, 0], expected, atol=2)

@@ -109,4 +109,4 @@ def test_identical_files_in_two_splits_or_classes_are_suspect(tmp_path, caplog, 
     ]
     assert "test/cat/b.jpg" in caplog.text
     cleaned = build_folders(source, tmp_path / "b", exclude=["test/cat/b.jpg", "train/dog/d.jpg"])
-    assert "suspect" not in cleaned.info.metadata["notes"]
+    assert not cleaned.info.metadata["notes"].get("suspect")

@@ -17,6 +17,8 @@ def keep_labels(catalog: Catalog, earlier: Dataset) -> None:
         )
     ids = dict(zip(earlier.class_names, earlier.metadata["class_ids"], strict=True))
     wished = dict(zip(catalog.classes, catalog.class_ids or (), strict=False))
+    if list(wished.values()) == list(range(1, len(wished) + 1)):  # No ids, but a count.
+        wished = {}
     used = set(ids.values())
     highest = max(used)
     for name in catalog.classes:
