@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 Names = Iterable[str] | str | os.PathLike[str]  # The names, or the path of a file of them.
 
 _HEADER = re.compile(r"(?i)(file|image|img)?[ _]?(name|path|id)?s?([\t,;].*)?").fullmatch
-_QUOTED = re.compile(r"""(["'])(.+?)\1(?:[\s,;]|$)""").match
-_BEFORE_COLUMNS = re.compile(rf"(?i).+?(?:{'|'.join(map(re.escape, SUFFIXES))})(?=[\s,;])").match
+_QUOTED = re.compile(r"""(["'])((?:\1\1|(?!\1).)+)\1(?=[\s,;]|$)""").match
+_END_OF_NAME = re.compile(rf"""(?i)({"|".join(map(re.escape, SUFFIXES))})(?=[\s,;"']|$)""")
 _NAMES_SHOWN = 5
 
 
@@ -34,15 +34,18 @@ def read(option: str, given: Names) -> tuple[str, ...]:
 
 def _names_in(path: str | os.PathLike[str]) -> Iterator[str]:
     """The first column, without comments and a header."""
-    for number, line in text.lines(open_file(path)):
-        if line.startswith("#"):
+    file = open_file(path)
+    for index, (number, line) in enumerate(text.lines(file)):
+        if line.startswith("#") or not line.strip(",;"):
             continue
-        name = line
-        if quoted := _QUOTED(line):
-            name = quoted[2]
-        elif not line.lower().endswith(SUFFIXES) and (first := _BEFORE_COLUMNS(line)):
-            name = first[0]
-        if name.strip(",;") and not (number == 1 and _HEADER(name)):
+        quoted = _QUOTED(line)
+        end = quoted or _END_OF_NAME.search(line)
+        if end and _END_OF_NAME.search(line, end.end()):
+            raise text.line_error(file, number, f"found {line[:80]!r}, expected one name a line")
+        name = line[: end.end()] if end else line
+        if quoted:
+            name = quoted[2].replace(quoted[1] * 2, quoted[1])
+        if index or not _HEADER(name):
             yield name.removeprefix("./")
 
 

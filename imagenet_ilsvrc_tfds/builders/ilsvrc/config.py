@@ -3,13 +3,19 @@
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Iterable, Sequence
 
-from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.builders import name_lists
+from imagenet_ilsvrc_tfds.builders.config import Config, list_option, option
+from imagenet_ilsvrc_tfds.builders.ilsvrc import real_labels as real
 from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
+
+# Hugging Face appends the WNID to a name.
+_STEM = re.compile(r"\b(n\d{8}_\d+|ILSVRC2012_(?:val|test)_\d{8})(?:_n\d{8})?\b")
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -36,11 +42,29 @@ class IlsvrcConfig(Config):
     unlabelled_test: bool = option(
         False, "add ILSVRC's own test images as the split unlabelled, with label -1"
     )
+    images: name_lists.Names | None = list_option("train on only the images named in this file")
+    real_labels: real.Rows | str | os.PathLike[str] | None = list_option(
+        "ReaL's real.json: add the feature real_label"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.classes is not None:
             self.classes = _wnids(self.classes)
+        if self.exclude is not None:
+            self.exclude = _as_stored(name_lists.read("exclude", self.exclude))
+        if self.images is not None:
+            self.images = _as_stored(name_lists.read("images", self.images))
+            if not self.images:
+                raise OptionError("images is empty. Name some, or leave it out for all images.")
+        if self.real_labels is not None:
+            self.real_labels = real.read(self.real_labels)
+
+
+def _as_stored(names: Iterable[str]) -> tuple[str, ...]:
+    """ILSVRC's names are unique, so folders, suffixes and further columns say nothing."""
+    stems = ((name, _STEM.findall(name)) for name in names)
+    return tuple(sorted({f"{found[0]}.JPEG" if len(found) == 1 else name for name, found in stems}))
 
 
 def _wnids(given: Iterable[str] | os.PathLike[str]) -> tuple[str, ...]:

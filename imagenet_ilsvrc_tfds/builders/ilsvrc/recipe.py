@@ -1,10 +1,14 @@
 """How an ILSVRC image and its box file become an example."""
 
 import dataclasses
+import functools
+import json
 from typing import Any
 
+import numpy as np
+
 from imagenet_ilsvrc_tfds.boxes import formats, geometry
-from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID
+from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID, number_of
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe, place
 from imagenet_ilsvrc_tfds.errors import BadFile
@@ -12,12 +16,14 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.records.example import Example
 
 _FEATURE_OVERHEAD = 19  # What a further text feature adds to a record.
+_parsed = functools.lru_cache(maxsize=1)(json.loads)
 
 
 @dataclasses.dataclass(frozen=True)
 class IlsvrcRecipe(Recipe):
     bboxes: bool
     file_name: bool
+    real_labels: str | None = None  # JSON: the labels of each validation image, from image 1.
 
     def example(self, entry: Entry, notes: list[Note]) -> Example:
         image = self._image(entry, notes)
@@ -25,7 +31,13 @@ class IlsvrcRecipe(Recipe):
         example: dict[str, Any] = {"image": image.jpeg, "label": label, "name": entry.name}
         if self.file_name:
             example["file_name"] = entry.name
+        if self.real_labels:
+            rated = entry.name.startswith("ILSVRC2012_val_")
+            real = _parsed(self.real_labels)[number_of(entry.name) - 1] if rated else []
+            example["real_label"] = np.array(real, np.int64)
         if self.bboxes:
+            if isinstance(entry.boxes, geometry.Annotation):  # From records, and in fractions.
+                image = image._replace(source_size=(1, 1))
             _, example["bboxes"] = place(entry, self._annotation(entry, notes), image, notes)
         return example
 
