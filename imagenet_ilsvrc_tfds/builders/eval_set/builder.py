@@ -1,0 +1,72 @@
+"""The `imagenet_eval` builder."""
+
+import posixpath
+from pathlib import Path
+from typing import ClassVar
+
+import tensorflow_datasets as tfds
+
+from imagenet_ilsvrc_tfds.builders.base import Builder
+from imagenet_ilsvrc_tfds.builders.eval_set import source as eval_set
+from imagenet_ilsvrc_tfds.builders.eval_set.config import EvalConfig
+from imagenet_ilsvrc_tfds.builders.ilsvrc import devkit, labels, splits
+from imagenet_ilsvrc_tfds.builders.ilsvrc.recipe import IlsvrcRecipe
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files.archives import open_source
+from imagenet_ilsvrc_tfds.files.folders import Folder, Source, open_folder
+from imagenet_ilsvrc_tfds.images.prepare import Treatment
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
+
+
+class ImagenetEval(Builder):
+    """A test set in ImageNet's classes, such as ImageNet-V2, -A, -R or -Sketch."""
+
+    PRESETS: ClassVar = {"default": EvalConfig(name="default")}
+    BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds a folder per class, named by WNID or number."
+    OWN_IMAGES = True
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        features = {
+            "image": tfds.features.Image(encoding_format="jpeg"),
+            "label": self._class_label(),
+            "name": tfds.features.Text(),
+        }
+        return self.dataset_info_from_configs(
+            description=ImagenetEval.__doc__,
+            features=tfds.features.FeaturesDict(features),
+            supervised_keys=("image", "label"),
+            metadata=tfds.core.MetadataDict(),
+        )
+
+    def _catalog(self, source: Source) -> Catalog:
+        config = self.builder_config
+        if config.like:
+            classes = _classes_of(Dataset(config.like, self.data_dir_root))
+        elif config.label_order == "devkit":
+            classes = _devkit_classes(open_folder(posixpath.dirname(source.path)))
+        else:
+            classes = {wnid: wnid for wnid in labels.official_wnids()}
+        return eval_set.read(open_source(source), classes)
+
+    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
+        config = self.builder_config
+        treatment = Treatment(config.resize, config.quality)
+        return IlsvrcRecipe(labels, treatment, bboxes=False, file_name=False)
+
+
+def _classes_of(dataset: Dataset) -> dict[str, str]:
+    if not all(map(splits.WNID.fullmatch, dataset.class_names)):
+        raise DatasetError(f"The classes of {dataset.name} are not WNIDs. Give an ImageNet.")
+    return dict(zip(dataset.class_names, dataset.metadata["readable_names"], strict=True))
+
+
+def _devkit_classes(folder: Folder) -> dict[str, str]:
+    if classes := devkit.read([folder]).classes:
+        return classes
+    raise DatasetError(
+        f"The devkit's label order needs a devkit, and {folder.where} has none. Put one there, or "
+        "take the order from a dataset that has it: --like imagenet_ilsvrc/default."
+    )

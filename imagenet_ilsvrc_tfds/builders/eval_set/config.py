@@ -1,0 +1,31 @@
+"""The options of `imagenet_eval`."""
+
+import dataclasses
+import os
+
+from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.errors import OptionError
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class EvalConfig(Config):
+    """Options of `ImagenetEval`. See docs/papers.md."""
+
+    label_order: str = option(
+        "wnid",
+        "wnid: tench is 0, as pretrained models expect. devkit: that of a devkit beside the source",
+        choices=("devkit", "wnid"),
+    )
+    like: str | os.PathLike[str] | None = option(
+        None, "take the classes and their labels from this built dataset", object
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.like is None:
+            return
+        if not isinstance(self.like, str | os.PathLike):
+            raise OptionError(f"like is {self.like!r}; expected a TFDS name or a version folder.")
+        if self.label_order != "wnid":
+            raise OptionError("Give label_order or like, not both.")
+        self.like = os.fspath(self.like)

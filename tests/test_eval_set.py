@@ -1,0 +1,94 @@
+"""Test sets in ImageNet's classes, against the class list that TFDS installs."""
+
+import shutil
+
+import pytest
+import tensorflow_datasets as tfds
+
+from imagenet_ilsvrc_tfds import DatasetError, EvalConfig, ImagenetEval
+from tests.support import DEVKIT_ORDER, DUMMY, build, by_name, notes, plain, prepare, tar, write
+
+WNIDS = tfds.core.tfds_path("datasets/imagenet2012/labels.txt").read_text().split()
+PICTURE = plain("red", (8, 8))
+
+
+def folders(root, names):
+    for name in names:
+        write(root / name / "0.jpg", PICTURE)
+    return root
+
+
+def build_eval(source, data_dir, **options):
+    config = EvalConfig(name="mine", **options)
+    return prepare(ImagenetEval(data_dir=data_dir, config=config), source)
+
+
+def labels(builder):
+    return {name.split("/")[0]: example["label"][0] for name, example in by_name(builder).items()}
+
+
+def test_v2s_numbers_are_its_labels(cli, tmp_path, data_dir):
+    members = {f"imagenetv2-matched-frequency-format-val/{n}/a.jpeg": PICTURE for n in range(1000)}
+    source = write(tmp_path / "imagenetv2-matched-frequency.tar.gz", tar(members))  # Not gzipped.
+    assert "warning" not in cli("eval-set", source, "--name", "v2", "--data-dir", data_dir).err
+    examples, info = tfds.load("imagenet_eval/v2", split="test", data_dir=data_dir, with_info=True)
+    stored = {e["name"].decode(): e["label"] for e in examples.as_numpy_iterator()}
+    assert stored == {f"{n}/a.jpeg": n for n in range(1000)}
+    assert info.features["label"].names == WNIDS
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "gztar"])
+def test_a_part_of_the_classes_keeps_its_labels(tmp_path, data_dir, packing):
+    source = folders(tmp_path / "sets/imagenet-r", WNIDS[1::5])
+    write(source / "README.txt", "About this set.")
+    if packing:
+        source = shutil.make_archive(tmp_path / "r", packing, source.parent)
+    builder = build_eval(source, data_dir)
+    assert labels(builder) == {WNIDS[n]: n for n in range(1, 1000, 5)}
+    assert builder.info.metadata["present_labels"] == list(range(1, 1000, 5))
+    assert not any(builder.info.metadata["notes"].values())
+
+
+def test_the_real_classes_of_imagenet_r(shared, tmp_path, data_dir):
+    wnids = (shared / "data/evaluation/imagenet_r_synsets.txt").read_text().split()
+    builder = build_eval(folders(tmp_path / "r", wnids), data_dir)
+    assert labels(builder) == {wnid: WNIDS.index(wnid) for wnid in wnids}
+    assert builder.info.metadata["present_labels"][:5] == [1, 2, 4, 6, 8]
+    assert len(builder.info.metadata["present_labels"]) == 200
+
+
+def test_labels_like_another_datasets_or_the_devkits(tmp_path, data_dir):
+    build(DUMMY, data_dir)
+    source = folders(tmp_path / "sets/a", ["0", "n90000003_third", "03"])
+    shutil.copytree(DUMMY / "ILSVRC/devkit", tmp_path / "sets/devkit")
+    for builder in (
+        build_eval(source, data_dir, like="imagenet_ilsvrc/default"),
+        build_eval(source, tmp_path / "other", label_order="devkit"),
+    ):
+        assert builder.info.features["label"].names == DEVKIT_ORDER
+        assert labels(builder) == {"0": 1, "n90000003_third": 0, "03": 2}
+        assert "only 2 of 4" in notes(builder, "suspect")[0][1]
+
+
+def test_like_a_subset_leaves_the_other_classes_out(tmp_path, data_dir):
+    for wnid in WNIDS[7], WNIDS[9]:
+        write(tmp_path / f"ilsvrc/train/{wnid}/{wnid}_1.JPEG", PICTURE)
+    subset = build(tmp_path / "ilsvrc", data_dir, classes=WNIDS[7:10:2], label_order="wnid")
+    builder = build_eval(folders(tmp_path / "set", WNIDS[8:10]), data_dir, like=subset.data_dir)
+    assert labels(builder) == {WNIDS[9]: 1}
+    assert [name for name, _ in notes(builder, "left_out")] == [f"{WNIDS[8]}/"]
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "message"),
+    [
+        (["1", "1000"], {}, "1000 is none of the 1,000 classes"),
+        (["0", "tench"], {}, "tench is none of"),
+        (["n01440764", "n00000001"], {}, "n00000001 is none of"),
+        (["top/0", "threshold/0"], {}, "folder or archive of one test set"),
+        (["0"], {"label_order": "devkit"}, "needs a devkit"),
+    ],
+)
+def test_uncertain_labels_are_refused(tmp_path, data_dir, names, options, message):
+    with pytest.raises(DatasetError, match=message):
+        build_eval(folders(tmp_path / "set", names), data_dir, **options)
