@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import tensorflow_datasets as tfds
-from etils import epath, epy
+from etils import epy
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.published import pipeline_examples
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.published.pipeline_images import Framing
 
 with epy.lazy_imports():
     import tensorflow as tf
 
-# TensorFlow's default method is about one level too dark, which would make the stored means wrong.
-_DECODING = {"channels": 3, "dct_method": "INTEGER_ACCURATE"}
-_CENTRE_CROP = 0.875  # 224 of 256.
 _BATCHES_AHEAD = 4
+_FEATURES = ("label", "real_label", "name", "file_name")  # Those that no crop makes wrong.
 
 
 def input_pipeline(
@@ -28,90 +31,84 @@ def input_pipeline(
     *,
     batch_size: int,
     training: bool = False,
-    data_dir: epath.PathLike | None = None,
+    data_dir: storage.PathLike | None = None,
     image_size: int = 224,
+    crop: bool = True,
+    crop_fraction: float = 0.875,
+    flip: bool = True,
+    interpolation: Literal["bilinear", "bicubic", "lanczos", "nearest"] = "bilinear",
+    antialias: bool = False,
     normalize: Literal["auto", "mean_std", "mean", None] = "auto",
     rescale: float | None = None,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
     one_hot: bool = False,
+    features: Sequence[str] = (),
     seed: int | None = None,
     shard: tuple[int, int] = (0, 1),
     augment: Callable[[Any, Any], Any] | None = None,
     shuffle_buffer: int = 10_000,
     drop_remainder: bool = False,
+    pad: bool = False,
 ) -> tf.data.Dataset:
     """One epoch of `(image, label)` batches, with float32 images. See docs/training.md.
 
     `training` shuffles, crops at random and flips, anew in each epoch; otherwise the order is
-    fixed and the crop central. `normalize="auto"` is `"mean_std"` unless `rescale` is given.
-    `shard` is this host's `(index, count)`. `augment(image, seed)` gets each training image on
-    the 0 to 255 scale, and a seed for TensorFlow's stateless random operations.
+    fixed and the crop central. `normalize="auto"` is `"mean_std"` unless `rescale` is given;
+    `mean` and `std`, from 0 to 1, replace the dataset's own. `shard` is this host's
+    `(index, count)`. `augment(image, seed)` gets each training image on the 0 to 255 scale, and a
+    seed for TensorFlow's stateless random operations.
 
-    For `labelled_boxes`, whole images are resized, and the label is `{"bbox", "label"}`, with
-    -1 as the label of the padding.
+    `features` makes the label a dict that has those too. `pad` gives every host equally many full
+    batches, as `(image, label, mask)`. For `labelled_boxes`, whole images are resized, and the
+    label is `{"bbox", "label"}`. Lists of labels are padded with -1.
     """
     stored = Dataset(dataset, data_dir)
-    if stored.manifest.file_format != "tfrecord":
-        raise DatasetError(
-            f"{stored.name} is stored as {stored.manifest.file_format}, which tf.data cannot read. "
-            f'Use tfds.data_source("{stored.name}"), or build it as tfrecord.'
-        )
-    offset, scale = _normalisation(stored, normalize, rescale)
+    if mean is None and std is None:
+        offset, scale = _own_normalisation(stored, normalize, rescale)
+    else:
+        offset, scale = _given_normalisation(mean, std, normalize, rescale)
     _check_sizes(batch_size=batch_size, image_size=image_size, shuffle_buffer=shuffle_buffer)
-    if not isinstance(split, str):
-        raise OptionError(f"split is {split!r}; expected one, such as 'train' or 'train+test'.")
-    match shard:
-        case index, count if 0 <= index < count:
-            part = tfds.even_splits(split, count, drop_remainder=drop_remainder)[index]
-        case _:
-            raise OptionError(f"shard is {shard}; expected (index, count) with index from 0.")
-    classes, size = len(stored.class_names), (image_size, image_size)
-
-    examples = stored.builder.as_dataset(
-        split=part if count > 1 else split,
-        shuffle_files=training,
-        decoders={"image": tfds.decode.SkipDecoding()},
-        read_config=tfds.ReadConfig(
-            shuffle_seed=seed,
-            shuffle_reshuffle_each_iteration=True,
-            interleave_cycle_length=16 if training else 1,
-            try_autocache=False,
-            skip_prefetch=True,
-        ),
-    )
-    if training:
-        examples = examples.shuffle(shuffle_buffer, seed=seed)
-    draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
+    _check_features(stored, features)
+    framing = Framing(image_size, crop_fraction, interpolation, antialias)
+    if pad and drop_remainder:
+        raise OptionError("Give pad or drop_remainder, not both.")
+    shares = _shares(split, shard, drop_remainder)
+    splits, part = stored.builder.info.splits, shares[shard[0]]
+    classes = len(stored.class_names) if one_hot else None
 
     def prepare(example: Any, draw: Any) -> Any:
         seeds = tf.random.experimental.stateless_split(tf.stack([draw, 0]), 3)
-        flip = training and tf.random.stateless_uniform([], seeds[0]) < 0.5
+        flipped = training and flip and tf.random.stateless_uniform([], seeds[0]) < 0.5
         data = example["image"]
-        if stored.has_labels:
-            window = _random_window(data, seeds[1]) if training else _centre_window(data)
-            image = tf.io.decode_and_crop_jpeg(data, window, **_DECODING)
-            label = tf.one_hot(example["label"], classes) if one_hot else example["label"]
+        if crop and stored.has_labels:
+            image = framing.random(data, seeds[1]) if training else framing.centre(data)
         else:
-            image = tf.io.decode_jpeg(data, **_DECODING)
-            label = _objects(example["objects"], flip, classes if one_hot else None)
-        image = tf.image.resize(image, size)
-        if training:
+            image = framing.whole(data)
+        if training and flip:
             unflipped = image
-            image = tf.cond(flip, lambda: tf.reverse(unflipped, [1]), lambda: unflipped)
-            image = augment(image, seeds[2]) if augment else image
-        return image, label
+            image = tf.cond(flipped, lambda: tf.reverse(unflipped, [1]), lambda: unflipped)
+        if training and augment:
+            image = augment(image, seeds[2])
+        return image, _target(example, features, flipped, classes)
 
+    # TFDS refuses to read an empty share, and with `pad` that host must still keep in step.
+    idle = pad and not splits[part].num_examples
+    examples = pipeline_examples.read(
+        stored, split if idle else part, shuffle=training, seed=seed, shuffle_buffer=shuffle_buffer
+    )
+    draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
     repeatable = not training or seed is not None
-    pairs = tf.data.Dataset.zip(examples, draws).map(prepare, parallel.cores(), repeatable)
-    if stored.has_labels:
-        batches = pairs.batch(batch_size, drop_remainder)
-    else:
-        padding = 0.0, {"bbox": 0.0, "label": 0.0 if one_hot else tf.constant(-1, tf.int64)}
-        batches = pairs.padded_batch(batch_size, None, padding, drop_remainder)
+    rows = tf.data.Dataset.zip(examples, draws).map(prepare, parallel.cores(), repeatable)
+    if pad:
+        steps = math.ceil(max(splits[share].num_examples for share in shares) / batch_size)
+        rows = _padded(rows.take(splits[part].num_examples), steps * batch_size)
+    batches = _batched(rows, batch_size, drop_remainder or pad)
     if normalize is not None or rescale is not None:
         # Whole rows, not three channels, so that the arithmetic is vectorised.
         row_offset, row_scale = ([values] * image_size for values in (offset, scale))
         batches = batches.map(
-            lambda images, labels: ((images - row_offset) * row_scale, labels), _BATCHES_AHEAD
+            lambda images, *rest: ((images - row_offset) * row_scale, *rest), _BATCHES_AHEAD
         )
     # Closing a tuned iterator often waits for the tuner to wake: seconds lost after an epoch.
     options = tf.data.Options()
@@ -125,7 +122,28 @@ def _check_sizes(**sizes: object) -> None:
             raise OptionError(f"{name} is {size!r}; expected one whole number from 1.")
 
 
-def _normalisation(
+def _check_features(stored: Dataset, features: Sequence[str]) -> None:
+    offered = [name for name in _FEATURES if name in stored.builder.info.features]
+    if not set(features) <= set(offered):
+        raise OptionError(
+            f"features is {features!r}; expected a list of those that {stored.name} has: "
+            f"{', '.join(offered)}. A build with --real-labels adds real_label."
+        )
+
+
+def _shares(split: str, shard: tuple[int, int], drop_remainder: bool) -> list[Any]:
+    """Each host's part of the split."""
+    if not isinstance(split, str):
+        raise OptionError(f"split is {split!r}; expected one, such as 'train' or 'train+test'.")
+    match shard:
+        case 0, 1:
+            return [split]
+        case index, count if 0 <= index < count:
+            return list(tfds.even_splits(split, count, drop_remainder=drop_remainder))
+    raise OptionError(f"shard is {shard}; expected (index, count) with index from 0.")
+
+
+def _own_normalisation(
     stored: Dataset, normalize: str | None, rescale: float | None
 ) -> tuple[list[float], list[float]]:
     """What is taken from each channel, and what the rest is multiplied by."""
@@ -140,7 +158,9 @@ def _normalisation(
         return [0.0] * 3, scale
     about = stored.metadata
     if "rgb_mean" not in about:
-        raise DatasetError(f"{stored.name} has no statistics. Use rescale=1/255 or normalize=None.")
+        raise DatasetError(
+            f"{stored.name} has no statistics. Give mean and std, rescale=1/255 or normalize=None."
+        )
     if normalize == "mean":
         return [about["rgb_mean"][c] for c in "RGB"], scale
     return [about["pixel_mean"][c] for c in "RGB"], [
@@ -148,29 +168,48 @@ def _normalisation(
     ]
 
 
-def _random_window(data: Any, seed: Any) -> Any:
-    """8% to 100% of the area, with sides from 3:4 to 4:3."""
-    start, extent, _ = tf.image.stateless_sample_distorted_bounding_box(
-        tf.io.extract_jpeg_shape(data),
-        tf.zeros([1, 0, 4]),
-        seed,
-        min_object_covered=0,
-        aspect_ratio_range=(3 / 4, 4 / 3),
-        area_range=(0.08, 1),
-        max_attempts=10,
-        use_image_if_no_bounding_boxes=True,
+def _given_normalisation(
+    mean: Any, std: Any, normalize: str | None, rescale: float | None
+) -> tuple[list[float], list[float]]:
+    if normalize not in ("auto", "mean_std") or rescale is not None:
+        raise OptionError("mean and std take the place of normalize and rescale. Leave those out.")
+    for name, values in ("mean", mean), ("std", std):
+        valid = np.shape(values) == (3,) and np.asarray(values).dtype.kind in "fi"
+        if not valid or not all(0 <= v <= 1 and (v or name == "mean") for v in values):
+            raise OptionError(
+                f"{name} is {values!r}; expected three numbers for pixels from 0 to 1, such as "
+                "mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225). Divide levels by 255."
+            )
+    return [255 * float(value) for value in mean], [1 / (255 * float(value)) for value in std]
+
+
+def _target(example: Any, features: Sequence[str], flipped: Any, one_hot: int | None) -> Any:
+    target = {name: example[name] for name in features}
+    if "objects" in example:
+        example = example["objects"]
+        top, left, bottom, right = tf.unstack(example["bbox"], 4, axis=1)
+        mirrored = tf.stack([top, 1 - right, bottom, 1 - left], 1)
+        target["bbox"] = tf.where(flipped, mirrored, example["bbox"])
+    label = tf.one_hot(example["label"], one_hot) if one_hot else example["label"]
+    return target | {"label": label} if target else label
+
+
+def _padded(rows: tf.data.Dataset, count: int) -> tf.data.Dataset:
+    """`count` rows, each with whether it is real. The rest have label 0, which any loss takes."""
+    blank = tf.nest.map_structure(
+        lambda spec: tf.zeros([side or 0 for side in spec.shape], spec.dtype), rows.element_spec
     )
-    return tf.concat([start[:2], extent[:2]], 0)
+    filler = tf.data.Dataset.from_tensors((*blank, False)).repeat()
+    return rows.map(lambda *row: (*row, True)).concatenate(filler).take(count)
 
 
-def _centre_window(data: Any) -> Any:
-    shape = tf.io.extract_jpeg_shape(data)[:2]
-    side = tf.cast(tf.round(_CENTRE_CROP * tf.cast(tf.reduce_min(shape), tf.float32)), tf.int32)
-    return tf.concat([(shape - side) // 2, [side, side]], 0)
-
-
-def _objects(objects: Any, flip: Any, one_hot_classes: int | None) -> dict[str, Any]:
-    top, left, bottom, right = tf.unstack(objects["bbox"], 4, axis=1)
-    mirrored = tf.stack([top, 1 - right, bottom, 1 - left], 1)
-    labels = tf.one_hot(objects["label"], one_hot_classes) if one_hot_classes else objects["label"]
-    return {"bbox": tf.where(flip, mirrored, objects["bbox"]), "label": labels}
+def _batched(rows: tf.data.Dataset, size: int, drop_remainder: bool) -> tf.data.Dataset:
+    if all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(rows.element_spec[1])):
+        return rows.batch(size, drop_remainder)
+    padding = tf.nest.map_structure(
+        lambda spec: (
+            tf.constant(-1, tf.int64) if spec.dtype == tf.int64 else tf.zeros([], spec.dtype)
+        ),
+        rows.element_spec,
+    )
+    return rows.padded_batch(size, None, padding, drop_remainder)
