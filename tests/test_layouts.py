@@ -321,3 +321,17 @@ def test_another_size_warns_and_another_checksum_fails(cli, tmp_path, data_dir):
     assert "SHA-256" in cli("check", source, "--checksums", "--data-dir", data_dir, status=1).err
     with pytest.raises(DatasetError, match="not the published archives"):
         build(source, data_dir, download={"force_checksums_validation": True})
+
+
+@pytest.mark.parametrize("layout", ["stored zip", "tar", "tar.gz"])
+def test_an_archive_and_its_folder_are_one_source(cli, tmp_path, data_dir, layout):
+    (archive,) = lay_out(tmp_path / "download", LAYOUTS[layout](TREE)).iterdir()
+    build(archive, data_dir)
+    assert "already built" in cli("build", archive.parent, "--data-dir", data_dir).err
+
+
+def test_a_broken_link_to_a_class_is_not_passed_over(tmp_path, data_dir):
+    source = lay_out(tmp_path / "download", without(split_folders(TREE), "train/n90000002"))
+    (source / "train/n90000002").symlink_to("elsewhere")
+    with pytest.raises(DatasetError, match="train/n90000002: missing"):
+        build(source, data_dir)
