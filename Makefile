@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+MINIO := .venv-minio/bin/minio
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: demo test lint benchmark test-gpu test-clients test-installs
+.PHONY: demo test lint benchmark test-buckets test-gpu test-clients test-installs
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -26,13 +27,20 @@ lint: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
+$(MINIO):
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or put MinIO's server at $@."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-minio --channel conda-forge minio-server
+
+test-buckets: $(READY) $(MINIO)
+	$(BIN)/python -m tests.buckets -q $(ARGS)
+
 test-gpu: $(READY)
 	$(BIN)/python -m pip install --quiet --editable '.[gpu]' torchvision
 	$(BIN)/python -m pytest -q -s -m gpu tests/test_gpu.py
 	$(BIN)/python -m benchmarks --only gpu $(ARGS)
 
 test-clients: $(READY)
-	$(BIN)/python -m pytest -q -s tests/clients/test_clients.py
+	$(BIN)/python -m pytest -q -s tests/clients --ignore=tests/clients/test_installs.py
 
 test-installs: $(READY)
 	$(BIN)/python -m pytest -q -s tests/clients/test_installs.py

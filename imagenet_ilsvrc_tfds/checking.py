@@ -1,53 +1,71 @@
-"""What a build of an ILSVRC download would do, found without writing anything."""
+"""What a build would do, found without writing anything."""
 
-from pathlib import Path
 from typing import Any
 
-from etils import epath
+import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders import metadata
+from imagenet_ilsvrc_tfds.builders.base import Builder
+from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
+from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
-from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
+from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
+from imagenet_ilsvrc_tfds.engine import build, runners
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.engine.writing import Writing
 from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+
+# By the command that builds each.
+BUILDERS: dict[str, type[Builder]] = {
+    "build": ImagenetIlsvrc,
+    "folders": ClassFolders,
+    "boxes": LabelledBoxes,
+}
 
 
 def check(
-    source: epath.PathLike,
+    source: storage.PathLike,
     *,
-    config: IlsvrcConfig | str = "default",
-    data_dir: epath.PathLike | None = None,
+    config: Config | str = "default",
+    data_dir: storage.PathLike | None = None,
     deep: bool = False,
     checksums: bool = False,
     workers: int | None = None,
 ) -> dict[str, Any]:
     """Returns the findings as plain data; `ok` says whether a build should succeed.
 
-    `deep` decodes every image, and `checksums` hashes the archives that have a published sum.
+    The kind of `config` says which kind of source this is. `deep` decodes every image, and
+    `checksums` hashes the archives that have a published sum.
     """
-    builder = ImagenetIlsvrc(data_dir=data_dir, config=config)
-    root = storage.absolute(builder.data_dir_root)
-    extract_dir, threads = Path(root, "downloads/extracted"), parallel.Pool(workers)
-    job = builder._plan(Source(storage.absolute(source), threads, extract_dir, only_looking=True))
-    catalog = job.catalog
-    archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)
+    own = (b for b in BUILDERS.values() if isinstance(config, type(b.PRESETS["default"])))
+    builder = next(own, ImagenetIlsvrc)(data_dir=data_dir, config=config, workers=workers)
+    download = tfds.download.DownloadConfig(manual_dir=source)
+    return findings(builder, download, deep=deep, checksums=checksums)
 
-    found = job.scan(job.recipe.thorough()) if deep else job.unusable_at_sight()
+
+def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) -> dict[str, Any]:
+    root = str(builder.data_dir_root)
+    with builder.planning(download, only_looking=True) as (job, _):
+        catalog = job.catalog
+        archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)
+        shards = build.shards_of(job, Workspace(root), builder.sharding(download))
+        every, runner = {shard.file.name for shard in shards}, runners.Processes(job.pool)
+        needed = Writing.plan(shards, every, job.recipe, job.sequential, runner).room()
+        found = job.scan(job.recipe.decoding()) if deep else job.unusable_at_sight()
     unusable = [note for note in found if note.kind == "skipped"]
     notes = metadata.by_kind([*catalog.notes, *found])
     del notes["skipped"]
-    needed = job.estimate(job.entries()) + catalog.unpack_bytes
     free = storage.free_space(root) if storage.is_local(root) else None
+    official = {} if builder.OWN_IMAGES else labels.OFFICIAL_COUNTS
     return {
         "ok": (job.skip_bad or not unusable) and (free is None or needed <= free),
         "layout": catalog.layout,
         "classes": len(catalog.classes),
         "images": {
-            split: {"found": catalog.found.get(split, 0), "official": official}
-            for split, official in labels.OFFICIAL_COUNTS.items()
+            split: {"found": catalog.found.get(split, 0), "official": count}
+            for split, count in official.items()
         },
         "splits": {
             split: {"images": len(entries), "with_box_file": sum(bool(e.boxes) for e in entries)}

@@ -25,6 +25,14 @@ class BadFile(DatasetError):
         return f"{self.where}: {self.reason}" if self.where else self.reason
 
 
+def explained(error: BaseException) -> str:
+    """The message of a `DatasetError` or an `OSError`, with its notes."""
+    text = str(error)
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}. Mend that, and run this again."
+    return "\n".join([text, *getattr(error, "__notes__", [])])
+
+
 def listing(items: Sequence[str], most: int = SHOWN) -> str:
     """Indented lines for a message, shortened to `most`."""
     rest = [f"... and {len(items) - most:,} more"] if len(items) > most else []

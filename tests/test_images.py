@@ -1,15 +1,19 @@
 """Odd and damaged images, judged by TensorFlow's JPEG operations."""
 
 import io
+import os
+import shutil
 
 import numpy as np
 import pytest
 import simplejpeg
 import tensorflow as tf
+import tensorflow_datasets as tfds
 from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError, verify
 from tests.support import (
+    BIN,
     TRAIN,
     VAL,
     build,
@@ -22,6 +26,7 @@ from tests.support import (
     pixels,
     records,
     rgb,
+    run,
     validation_name,
     write,
 )
@@ -168,3 +173,41 @@ def test_a_long_list_is_shortened_and_written_to_a_file(source, data_dir):
     (listing,) = data_dir.rglob("unusable_files.txt")
     assert str(listing) in str(caught.value)
     assert len(listing.read_text().splitlines()) == 40
+
+
+HALF = len(JPEG) // 2
+DAMAGED = {
+    "cut and closed": JPEG[:-500] + b"\xff\xd9",
+    "second half zeros": JPEG[:HALF] + bytes(len(JPEG) - HALF - 2) + b"\xff\xd9",
+}
+
+
+@pytest.mark.parametrize("place", [PLACE, f"{VAL}/{validation_name(1)}"])
+@pytest.mark.parametrize("data", DAMAGED.values(), ids=DAMAGED)
+def test_an_image_that_libjpeg_warns_of_is_kept_and_named(cli, source, data_dir, data, place):
+    name = write(source / place, data).name
+    command = source, "--config", "standard", "--data-dir", data_dir
+    assert f"{name}: libjpeg" in cli("check", *command, "--deep").out
+    assert f"{name}: libjpeg" in cli("build", *command, "--resize", 100).err
+    assert f"{name}: libjpeg" in cli("build", *command).err
+    builder = build(source, data_dir, "standard")
+    assert by_name(builder)[name]["image"] == [data]
+    assert [name for name, _ in notes(builder, "suspect")] == [name]
+    verified = cli("verify", builder.data_dir, "--decode")
+    assert name in verified.out + verified.err
+
+
+def test_skip_covers_unreadable_files_and_looping_links(source, data_dir):
+    (source / PLACE).chmod(0)
+    loop = source / TRAIN / "n90000001/n90000001_3.JPEG"
+    loop.unlink()
+    loop.symlink_to(loop)
+    (source / TRAIN / "lost+found").mkdir(0)
+    # Root reads anything, unless it gives that right up.
+    bound = ["--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [shutil.which("setpriv"), *bound, BIN / "imagenet-ilsvrc", "build", source]
+    command += ["--data-dir", data_dir, "--name", "mine"]
+    assert f"{NAME}: cannot be read" in run(*command, status=1).stderr
+    run(*command, "--on-bad-image", "skip")
+    skipped = notes(tfds.builder("imagenet_ilsvrc/mine", data_dir=data_dir), "skipped")
+    assert [name for name, _ in skipped] == [loop.name, NAME]

@@ -1,8 +1,8 @@
 """Seeded properties of the plan, the record framing and the parsers."""
 
 import collections
-import contextlib
 import io
+import random
 import tarfile
 
 import numpy as np
@@ -22,6 +22,7 @@ from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.records import example, tfrecord
+from imagenet_ilsvrc_tfds.stats import cpu
 from tests.support import encode, noise, parse, write
 
 
@@ -68,7 +69,11 @@ def test_the_order_is_that_of_tfds_hash(names):
     st.integers(1, 50_000),
 )
 def test_shards_hold_each_record_once_and_none_is_empty(sizes, shards, most):
-    ranges = plan.shard_ranges(sizes, shard_utils.ShardConfig(shards, max_shard_size=most))
+    count = shard_utils.ShardConfig(shards, max_shard_size=most).get_number_shards
+    ranges = plan.shard_ranges(sizes, plan.Sharding("", format, count, None if shards else most))
+    assert [span.stop for span in ranges] == shard_utils.get_shard_boundaries(
+        len(sizes), len(ranges)
+    )
     assert [index for span in ranges for index in span] == list(range(len(sizes)))
     assert all(ranges)
     if shards:
@@ -87,6 +92,8 @@ def test_tensorflow_reads_our_framing_and_we_read_its(file, records):
             writer.write(record)
     assert ours == file.read_bytes()
     assert list(tfrecord.read(file)) == expected
+    assert tfrecord.join(file, [ours]) == tfrecord.summarise(file, len)
+    assert ours == file.read_bytes()
     assert list(tfrecord.read(file, 1, 3)) == expected[1:3]
 
 
@@ -104,6 +111,7 @@ VALUES = st.one_of(
 @given(st.dictionaries(st.text(), VALUES))
 def test_protobuf_parses_our_examples(features):
     record = b"".join(example.encode({key: pair[0] for key, pair in features.items()}))
+    assert example.decode(record) == parse(record)
     assert parse(record) == {key: pair[1] for key, pair in features.items()}
 
 
@@ -175,11 +183,19 @@ def test_any_json_is_read_or_refused_by_name(file, keys, data):
 JPEG = encode(noise(24, 16), quality=30)
 
 
-@given(st.lists(st.tuples(st.integers(0, len(JPEG) - 1), st.integers(0, 255)), max_size=3))
-def test_a_damaged_jpeg_is_refused_or_tensorflow_decodes_it(changes):
-    data = bytearray(JPEG)
-    for place, value in changes:
-        data[place] = value
-    with contextlib.suppress(BadFile):
-        stored = prepare(bytes(data), Treatment(None, 90)).jpeg
+@pytest.mark.parametrize("decoding", [False, True])
+def test_a_damaged_jpeg_is_refused_or_tensorflow_decodes_it(decoding):
+    chance, accepted = random.Random(0), 0
+    for _ in range(300):
+        data = bytearray(JPEG)
+        for _ in range(chance.randint(1, 3)):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        try:
+            stored = prepare(bytes(data), Treatment(None, 90, decoded_later=decoding)).jpeg
+            if decoding:
+                cpu.image_sums(stored)
+        except BadFile:
+            continue
         assert tf.io.decode_jpeg(stored, channels=3).shape[2] == 3
+        accepted += 1
+    assert 100 < accepted < 290

@@ -30,7 +30,7 @@ def test_other_options_under_the_same_name_are_refused_showing_both(data_dir):
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 10)])
 def test_a_dataset_that_lost_a_shard_is_not_called_built(data_dir, damage):
     damage(next(Path(build(DUMMY, data_dir).data_dir).glob("*-test.*")))
-    with pytest.raises(DatasetError, match=r"lost or cut shards:\n  imagenet_ilsvrc-test"):
+    with pytest.raises(DatasetError, match=r"is damaged:\n  imagenet_ilsvrc-test"):
         build(DUMMY, data_dir)
 
 

@@ -57,17 +57,6 @@ def test_the_stock_route_gives_the_same_dataset(built, data_dir):
     assert verify(stock) == []
 
 
-def test_a_bucket_takes_the_stock_route_and_renames_no_folder(built, data_dir, monkeypatch):
-    def is_local(path):
-        return not str(path).startswith(str(data_dir))
-
-    monkeypatch.setattr("imagenet_ilsvrc_tfds.files.storage.is_local", is_local)
-    builder = build(DUMMY, data_dir, "bboxes", download={"num_shards": 3})
-    assert records(builder) == records(built)
-    assert builder.info.metadata == built.info.metadata
-    assert verify(builder) == []
-
-
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
 def test_datasets_are_byte_identical_for_any_number_of_workers(tmp_path, file_format):
     one, five = (

@@ -1,7 +1,7 @@
 """Runs the command under an audit hook: python -m tests.watched ACTION PATTERN COUNT ARGUMENT...
 
 At the COUNT-th event that matches PATTERN the process sends itself the signal ACTION. That stops
-a real process at an exact step.
+a real process at an exact step. A command that imports TensorFlow fails.
 """
 
 import itertools
@@ -25,4 +25,6 @@ def watch(event, details):
 
 
 sys.addaudithook(watch)
-sys.exit(main(arguments))
+status = main(arguments)
+assert "tensorflow" not in sys.modules
+sys.exit(status)

@@ -1,43 +1,64 @@
-"""What the builders share. Every override of a non-public part of TFDS is in this file.
+"""The engine as a TFDS builder. Every use of a non-public part of TFDS is in this file.
 
 TFDS's own `download_and_prepare` deletes unfinished work on an error, deletes the old dataset
 before it builds the new one, and runs its post-processing hook only after publishing. So it is
-replaced here by the same steps in a locked workspace, with the statistics before the rename.
+replaced here by the same steps in a claimed workspace, with the statistics before publishing.
 """
 
 import abc
+import contextlib
+import dataclasses
 import functools
 import logging
 import os
+import sys
+import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import tensorflow_datasets as tfds
-from etils import epath
-from tensorflow_datasets.core import dataset_builder
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders import metadata, stock
+from imagenet_ilsvrc_tfds.builders import existing, metadata, steps, stock, tfds_versions
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.engine import direct, plan, runners, workspace
-from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
-from imagenet_ilsvrc_tfds.engine.direct import Written
+from imagenet_ilsvrc_tfds.builders.settings import Settings
+from imagenet_ilsvrc_tfds.engine import plan, runners, workspace
+from imagenet_ilsvrc_tfds.engine.build import Written
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.engine.tally import Tally
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, explained, listing
 from imagenet_ilsvrc_tfds.files import checksums, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.stats import devices, hook
+from imagenet_ilsvrc_tfds.stats import devices
 
 log = logging.getLogger(__name__)
 
-WRITERS = ("direct", "stock")
-_REBUILD = "Rebuild it with --overwrite, or build under another name."
+tfds_versions.check()
+
+
+def _under_tfds_build(function: str | None = None) -> bool:
+    return any(
+        frame.f_globals.get("__name__") == "tensorflow_datasets.scripts.cli.build"
+        and function in (None, frame.f_code.co_name)
+        for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    """`tfds build` catches nothing, so a user's mistake must end it here."""
+    try:
+        yield
+    except (DatasetError, OSError) as error:
+        if _under_tfds_build():
+            raise SystemExit(f"error: {explained(error)}") from None
+        raise
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -49,33 +70,30 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     # People add to their own images, so such a source is compared at every build.
     OWN_IMAGES: ClassVar = False
 
+    @_without_traceback()
     def __init__(
         self,
         *,
-        data_dir: epath.PathLike | None = None,
+        data_dir: storage.PathLike | None = None,
         workers: int | None = None,
         device: devices.Device = "auto",
         writer: Literal["direct", "stock"] = "direct",
+        read_order: Literal["auto", "shuffled", "sequential"] = "auto",
         file_format: str | tfds.core.FileFormat | None = None,
         **kwargs: Any,
     ) -> None:
-        """`workers`, `device` and `writer` change how a build runs, not which records it makes."""
-        parallel.check_workers(workers)
-        for name, value, allowed in (
-            ("device", device, devices.DEVICES),
-            ("writer", writer, WRITERS),
-        ):
-            if value not in allowed:
-                raise OptionError(f"{name} is {value!r}; expected one of {', '.join(allowed)}.")
-        self._workers, self._device, self._writer = workers, device, writer
-        self._file_format = _format_name(file_format)
-        self._job: Job | None = None
-        self._tallies: dict[str, Tally] = {}
+        """All but `data_dir` and `config` change how a build runs, not which records it makes."""
+        self._settings = Settings(workers, device, writer, read_order, _name(file_format))
+        self._stored: Dataset | DatasetError | None = None
+        self._feed: stock.Feed | None = None
+        if not storage.is_local(default := tfds.core.constants.DATA_DIR):
+            data_dir = data_dir or default
         super().__init__(data_dir=storage.absolute(data_dir) if data_dir else None, **kwargs)
-        self._original_state.update(
-            workers=workers, device=device, writer=writer, file_format=file_format
-        )
+        self._data_dir = self._folder
+        self._original_state.update(vars(self._settings))
         self._refresh_info()
+        if isinstance(self._stored, DatasetError):
+            log.warning("%s", self._stored)
 
     @abc.abstractmethod
     def _catalog(self, source: Source) -> Catalog:
@@ -85,6 +103,12 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe: ...
 
     # Configs and info.
+
+    def _build_data_dir(self, given_data_dir: str | None) -> tuple[str, str]:
+        """TFDS's constructor is shown no dataset: it would hand a bucket to TensorFlow, and fail
+        on a damaged one that we are about to replace."""
+        root, self._folder = super()._build_data_dir(given_data_dir)
+        return root, os.devnull
 
     @classmethod
     def get_builder_config(cls, name: str, version: object = None) -> Config | None:
@@ -108,24 +132,47 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
 
     @functools.cached_property
     def info(self) -> tfds.core.DatasetInfo:
-        return self._info()
+        info = self._info()
+        info.initialize_from_bucket = lambda: None  # TFDS's public bucket has none of ours.
+        return info
+
+    @property
+    def MAX_SIMULTANEOUS_DOWNLOADS(self) -> None:
+        """The first thing that `--download_only` asks, before it fetches `checksums.tsv`'s URLs."""
+        if _under_tfds_build("_download"):
+            raise SystemExit(f"error: Nothing is downloaded.\n{self.MANUAL_DOWNLOAD_INSTRUCTIONS}")
 
     def _refresh_info(self) -> None:
+        self._stored = None
+        if storage.store(self.data_dir).stat(f"{self.data_dir}/dataset_info.json"):
+            try:
+                self._stored = Dataset(self.data_dir)
+            except DatasetError as damage:
+                self._stored = damage
         self.info = self._info()
-        if self._is_built():
+        if not isinstance(self._stored, Dataset):
+            self.info.set_file_format(self._settings.file_format)
+        elif storage.is_local(self.data_dir):
             self.info.read_from_directory(self.data_dir)
         else:
-            self.info.set_file_format(self._file_format)
+            self._read_info_from_bucket(self._stored)
 
-    def _is_built(self) -> bool:
-        return bool((self.data_path / "dataset_info.json").exists())
+    def _read_info_from_bucket(self, stored: Dataset) -> None:
+        with tempfile.TemporaryDirectory() as copy:
+            for name in "dataset_info.json", *stored.manifest.files:
+                Path(copy, name).write_bytes(storage.read_bytes(f"{self.data_dir}/{name}"))
+            self.info.read_from_directory(copy)
+        self.info._metadata = tfds.core.MetadataDict(stored.metadata)
+        self.info._identity = dataclasses.replace(self.info._identity, data_dir=self.data_dir)
+        splits = [split.replace(filename_template=None) for split in self.info.splits.values()]
+        self.info.set_splits(tfds.core.SplitDict(splits))
 
     def is_prepared(self) -> bool:
-        return self._is_built()
+        return storage.store(self.data_dir).stat(f"{self.data_dir}/dataset_info.json") is not None
 
     def _class_label(self, count: int | None = None, names: list[str] | None = None) -> Any:
         """A label with what is known before the build, or ready to take the stored names."""
-        if self._is_built():
+        if isinstance(self._stored, Dataset):
             return tfds.features.ClassLabel()
         return tfds.features.ClassLabel(num_classes=None if names else count, names=names)
 
@@ -135,31 +182,39 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         label._num_classes = label._int2str = None
         label.names = names
 
-    # Loading never refuses.
+    # Loading refuses damage, but only warns of other options.
 
     def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
-        self._warn_if_different()
+        self._before_loading()
         return super().as_dataset(*args, **kwargs)
 
     def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
-        self._warn_if_different()
+        self._before_loading()
         return super().as_data_source(*args, **kwargs)
 
-    def _warn_if_different(self) -> None:
-        if self._is_built() and (difference := self._difference(max_examples=None)):
-            log.warning("%s", difference)
+    def _before_loading(self) -> None:
+        if isinstance(self._stored, DatasetError):
+            raise self._stored
+        if difference := self._difference(max_examples=None):
+            log.warning("%s was built with other options:\n%s", self.data_dir, difference)
 
-    def _difference(self, max_examples: int | None) -> str | None:
-        asked = metadata.options(self.builder_config, max_examples)
-        lines = metadata.differences(self.info, self.PRESETS["default"], asked, self._file_format)
-        return f"{self.data_dir} was built with other options:\n{listing(lines)}" if lines else None
+    def _difference(self, max_examples: int | None) -> str:
+        if not isinstance(self._stored, Dataset):
+            return ""
+        asked, defaults = self._options(max_examples), self.PRESETS["default"]
+        file_format = self._settings.file_format
+        return listing(existing.differences(self._stored, defaults, asked, file_format))
+
+    def _options(self, max_examples: int | None) -> dict[str, Any]:
+        return metadata.options(self.builder_config, self.PRESETS["default"], max_examples)
 
     # Building.
 
+    @_without_traceback()
     def download_and_prepare(
         self,
         *,
-        download_dir: epath.PathLike | None = None,
+        download_dir: storage.PathLike | None = None,
         download_config: tfds.download.DownloadConfig | None = None,
         file_format: str | tfds.core.FileFormat | None = None,
         permissions: object = None,
@@ -172,159 +227,158 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         if super().download_and_prepare.__module__.endswith("testing.mocking"):
             return  # `tfds.testing.mock_data` has switched building off.
         config = download_config or tfds.download.DownloadConfig()
-        self._file_format = _format_name(file_format) or self._file_format
+        if file_format:
+            self._settings = dataclasses.replace(self._settings, file_format=_name(file_format))
+        store = storage.store(self.data_dir)
+        store.recover(self.data_dir)
         self._refresh_info()
         if config.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
             self._update_dataset_info()
             return
-        for name in ("max_examples_per_split", "num_shards", "max_shard_size"):
-            if (value := getattr(config, name)) is not None and value < 1:
-                raise OptionError(f"{name} is {value}; give 1 or more.")
         if not config.download_mode.overwrite_dataset:
-            if self._is_built():
-                self._reuse(download_dir, config, compare_source)
+            if self._stored:
+                self._reuse(self._stored, download_dir, config, compare_source)
                 return
+            # In a bucket, publishing that was cut short leaves this, and goes on from its work.
             if storage.is_local(self.data_dir) and any(Path(self.data_dir).glob("*")):
-                raise DatasetError(f"{self.data_dir} holds no whole dataset. {_REBUILD}")
+                raise DatasetError(f"{self.data_dir} holds no whole dataset. {existing.REBUILD}")
         try:
-            with workspace.building(self.data_dir) as work:
-                self._build(work, self._source(download_dir, config), config)
-                dataset_builder._save_default_config_name(
-                    self.data_path.parent.parent, default_config_name="default"
-                )
+            with (
+                workspace.building(self.data_dir) as work,
+                self.planning(config, download_dir) as (job, source),
+            ):
+                self._build(job, source, work, config)
         finally:
-            self._job = None
             self._refresh_info()
         self._post_download_and_prepare_hook()
 
     def _reuse(
-        self, download_dir: epath.PathLike | None, config: Any, compare_source: bool
+        self, stored: Dataset | DatasetError, download_dir: Any, config: Any, compare_source: bool
     ) -> None:
+        if isinstance(stored, DatasetError):
+            raise DatasetError(f"{stored}\n{existing.REBUILD}")
         if difference := self._difference(config.max_examples_per_split):
-            raise DatasetError(f"{difference}\n{_REBUILD}")
-        files = {path.name: path for path in self.data_path.iterdir()}
-        if lost := [
-            shard.file
-            for shard in manifest.load(self.data_path).shards
-            if shard.file not in files or files[shard.file].stat().length != shard.summary.size
-        ]:
             raise DatasetError(
-                f"{self.data_dir} has lost or cut shards:\n{listing(lost)}\n{_REBUILD}"
+                f"{self.data_dir} was built with other options:\n{difference}\n{existing.REBUILD}"
             )
-        at_hand = config.manual_dir and epath.Path(storage.absolute(config.manual_dir)).exists()
+        existing.reuse(stored, config.num_shards)
+        given = config.manual_dir and storage.absolute(config.manual_dir)
+        at_hand = given and (not storage.is_local(given) or os.path.exists(given))
         if compare_source or (self.OWN_IMAGES and at_hand):
-            source = self._source(download_dir, config)
-            digest = self._plan(source, config.max_examples_per_split).source_digest()
-            if digest != self.info.metadata["source"]["digest"]:
-                raise DatasetError(
-                    f"{source.path} has changed since {self.data_dir} was built (files were "
-                    f"added, removed or saved again), or is another source.\n{_REBUILD}"
-                )
-        storage.store(self.data_dir).recover(self.data_dir)
+            with self.planning(config, download_dir) as (job, source):
+                existing.require_same_source(stored, job, source)
         log.info("%s is already built.", self.data_dir)
 
-    def _source(self, download_dir: epath.PathLike | None, config: Any) -> Source:
-        downloads = download_dir or self.data_dir_root / "downloads"
-        path = config.manual_dir or self._manual_dir(self._make_download_manager(downloads, config))
-        extract_dir = Path(storage.absolute(config.extract_dir or f"{downloads}/extracted"))
-        source = Source(storage.absolute(path), parallel.Pool(self._workers), extract_dir)
-        if self.OWN_IMAGES and storage.absolute(self.data_dir).startswith(f"{source.path}/"):
-            raise OptionError(f"The data_dir lies inside {source.path}. Choose one outside it.")
-        return source
+    @contextlib.contextmanager
+    def planning(
+        self, config: Any, download_dir: Any = None, *, only_looking: bool = False
+    ) -> Iterator[tuple[Job, str]]:
+        """What a build with this `DownloadConfig` would write, and the path that it would read."""
+        for name in ("max_examples_per_split", "num_shards", "max_shard_size"):
+            if (value := getattr(config, name)) is not None and value < 1:
+                raise OptionError(f"{name} is {value}; give 1 or more.")
+        given = config.manual_dir or self._manual_dir(download_dir, config)
+        path = steps.source_path(given, self._data_dir_root)
+        if self.OWN_IMAGES and self.data_dir.startswith(f"{path}/") and not only_looking:
+            raise OptionError(f"The data_dir lies inside {path}. Choose one outside it.")
+        with parallel.Pool(self._settings.workers) as pool:
+            job = steps.planned(
+                Source(path, pool, only_looking=only_looking),
+                self.builder_config,
+                self._catalog,
+                lambda labels: self._recipe(labels, None),
+                config.max_examples_per_split,
+                self._settings.read_order,
+            )
+            existing.refuse_as_source(self.data_dir, job)
+            yield job, path
 
-    @staticmethod
-    def _manual_dir(dl_manager: tfds.download.DownloadManager) -> epath.Path:
-        try:
-            return epath.Path(dl_manager.manual_dir)
+    def _manual_dir(self, download_dir: Any, config: Any) -> storage.PathLike:
+        downloads = download_dir or f"{self._data_dir_root}/downloads"
+        if not storage.is_local(downloads):
+            return f"{downloads}/manual"
+        try:  # TFDS's test case answers in this manager's place.
+            return Path(self._make_download_manager(downloads, config).manual_dir)
         except AssertionError as error:  # It has our instructions in it.
             raise DatasetError(str(error)) from None
 
-    def _plan(
-        self, source: Source, max_examples: int | None = None, scratch: Path | None = None
-    ) -> Job:
-        """Decides every record and its place, reading no pixels."""
-        catalog = self._catalog(source)
-        catalog.splits = {
-            split: plan.in_tfds_order(catalog.splits.pop(split), split)[:max_examples]
-            for split in SPLITS
-            if split in catalog.splits
-        }
-        recipe = self._recipe({name: i for i, name in enumerate(catalog.classes)}, scratch)
-        return Job(catalog, recipe, self.builder_config.on_bad_image == "skip", source.threads)
+    def sharding(self, config: Any) -> plan.Sharding:
+        file_format, shards = self._settings.file_format or "tfrecord", config.get_shard_config()
+        return plan.Sharding(
+            file_format,
+            lambda split, i, count: f"{self.name}-{split}.{file_format}-{i:05d}-of-{count:05d}",
+            shards.get_number_shards,
+            None if shards.num_shards else shards.max_shard_size,
+        )
 
-    def _build(self, work: workspace.Workspace, source: Source, config: Any) -> None:
-        file_format = self._file_format or "tfrecord"
-        local = storage.is_local(self.data_dir)
-        if not local and file_format != "tfrecord":
-            raise OptionError(
-                f"{file_format} cannot be written to a bucket. Build here, then copy."
-            )
-        on_beam = local and bool(config.beam_runner or config.beam_options)
-        runner: runners.Runner = runners.Threads()
-        if on_beam:
-            runner = runners.Beam(config.beam_runner, config.beam_options, work.scratch)
-
-        job = self._job = self._plan(source, config.max_examples_per_split, work.scratch)
-        job.problems_file = work.problems_file if local else None
+    def _build(self, job: Job, source: str, work: workspace.Workspace, config: Any) -> None:
         in_full = config.force_checksums_validation
         checksums.compare(job.catalog.archives, self.url_infos, in_full=in_full)
-        job.refuse_early()
-        stats = self.builder_config.stats
-        decoder = devices.open_decoder(self._device, on_beam=on_beam) if stats else None
+        job.refuse_early(work)
+        if self.OWN_IMAGES and isinstance(self._stored, Dataset):
+            existing.announce(self._stored, job, self._difference(config.max_examples_per_split))
         if config.max_examples_per_split and self.builder_config.name in self.PRESETS:
             log.warning("This trial will load as %s until you build over it.", self.info.full_name)
+        sharding, options = self.sharding(config), self._options(config.max_examples_per_split)
+        self._stored = None
         self.info = self._info()
-        self.info.set_file_format(file_format)
+        self.info.set_file_format(sharding.file_format)
+        # As in every release, wherever the class's code lies.
+        self.info.as_proto.module_name = self.__module__.removesuffix(".builder")
         self._set_class_names(list(job.catalog.classes))
 
-        if local and self._writer == "direct":
-            shard_config = config.get_shard_config()
-            written = direct.write(job, work, runner, file_format, self._shard_name, shard_config)
-        else:
+        stock_asked = self._settings.writer == "stock"
+        if stock_asked and not storage.is_local(work.root):
+            log.warning("The stock writer takes no bucket. Ours writes the same records.")
+        if stock_asked and storage.is_local(work.root):
             written = self._write_with_tfds(job, work, config)
-        about = {}
-        if decoder and (shards := written.shards.get("train")):
-            about = hook.measure(work, shards, file_format, decoder, runner, self._workers)
-        # Only now: a build that is resumed must find its shards under their planned names.
-        direct.close_gaps(written, Path(work.dataset), self._shard_name)
-        options = metadata.options(self.builder_config, config.max_examples_per_split)
-        about |= metadata.describe(job, written.tallies, options)
-        metadata.save(self.info, epath.Path(work.dataset), written.shards, about)
-
-    def _shard_name(self, split: str, index: int, count: int) -> str:
-        template = self._get_filename_template(split)
-        return str(template.sharded_filepath(shard_index=index, num_shards=count).name)
+        else:
+            runner: runners.Runner = runners.Processes(job.pool)
+            if config.beam_runner or config.beam_options:
+                runner = runners.Beam(config.beam_runner, config.beam_options)
+            request = {"options": options, "file_format": sharding.file_format, "source": source}
+            request |= {"num_shards": config.num_shards, "max_shard_size": config.max_shard_size}
+            device = self._settings.device if self.builder_config.stats else None
+            written = steps.write(job, work, self.data_dir, request, sharding, runner, device)
+        metadata.save(self.info, work, written, metadata.describe(job, written, options))
+        metadata.save_default_config(self.data_dir)
 
     # TFDS's own writer, over the same examples.
 
     def _write_with_tfds(self, job: Job, work: workspace.Workspace, config: Any) -> Written:
-        stock.prepare(job, work)
+        if self._settings.device == "gpu" or config.beam_runner or config.beam_options:
+            log.warning("The stock writer runs on this machine's CPU alone, statistics included.")
+        work.keep_only(())
+        room = sum(map(job.recipe.estimate, job.entries())) * job.recipe.growth
+        storage.require_space(work.root, int(room), "for the dataset")
         if config.num_shards:
             smallest = min(map(len, job.catalog.splits.values()))
             config = config.replace(num_shards=min(config.num_shards, smallest))
         plain = config.replace(max_examples_per_split=None, nondeterministic_order=False)
-        with tfds.core.utils.temporary_assignment(self, "_data_dir", work.dataset):
-            splits = self._generate_splits(None, plain)
+        feed = stock.Feed(job, self.builder_config.stats)
+        assign = tfds.core.utils.temporary_assignment
+        try:
+            with assign(self, "_data_dir", work.content), assign(self, "_feed", feed):
+                splits = self._generate_splits(None, plain)
+        except (DatasetError, MemoryError):
+            raise
+        except Exception as error:  # TensorFlow has errors of its own for a full disk.
+            raise DatasetError(f"{work.content}: TFDS's writer failed ({error}).") from error
         files = {split.name: [os.fspath(path) for path in split.filepaths] for split in splits}
-        return stock.survey(job, files, self.info.file_format.value, self._tallies)
+        return feed.survey(files, self.info.file_format.value)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        job = self._job
-        if job is None:  # TFDS's own `download_and_prepare` is calling.
-            path = storage.absolute(self._manual_dir(dl_manager))
-            job = self._plan(
-                Source(path, parallel.Pool(self._workers), Path(dl_manager._extract_dir))
-            )
+        feed = self._feed
+        if feed is None:  # TFDS's own `download_and_prepare` is calling.
+            config = tfds.download.DownloadConfig(manual_dir=dl_manager.manual_dir)
+            with self.planning(config) as (job, _):
+                feed = stock.Feed(dataclasses.replace(job, pool=parallel.Pool(1)), stats=False)
             self._set_class_names(list(job.catalog.classes))
-        self._tallies = {split: Tally() for split in job.catalog.splits}
-        return {split: self._generate_examples(job, split) for split in job.catalog.splits}
+        return {split: self._generate_examples(feed, split) for split in feed.job.catalog.splits}
 
-    def _generate_examples(self, job: Job, split: str) -> Iterator[tuple[str, Example]]:
-        return stock.examples(job, split, self._tallies[split])
+    def _generate_examples(self, feed: stock.Feed, split: str) -> Iterator[tuple[str, Example]]:
+        return feed.examples(split)
 
 
-def _format_name(file_format: str | tfds.core.FileFormat | None) -> str | None:
-    name = getattr(file_format, "value", file_format)
-    if name is not None and name not in FILE_FORMATS:
-        raise OptionError(f"file_format is {name!r}; expected one of {', '.join(FILE_FORMATS)}.")
-    return name
+def _name(file_format: str | tfds.core.FileFormat | None) -> str | None:
+    return getattr(file_format, "value", file_format)

@@ -1,41 +1,55 @@
-"""What a dataset's metadata says about its build, and whether a request matches it."""
+"""What a dataset's metadata says about its build."""
 
 import json
 import logging
+import tempfile
 import typing
+from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
-from etils import epath
 
 from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.engine.build import Written
 from imagenet_ilsvrc_tfds.engine.catalog import Note, NoteKind
 from imagenet_ilsvrc_tfds.engine.job import Job
-from imagenet_ilsvrc_tfds.engine.tally import Tally
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import listing
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import manifest
 
 log = logging.getLogger(__name__)
 
 _NOTES_SHOWN = 5
+# The options of release 1.0.0. Any other is stored only where it is used, so that adding an option
+# changes no dataset that does without it.
+_ALWAYS_STORED = frozenset(
+    """seed stats on_bad_image resize quality label_order blacklist test_size bboxes file_name
+    classes max_per_class test_fraction copies rotation_range width_shift_range height_shift_range
+    shear_range zoom_range channel_shift_range horizontal_flip vertical_flip fill_mode cval
+    train_fraction annotations label_map""".split()  # noqa: SIM905
+)
 
 
-def options(config: Config, max_examples: int | None) -> dict[str, Any]:
-    return {**config.options(), "max_examples_per_split": max_examples}
+def options(config: Config, defaults: Config, max_examples: int | None) -> dict[str, Any]:
+    usual = defaults.options()
+    used = {k: v for k, v in config.options().items() if k in _ALWAYS_STORED or v != usual[k]}
+    return {**used, "max_examples_per_split": max_examples}
 
 
-def describe(job: Job, tallies: dict[str, Tally], options: dict[str, Any]) -> dict[str, Any]:
-    catalog = job.catalog
+def describe(job: Job, written: Written, options: dict[str, Any]) -> dict[str, Any]:
+    catalog, tallies = job.catalog, written.tallies
     labels = range(len(catalog.classes))
     notes = sorted({*catalog.notes, *(note for tally in tallies.values() for note in tally.notes)})
     _announce(notes)
     return {
+        **written.statistics,
         "options": options,
         "source": {"layout": catalog.layout, "digest": job.source_digest()},
         "readable_names": list(catalog.classes.values()),
         "class_ids": catalog.class_ids or [label + 1 for label in labels],
         "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
-        "notes": by_kind(notes),
+        "notes": {kind: some for kind, some in by_kind(notes).items() if some or kind != "suspect"},
         **catalog.metadata,
     }
 
@@ -59,44 +73,34 @@ def _announce(notes: list[Note]) -> None:
 
 
 def save(
-    info: tfds.core.DatasetInfo,
-    folder: epath.Path,
-    shards: dict[str, list[manifest.Shard]],
-    about: dict[str, Any],
+    info: tfds.core.DatasetInfo, work: Workspace, written: Written, about: dict[str, Any]
 ) -> None:
-    """dataset_info.json goes last: in a bucket, that is what publishes the dataset."""
+    """Puts the small files beside the shards. TFDS writes them here, as it may see no bucket."""
     splits = [
         tfds.core.SplitInfo(
             name=split,
             shard_lengths=[shard.summary.records for shard in some],
             num_bytes=sum(shard.summary.payload for shard in some),
         )
-        for split, some in shards.items()
+        for split, some in written.shards.items()
     ]
     info.set_splits(tfds.core.SplitDict(splits))
     info.metadata.update(about)
-    if "rgb_mean" in about:
-        (folder / "imagenet_mean.json").write_text(json.dumps(about["rgb_mean"]))
-    info.features.save_config(folder)
-    info.metadata.save_metadata(folder)
-    manifest.Manifest(info.file_format.value, shards, manifest.file_digests(folder)).save(folder)
-    info.write_to_directory(folder)
+    with tempfile.TemporaryDirectory(dir=work.scratch) as temporary:
+        folder = Path(temporary)
+        if "rgb_mean" in about:
+            (folder / "imagenet_mean.json").write_text(json.dumps(about["rgb_mean"]))
+        info.write_to_directory(folder)
+        digests = manifest.file_digests(temporary)
+        described = manifest.Manifest(info.file_format.value, written.shards, digests)
+        (folder / manifest.FILE_NAME).write_text(described.as_json())
+        for file in list(folder.iterdir()):
+            work.store.put(file, f"{work.content}/{file.name}")
 
 
-def differences(
-    info: tfds.core.DatasetInfo, defaults: Config, asked: dict[str, Any], file_format: str | None
-) -> list[str]:
-    """An option that is newer than the dataset had its default. No `file_format` means any."""
-    stored = defaults.options() | info.metadata.get("options", {})
-    stored["file_format"] = info.file_format.value
-    asked = asked | {"file_format": file_format or stored["file_format"]}
-    return [
-        f"{name}: stored {_short(stored.get(name))}, asked for {_short(value)}"
-        for name, value in asked.items()
-        if stored.get(name) != value
-    ]
-
-
-def _short(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 120 else f"{text[:100]}... ({len(value)} in all)"
+def save_default_config(version_folder: str) -> None:
+    """So that a bare name loads the config `default`, even without this package."""
+    path = f"{version_folder.rsplit('/', 2)[0]}/.config/metadata.json"
+    scratch = Path(path).parents[1] if storage.is_local(path) else None
+    with storage.whole_file(path, scratch) as temporary:
+        temporary.write_text(json.dumps({"default_config_name": "default"}))

@@ -1,24 +1,31 @@
-"""The commands `build`, `folders` and `boxes`."""
+"""The commands that build, one for each builder."""
 
 import argparse
+import dataclasses
 import functools
+import json
 from typing import Any
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders.base import WRITERS, Builder
-from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
-from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
+from imagenet_ilsvrc_tfds.builders import steps
+from imagenet_ilsvrc_tfds.builders.base import Builder
+from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.builders.settings import WRITERS
+from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
-from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+from imagenet_ilsvrc_tfds.engine.job import READ_ORDERS
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats.devices import DEVICES
 
-_BUILDERS: dict[str, tuple[type[Builder], str]] = {
-    "build": (ImagenetIlsvrc, "Build imagenet_ilsvrc from an ImageNet download."),
-    "folders": (ClassFolders, "Build class_folders from one folder of images per class."),
-    "boxes": (LabelledBoxes, "Build labelled_boxes from images and their annotations."),
+_ABOUT = {
+    "build": "Build imagenet_ilsvrc from an ImageNet download, or from a built dataset.",
+    "folders": "Build class_folders from images with one class each.",
+    "boxes": "Build labelled_boxes from images and their annotations.",
+    "eval-set": "Build imagenet_eval from ImageNet-V2, -A, -R, -Sketch or the like.",
 }
 _LABEL_ORDERS = {
     "devkit": "devkit order, which does not fit pretrained models (--config standard does)",
@@ -27,62 +34,94 @@ _LABEL_ORDERS = {
 
 
 def add_commands(commands: flags.Commands) -> None:
-    for name, (builder_class, about) in _BUILDERS.items():
-        parser = flags.add_command(commands, name, about, functools.partial(_build, builder_class))
-        add = parser.add_argument
-        add("source", metavar="SOURCE", help="what to read; it is never written to")
-        if builder_class.OWN_IMAGES:
-            add("--name", required=True, help="the dataset's name, for tfds.load")
-            parser.set_defaults(config="default")
-        else:
-            add(
-                "--name",
-                help="the config's name (default: the preset's, or one made of the options)",
-            )
+    for name, builder_class in BUILDERS.items():
+        run = functools.partial(_build, builder_class)
+        parser = flags.add_command(commands, name, _ABOUT[name], run)
+        add_arguments(parser, needs_name=builder_class.OWN_IMAGES)
+        if not builder_class.OWN_IMAGES:
             flags.add_presets(parser, builder_class.PRESETS)
-        add(
-            "--overwrite", action="store_true", help="replace the dataset once the new one is whole"
-        )
-        flags.add_workers(parser)
-        add("--device", choices=DEVICES, default="auto", help="where the statistics are computed")
-        add("--file-format", choices=FILE_FORMATS, help="default: tfrecord")
-        add("--num-shards", type=int, metavar="N", help="shards per split")
-        add("--max-shard-size-mb", type=int, default=1024, metavar="N", help="default: 1024")
-        add("--max-examples-per-split", type=int, metavar="N", help="build a small trial")
-        add("--writer", choices=WRITERS, default="direct", help="stock is TFDS's own, slower one")
-        add(
-            "--beam-pipeline-options",
-            "--beam_pipeline_options",
-            metavar="KEY=VALUE,...",
-            help="run on Apache Beam, as with `tfds build`",
-        )
         flags.add_options(parser, type(builder_class.PRESETS["default"]))
 
 
-def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
-    presets = builder_class.PRESETS
+def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="what to read; it is never written to")
+    derived = "" if needs_name else " (default: the preset's, or one made of the options)"
+    add("--name", required=needs_name, help=f"the dataset's name, for tfds.load{derived}")
+    add("--overwrite", action="store_true", help="replace the dataset once the new one is whole")
+    add("--json", action="store_true", help="print the result for a script")
+    flags.add_workers(parser)
+    add("--device", choices=DEVICES, default="auto", help="where the statistics are computed")
+    add("--read-order", choices=READ_ORDERS, default="auto", help="sequential suits slow disks")
+    add("--file-format", choices=FILE_FORMATS, help="default: tfrecord")
+    add("--num-shards", type=int, metavar="N", help="shards per split")
+    add("--max-shard-size-mb", type=int, default=1024, metavar="N", help="default: 1024")
+    add("--max-examples-per-split", type=int, metavar="N", help="build a small trial")
+    add("--writer", choices=WRITERS, default="direct", help="stock is TFDS's own, slower one")
+    add(
+        "--beam-pipeline-options",
+        "--beam_pipeline_options",
+        metavar="KEY=VALUE,...",
+        help="run on Apache Beam, as with `tfds build`",
+    )
+
+
+def request(builder_class: type[Builder], args: argparse.Namespace) -> tuple[Builder, Any]:
+    """The builder and the `DownloadConfig` that the arguments ask for."""
     builder = builder_class(
         data_dir=args.data_dir,
-        config=flags.config_from(args, presets[args.config], presets),
+        config=_config(builder_class, args),
         workers=args.workers,
         device=args.device,
         writer=args.writer,
+        read_order=args.read_order,
         file_format=args.file_format,
     )
     modes = tfds.download.GenerateMode
-    config = tfds.download.DownloadConfig(
+    mode = modes.REUSE_CACHE_IF_EXISTS if args.overwrite else modes.REUSE_DATASET_IF_EXISTS
+    return builder, tfds.download.DownloadConfig(
         manual_dir=args.source,
-        download_mode=modes.REUSE_CACHE_IF_EXISTS
-        if args.overwrite
-        else modes.REUSE_DATASET_IF_EXISTS,
+        download_mode=mode,
         num_shards=args.num_shards,
         max_shard_size=args.max_shard_size_mb << 20,
         max_examples_per_split=args.max_examples_per_split,
         beam_options=_beam_options(args.beam_pipeline_options),
     )
-    builder.download_and_prepare(download_config=config, compare_source=True)
-    _print_summary(Dataset(builder), str(builder.data_dir_root) if args.data_dir else None)
+
+
+def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
+    """Without --config, a source that is one of our datasets gives the options to start from."""
+    presets, chosen = builder_class.PRESETS, getattr(args, "config", None)
+    root = storage.absolute(args.data_dir or tfds.core.constants.DATA_DIR)
+    folder = steps.source_path(args.source, root)
+    if builder_class.OWN_IMAGES or not storage.store(folder).stat(f"{folder}/{manifest.FILE_NAME}"):
+        return flags.config_from(args, presets[chosen or "default"], presets)
+    stored = Dataset(folder)
+    name = stored.name.partition("/")[2]
+    options = {} if chosen else stored.metadata["options"]
+    wnids = options.get("label_order") == "wnid"
+    preset = presets.get(
+        chosen or name.partition("-")[0], presets["standard" if wnids else "default"]
+    )
+    config = flags.config_from(args, preset, presets, options)
+    if config.name == name and not args.name and args.file_format:
+        return dataclasses.replace(config, name=f"{name}-{args.file_format}")
+    return config
+
+
+def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
+    builder, download = request(builder_class, args)
+    builder.download_and_prepare(download_config=download, compare_source=True)
+    dataset = Dataset(builder.data_dir)
+    if args.json:
+        print(json.dumps(_as_json(dataset), indent=1))
+    else:
+        _print_summary(dataset, str(builder.data_dir_root) if args.data_dir else None)
     return 0
+
+
+def _as_json(dataset: Dataset) -> dict[str, Any]:
+    return {"ok": True, "name": dataset.name, "folder": str(dataset.folder)}
 
 
 def _beam_options(text: str | None) -> Any:
@@ -102,7 +141,7 @@ def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
         print("  rgb_mean  ", "  ".join(f"{c} {mean:.3f}" for c, mean in about["rgb_mean"].items()))
     options, names = about["options"], dataset.class_names
     order = _LABEL_ORDERS.get(options.get("label_order", ""))
-    if order and options["classes"]:
+    if order and options.get("classes"):
         order = f"{order.partition(',')[0]}, renumbered from 0"
     listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
     print(

@@ -26,18 +26,19 @@ def add_command(
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workers", type=int, metavar="N", help="threads (default: all cores)")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
 
 
 def add_presets(parser: argparse.ArgumentParser, presets: Mapping[str, Config]) -> None:
     parser.add_argument(
-        "--config", choices=presets, default="default", help="the preset to start from"
+        "--config", choices=presets, help="the preset to start from (default: default)"
     )
 
 
-def add_options(parser: argparse.ArgumentParser, config_class: type[Config]) -> None:
+def add_options(parser: argparse.ArgumentParser, *config_classes: type[Config]) -> None:
     group = parser.add_argument_group("options that change the dataset")
-    for field in config_class.option_fields():
+    fields = {f.name: f for each in reversed(config_classes) for f in each.option_fields()}
+    for field in fields.values():
         kind, about = field.metadata["kind"], field.metadata["about"]
         details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if kind is not bool:
@@ -50,14 +51,20 @@ def add_options(parser: argparse.ArgumentParser, config_class: type[Config]) -> 
         group.add_argument(flag, default=argparse.SUPPRESS, help=about + shown, **details)
 
 
-def config_from(args: argparse.Namespace, preset: C, presets: Mapping[str, Config]) -> C:
+def config_from(
+    args: argparse.Namespace,
+    preset: C,
+    presets: Mapping[str, Config],
+    inherited: Mapping[str, Any] | None = None,
+) -> C:
     """The preset with the given flags. Other options than a preset's get a name of their own."""
-    given = {f.name: getattr(args, f.name) for f in preset.option_fields() if f.name in args}
+    values = {**(inherited or {}), **vars(args)}
+    given = {f.name: values[f.name] for f in preset.option_fields() if f.name in values}
     config = dataclasses.replace(preset, **given, name="unnamed", description=None)
     trial = getattr(args, "max_examples_per_split", None)
     same = [name for name, other in presets.items() if other.options() == config.options()]
-    if name := getattr(args, "name", None) or (not trial and same and same[0]):
-        return dataclasses.replace(config, name=name)
+    if args.name is not None or (same and not trial):
+        return dataclasses.replace(config, name=same[0] if args.name is None else args.name)
     # Only what differs is hashed, so that an option added later renames nothing.
     changed = {k: value for k, value in config.options().items() if value != preset.options()[k]}
     digest = hashlib.sha256(json.dumps([changed, trial], sort_keys=True).encode()).hexdigest()

@@ -52,5 +52,4 @@ class Catalog:
     found: dict[str, int] = dataclasses.field(default_factory=dict)  # Before any selection.
     class_ids: list[int] | None = None  # From a label map, whose ids may have gaps.
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
-    unpack_bytes: int = 0  # Space that a build would take in the extraction folder.
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.

@@ -1,83 +1,113 @@
-"""One build's input, and its refusal of bad images."""
+"""One build's input: its entries in their final order, and what is wrong with them."""
 
 import dataclasses
+import functools
+import hashlib
 import logging
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from imagenet_ilsvrc_tfds import limits, parallel
-from imagenet_ilsvrc_tfds.engine import plan
+from imagenet_ilsvrc_tfds.engine import plan, reading, tally
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.engine.tally import Tally
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import SHOWN, DatasetError, listing
-from imagenet_ilsvrc_tfds.records import tfrecord
+from imagenet_ilsvrc_tfds.files.blobs import PackedBlob
 
 log = logging.getLogger(__name__)
 
-_SCAN_BATCH = 64
+READ_ORDERS = ("auto", "shuffled", "sequential")
+_STAMPS_AT_ONCE = 10_000
 
 
 @dataclasses.dataclass
 class Job:
-    catalog: Catalog  # Its splits are in their final order.
+    catalog: Catalog
     recipe: Recipe
     skip_bad: bool
-    threads: int
-    problems_file: Path | None = None
+    pool: parallel.Pool
+    read_order: str = "auto"
 
     def entries(self) -> list[Entry]:
         return [entry for entries in self.catalog.splits.values() for entry in entries]
 
-    def estimate(self, entries: Iterable[Entry]) -> int:
-        """About how many bytes these entries will take in the dataset."""
-        return sum(self.recipe.estimate(entry) + tfrecord.FRAMING for entry in entries)
+    @functools.cached_property
+    def sequential(self) -> bool:
+        """Whether the source is read in its own order, and not in that of the shards."""
+        if self.read_order == "shuffled":  # Where it can be: a container has one order only.
+            return any(e.copy or isinstance(e.image, PackedBlob) for e in self.entries())
+        return self.read_order == "sequential" or any(
+            entry.copy or not entry.image.seeks_cheaply for entry in self.entries()
+        )
 
     def source_digest(self) -> str:
         sizes = {split: len(entries) for split, entries in self.catalog.splits.items()}
-        return plan.fingerprint(repr((list(self.catalog.classes), sizes)), self.entries())
+        digest = hashlib.sha256(repr((list(self.catalog.classes), sizes)).encode())
+        for entries in self.catalog.splits.values():
+            for start in range(0, len(entries), _STAMPS_AT_ONCE):
+                digest.update(plan.stamps(entries[start : start + _STAMPS_AT_ONCE]))
+        return digest.hexdigest()
 
     def unusable_at_sight(self) -> list[Note]:
         """The images that are missing, empty or too large, as the listing alone shows."""
-        tally = Tally()
-        suspects = (e for e in self.entries() if not 0 < e.image.size <= limits.IMAGE_BYTES)
-        for _ in tally.examples(suspects, self.recipe, lambda units: None):
-            pass
-        return sorted(set(tally.notes))
+        suspects = [e for e in self.entries() if not 0 < e.image.size <= limits.IMAGE_BYTES]
+        suspects = [suspects[index] for index in reading.order(suspects)]
+        return sorted(set(_notes(self.recipe, suspects, lambda units: None)))
 
     def scan(self, recipe: Recipe) -> list[Note]:
         """Everything that a build would note, found without writing."""
-
-        def scan_batch(batch: list[Entry], tick: parallel.Tick) -> list[Note]:
-            tally = Tally()
-            for _ in tally.examples(batch, recipe, tick):
-                pass
-            return tally.notes
-
         entries = [entry for entry in self.entries() if not entry.copy]
-        size = max(_SCAN_BATCH, len(entries) // 1024)
-        batches = [entries[i : i + size] for i in range(0, len(entries), size)]
-        results = parallel.run(
-            scan_batch, batches, threads=self.threads, title="Checking", total=len(entries)
+        entries = [entries[index] for index in reading.order(entries)]
+        seconds = recipe.seconds(entries)
+        total = float(seconds.sum())
+        spans = reading.cut(entries, seconds / np.clip(total / self.pool.size / 4, 0.1, 30))
+        results = self.pool.run(
+            functools.partial(_notes, recipe),
+            [entries[span.start : span.stop] for span in spans],
+            seconds=total,
+            title="Checking",
+            total=len(entries),
         )
         return sorted(note for notes in results for note in notes)
 
-    def refuse_early(self) -> None:
+    def refuse_early(self, work: Workspace) -> None:
         """Fails before anything is written, but reads the other images, to name every bad one."""
         if not self.skip_bad and (unusable := self.unusable_at_sight()):
             first = f"{unusable[0].where}: {unusable[0].reason}"
             log.warning("The build will fail (%s). Checking the other images first.", first)
-            self.refuse_bad(self.scan(self.recipe))
+            self.refuse_bad(self.scan(self.recipe), work)
 
-    def refuse_bad(self, notes: Iterable[Note]) -> None:
+    def refuse_bad(self, notes: Iterable[Note], work: Workspace | None) -> None:
         bad = sorted({f"{note.where}: {note.reason}" for note in notes if note.kind == "skipped"})
         if self.skip_bad or not bad:
             return
         message = f"Unusable files ({len(bad):,}):\n{listing(bad)}\n"
-        if len(bad) > SHOWN and self.problems_file:
-            self.problems_file.write_text("\n".join(bad) + "\n", errors="backslashreplace")
-            message += f"All of them are listed in {self.problems_file}\n"
+        if len(bad) > SHOWN and work:
+            work.write(work.problems_file, "\n".join([*bad, ""]).encode(errors="backslashreplace"))
+            message += f"All of them are listed in {work.problems_file}\n"
         raise DatasetError(
             f"{message}Restore them and run this again, or leave them out with "
             '--on-bad-image skip (on_bad_image="skip").'
         )
+
+
+def made(recipe: Recipe, entries: Sequence[Entry], threads: int = 1) -> Iterator[tally.Made]:
+    """What becomes of entries that are in reading order."""
+    return parallel.imap(functools.partial(tally.make, recipe), reading.loaded(entries), threads)
+
+
+def _notes(recipe: Recipe, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
+    notes = []
+    for one in made(recipe, entries):
+        notes += one.notes
+        tick(1)
+    return notes
+
+
+def nothing_usable(split: str, notes: list[Note]) -> DatasetError:
+    first = min(notes)
+    return DatasetError(
+        f"Every image of {split} is unusable, first {first.where}: {first.reason}. Restore them."
+    )

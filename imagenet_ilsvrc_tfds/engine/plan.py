@@ -1,12 +1,22 @@
 """The order of a split, and where its shards begin: what TFDS's own writer would arrive at."""
 
+import dataclasses
 import hashlib
 import itertools
-from collections.abc import Iterable, Sequence
-
-from tensorflow_datasets.core.utils import shard_utils
+from collections.abc import Callable, Iterable, Sequence
 
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.records import tfrecord
+
+
+@dataclasses.dataclass(frozen=True)
+class Sharding:
+    """How a dataset is cut into files."""
+
+    file_format: str
+    name: Callable[[str, int, int], str]  # From the split, the index and the number of shards.
+    count: Callable[[int, int], int]  # From a split's bytes and records.
+    most_bytes: int | None  # Of one shard. None where the count is fixed.
 
 
 def in_tfds_order(entries: Iterable[Entry], split: str) -> list[Entry]:
@@ -19,28 +29,25 @@ def in_tfds_order(entries: Iterable[Entry], split: str) -> list[Entry]:
     return sorted(entries, key=key)
 
 
-def shard_ranges(sizes: Sequence[int], config: shard_utils.ShardConfig) -> list[range]:
+def shard_ranges(sizes: Sequence[int], sharding: Sharding) -> list[range]:
     """Cuts records of these estimated sizes into shards, none of them empty."""
-    ends = list(itertools.accumulate(sizes, initial=0))
 
     def cut(shards: int) -> list[range]:
-        boundaries = shard_utils.get_shard_boundaries(len(sizes), min(shards, len(sizes)))
-        return list(itertools.starmap(range, itertools.pairwise([0, *boundaries])))
+        shards = min(shards, len(sizes))
+        edges = (round(len(sizes) * index / shards) for index in range(shards + 1))
+        return list(itertools.starmap(range, itertools.pairwise(edges)))
 
-    def too_large(shard: range) -> bool:
-        size = ends[shard.stop] - ends[shard.start] + len(shard) * config.overhead
-        return len(shard) > 1 and size > config.max_shard_size
+    def size(shard: range) -> int:
+        return sum(sizes[shard.start : shard.stop]) + len(shard) * tfrecord.FRAMING
 
-    shards = config.get_number_shards(ends[-1], len(sizes))
+    total, most = sum(sizes), sharding.most_bytes
+    shards = sharding.count(total, len(sizes))
     # TFDS's own count overlooks a `max_shard_size` that is not its default.
-    while not config.num_shards and any(map(too_large, cut(shards))):
-        shards = max(shards + 1 + shards // 8, ends[-1] // config.max_shard_size)
+    while most and any(len(shard) > 1 and size(shard) > most for shard in cut(shards)):
+        shards = max(shards + 1 + shards // 8, total // most)
     return cut(shards)
 
 
-def fingerprint(about: str, entries: Iterable[Entry]) -> str:
-    """Changes when `about`, an entry, or the size or time of an entry's files does."""
-    digest = hashlib.sha256(about.encode())
-    for entry in entries:
-        digest.update(f"\n{entry.stamp()}".encode())
-    return digest.hexdigest()
+def stamps(entries: Iterable[Entry]) -> bytes:
+    """Changes when an entry, or the size or time of an entry's files does."""
+    return "\n".join(["", *map(Entry.stamp, entries)]).encode()

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from imagenet_ilsvrc_tfds.records.example import Example
 
 # What a record takes beyond its image and name.
 _RECORD_OVERHEAD = 61
+# JPEG qualities, and the size of shrunk photographs at each, over that which `estimate` assumes.
+_GROWTH = (1, 50, 75, 90, 95, 98, 100), (0.15, 0.42, 0.62, 1.0, 1.4, 1.9, 2.3)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,9 +43,24 @@ class Recipe(abc.ABC):
             size = min(size, side * side * 2 // 3 + 1000)  # A 4:3 photograph at 4 bits a pixel.
         return size + len(entry.name) + _RECORD_OVERHEAD
 
-    def thorough(self) -> Self:
-        """The same recipe, decoding every image."""
-        treatment = dataclasses.replace(self.treatment, decoded_later=False)
+    @property
+    def growth(self) -> float:
+        """Records' real size over their estimates, which shard counts rest on and so must stay."""
+        return float(np.interp(self.treatment.quality, *_GROWTH)) if self.treatment.resize else 1
+
+    def seconds(self, entries: Sequence[Entry]) -> npt.NDArray[np.float64]:
+        """Roughly how long one core takes over each, to share work out by."""
+        sizes = np.array([entry.image.size for entry in entries], np.float64)
+        per_byte = 2e-9 + 20e-9 * self.decodes + 50e-9 * bool(self.treatment.resize)
+        return 100e-6 + per_byte * np.minimum(sizes, limits.IMAGE_BYTES)
+
+    @property
+    def decodes(self) -> bool:
+        return self.treatment.decoded_later
+
+    def decoding(self) -> Self:
+        """The same records, each decoded once it is made: that is its check, and gives its sums."""
+        treatment = dataclasses.replace(self.treatment, decoded_later=True)
         return dataclasses.replace(self, treatment=treatment)
 
     def _prepared(self, blob: Blob) -> Prepared:

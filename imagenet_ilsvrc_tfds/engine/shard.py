@@ -1,63 +1,127 @@
-"""Writing one shard: a self-contained task that can run anywhere, and any number of times."""
+"""One shard: the unit of resume, and a task that can run anywhere, any number of times."""
 
-import collections
 import dataclasses
+import functools
+import importlib.metadata
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.engine.tally import Tally
+from imagenet_ilsvrc_tfds.engine.tally import Tally, make
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE
+from imagenet_ilsvrc_tfds.files.store import Stat
 from imagenet_ilsvrc_tfds.parallel import Tick
 from imagenet_ilsvrc_tfds.records import example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.records.summary import Summary
 
+# Whatever has a say in a shard's bytes or sums.
+_MAKERS = (
+    *("imagenet-ilsvrc-tfds", "simplejpeg", "pillow", "pi-heif"),
+    *("opencv-python-headless", "array-record"),
+)
+# A cold disk is asked for this many images ahead, so that the core need not wait for it.
+_AHEAD = 8
+_WORTH_ASKING_BYTES = 16 << 10
 
-@dataclasses.dataclass(frozen=True)
-class ShardTask:
-    workspace: Workspace
-    file: str
-    file_format: str
-    entries: list[Entry]
-    recipe: Recipe
-    fingerprint: str
+
+@functools.cache
+def versions() -> dict[str, list[str]]:
+    find = importlib.metadata.distributions
+    return {name: sorted({found.version for found in find(name=name)}) for name in _MAKERS}
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    tally: Tally
 
     @property
-    def path(self) -> Path:
-        return Path(self.workspace.dataset, self.file)
+    def decoded(self) -> bool:
+        return self.tally.totals.images == self.summary.records
+
+
+@dataclasses.dataclass(frozen=True)
+class ShardFile:
+    work: Workspace
+    name: str
+    file_format: str
+    fingerprint: str  # Changes with anything that would change the file.
+
+    @property
+    def path(self) -> str:
+        return f"{self.work.content}/{self.name}"
+
+    def save(self, write: Callable[[Path], Summary], tally: Tally) -> None:
+        with storage.whole_file(self.path, self.work.scratch) as temporary:
+            summary = write(temporary)
+            stat = self._identity(Stat(summary.size, temporary.stat().st_mtime))
+        self.work.record(self.name, [self.fingerprint, stat, summary, tally.as_json()])
+
+    def outcome(self, stat: Stat | None) -> Outcome | None:
+        """None unless this very plan was written, and the file has not been touched since."""
+        if stat is not None:
+            match self.work.recorded(self.name):
+                case self.fingerprint, identity, summary, tally if identity == self._identity(stat):
+                    return Outcome(Summary(*summary), Tally.from_json(tally))
+        return None
+
+    def digest(self) -> str | None:
+        """Of the file as it was last written."""
+        recorded = self.work.recorded(self.name)
+        return Summary(*recorded[2]).digest if recorded else None
+
+    def _identity(self, stat: Stat) -> list[float]:
+        # A bucket gives an object a time of its own, but cannot change one in place.
+        return list(stat) if storage.is_local(self.path) else [stat.size]
+
+
+def may_differ_now(outcome: Outcome) -> bool:
+    """A file can become readable without any change in its size or time."""
+    return any(note.reason.startswith(UNREADABLE) for note in outcome.tally.notes)
+
+
+@dataclasses.dataclass(frozen=True)
+class Shard:
+    """A shard as it is planned."""
+
+    file: ShardFile
+    split: str
+    entries: list[Entry]
+    size: int  # An estimate, in bytes.
+
+
+@dataclasses.dataclass(frozen=True)
+class WriteTask:
+    """Gathers a shard's images from the source, each by its offset."""
+
+    file: ShardFile
+    entries: list[Entry]
+    recipe: Recipe
 
     @property
     def images(self) -> int:
         return len(self.entries)
 
+    @property
+    def finishes(self) -> list[ShardFile]:
+        return [self.file]
+
     def run(self, tick: Tick) -> None:
         tally = Tally()
-        records = map(example.encode, tally.examples(self.entries, self.recipe, tick))
-        with storage.whole_file(self.path, self.workspace.scratch) as temporary:
-            summary = FILE_FORMATS[self.file_format].write(temporary, records)
-        outcome = {
-            "fingerprint": self.fingerprint,
-            "mtime": self.path.stat().st_mtime_ns,
-            "summary": summary,
-            "notes": tally.notes,
-            "labels": list(tally.labels.items()),
-        }
-        self.workspace.record(self.file, outcome)
 
-    def is_done(self) -> bool:
-        """Whether this very plan was written, and the file has not been touched since."""
-        outcome = self.workspace.recorded(self.file)
-        if not outcome or outcome["fingerprint"] != self.fingerprint or not self.path.exists():
-            return False
-        stat = self.path.stat()
-        size = Summary(*outcome["summary"]).size
-        return (stat.st_size, stat.st_mtime_ns) == (size, outcome["mtime"])
+        def records() -> Iterator[example.Parts]:
+            for index, entry in enumerate(self.entries, _AHEAD):
+                if index < len(self.entries):
+                    coming = self.entries[index].image
+                    if coming.size >= _WORTH_ASKING_BYTES:
+                        coming.announce()
+                if made := tally.count(make(self.recipe, entry)):
+                    yield example.encode(made)
+                tick(1)
 
-    def result(self) -> tuple[Summary, Tally]:
-        outcome = self.workspace.recorded(self.file)
-        notes = [Note(*note) for note in outcome["notes"]]
-        return Summary(*outcome["summary"]), Tally(
-            notes, collections.Counter(dict(outcome["labels"]))
-        )
+        write = FILE_FORMATS[self.file.file_format].write
+        self.file.save(lambda path: write(path, records()), tally)

@@ -8,6 +8,7 @@ import dataclasses
 import errno
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
@@ -38,7 +39,7 @@ class Blob(abc.ABC):
     def _fetch(self) -> bytes: ...
 
     def place(self) -> tuple[str, int]:
-        """The file that holds the bytes, and a position in it. This is the order to read in."""
+        """The file that holds the bytes, and where in it: the order to read in."""
         return self.where, 0
 
     @property
@@ -116,7 +117,7 @@ class ArchiveBlob(Blob):
         return f"{self.size} {self.offset} {self.archive.mtime.hex()}"
 
     def place(self) -> tuple[str, int]:
-        return self.archive.where, self.offset
+        return sys.intern(self.archive.where), self.offset
 
     @property
     def seeks_cheaply(self) -> bool:
@@ -202,7 +203,7 @@ class PackedBlob(Blob):
         return f"{self.size} {self.position} {self.container.file.mtime.hex()}"
 
     def place(self) -> tuple[str, int]:
-        return self.container.file.where, self.position
+        return sys.intern(self.container.file.where), self.position
 
     @property
     def seeks_cheaply(self) -> bool:

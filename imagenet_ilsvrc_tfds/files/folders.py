@@ -6,7 +6,6 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
@@ -23,7 +22,6 @@ class Source:
 
     path: str
     pool: parallel.Pool
-    extract_dir: Path = Path()
     only_looking: bool = False  # Find box files even if none are asked for.
 
     @property

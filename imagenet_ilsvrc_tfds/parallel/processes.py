@@ -6,12 +6,13 @@ caller's `__main__`, so notebooks and scripts need no guard.
 
 import contextlib
 import ctypes
+import mmap
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing import resource_tracker, sharedctypes
+from multiprocessing import resource_tracker
 from typing import Any, Self, TypeVar
 
 import loky
@@ -103,14 +104,15 @@ class Pool:
         if self._executor:
             return
         context = loky.backend.get_context("loky")
-        self._units = sharedctypes.RawArray(ctypes.c_int64, self.size)
-        started = context.Lock(), sharedctypes.RawValue(ctypes.c_int64)
-        pixels = context.Condition(), sharedctypes.RawValue(ctypes.c_int64)
+        # Counters that all share: pixels in use, workers started, and each worker's units done.
+        self._memory = os.memfd_create("counters")
+        os.truncate(self._memory, 8 * (2 + self.size))
+        self._units = _counters(os.getpid(), self._memory)[2:]
         self._executor = loky.ProcessPoolExecutor(
             self.size,
             context=context,
             initializer=_become_worker,
-            initargs=(os.getpid(), self._units, started, pixels),
+            initargs=(os.getpid(), self._memory, context.Condition()),
             env=_ENVIRONMENT,
         )
         resource_tracker.ensure_running()  # Its start would unblock the signal.
@@ -121,6 +123,7 @@ class Pool:
         if self._executor:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
+            os.close(self._memory)
 
 
 @contextlib.contextmanager
@@ -132,14 +135,19 @@ def _children_deaf_to(number: signal.Signals) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _become_worker(driver: int, units: Any, started: Any, pixels: Any) -> None:
+def _counters(driver: int, descriptor: int) -> memoryview:
+    with open(f"/proc/{driver}/fd/{descriptor}", "r+b") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+
+
+def _become_worker(driver: int, descriptor: int, changed: Any) -> None:
     global _own_units
     threading.Thread(target=_end_with, args=[driver], daemon=True).start()
-    lock, count = started
-    with lock:
-        _own_units = ctypes.c_int64.from_buffer(units, 8 * (count.value % len(units)))
-        count.value += 1
-    memory.share(*pixels)
+    counters = _counters(driver, descriptor)
+    with changed:
+        _own_units = ctypes.c_int64.from_buffer(counters[2 + counters[1] % (len(counters) - 2) :])
+        counters[1] += 1
+    memory.share(changed, ctypes.c_int64.from_buffer(counters))
 
 
 def _end_with(driver: int) -> None:

@@ -7,7 +7,6 @@ import dataclasses
 import functools
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Corners
@@ -68,7 +67,7 @@ class Dataset:
     def __init__(self, dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> None:
         place = places.find(dataset, data_dir)
         self.folder = place.folder
-        self.manifest = manifest.load(Path(self.folder))
+        self.manifest = manifest.load(self.folder)
         self.files, faults = description.read(self.folder, self.manifest)
         if faults:
             raise Damaged(self.folder, faults)

@@ -30,7 +30,7 @@ def verify(
 ) -> list[str]:
     """Returns one line for each fault, so an empty list for a sound dataset."""
     folder = places.find(dataset, data_dir).folder
-    listed = manifest.load(Path(folder))
+    listed = manifest.load(folder)
     files, faults = description.read(folder, listed)
     if not files:
         return faults

@@ -4,13 +4,13 @@ import contextlib
 import errno
 import hashlib
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from array_record.python import array_record_module
-from etils import epath
-
 from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.records import tfrecord
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.summary import Summary
 
@@ -20,6 +20,8 @@ _READ_OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
 
 
 def write(path: Path, records: Iterable[Parts]) -> Summary:
+    from array_record.python import array_record_module
+
     count = payload = 0
     try:
         writer = array_record_module.ArrayRecordWriter(os.fspath(path), _WRITE_OPTIONS)
@@ -34,26 +36,43 @@ def write(path: Path, records: Iterable[Parts]) -> Summary:
     return _summary(path, count, payload)
 
 
-def read(path: epath.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+def join(path: Path, blocks: Iterable[bytes]) -> Summary:
+    return write(path, ([payload] for block in blocks for payload, _ in tfrecord.unframe(block)))
+
+
+def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+    with _local(path) as file:
+        yield from _records(file, os.fspath(path), slice(start, stop))
+
+
+def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:
+    count = payload = 0
+    with _local(path) as file:
+        for record in _records(file, os.fspath(path), slice(None)):
+            visit(record)
+            count += 1
+            payload += len(record)
+        return _summary(file, count, payload)
+
+
+def _local(path: storage.PathLike) -> contextlib.AbstractContextManager[Path]:
+    """The library would reach a bucket in its own way, with other settings than ours."""
+    return storage.store(path).local_copy(os.fspath(path), Path(tempfile.gettempdir()))
+
+
+def _records(file: Path, where: str, span: slice) -> Iterator[bytes]:
+    from array_record.python import array_record_module
+
     try:
-        reader = array_record_module.ArrayRecordReader(os.fspath(path), _READ_OPTIONS)
+        reader = array_record_module.ArrayRecordReader(os.fspath(file), _READ_OPTIONS)
         with contextlib.closing(reader):
-            for index in range(reader.num_records())[start:stop]:
+            for index in range(reader.num_records())[span]:
                 yield reader.read([index])[0]
     except RuntimeError as error:
-        raise BadFile(f"damaged ({error})", os.fspath(path)) from None
+        raise BadFile(f"damaged ({error})", where) from None
 
 
-def summarise(path: epath.PathLike, visit: Callable[[bytes], None]) -> Summary:
-    count = payload = 0
-    for record in read(path):
-        visit(record)
-        count += 1
-        payload += len(record)
-    return _summary(path, count, payload)
-
-
-def _summary(path: epath.PathLike, count: int, payload: int) -> Summary:
+def _summary(path: storage.PathLike, count: int, payload: int) -> Summary:
     with open(path, "rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     return Summary(count, payload, os.path.getsize(path), digest.hexdigest())

@@ -1,4 +1,4 @@
-"""`tf.train.Example`, written without copying the image and without TensorFlow.
+"""`tf.train.Example`, without TensorFlow or TFDS, and written without copying the image.
 
 Every level of the message is `<tag> <length> <content>`:
 
@@ -14,8 +14,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import DecodeError
-from tensorflow_datasets.proto import tf_example_pb2
 
 from imagenet_ilsvrc_tfds.errors import BadFile
 
@@ -24,6 +22,23 @@ from imagenet_ilsvrc_tfds.errors import BadFile
 Example = Mapping[str, Any]
 Parts = list[bytes]
 
+_SCHEMA = """
+name: "example.proto"
+message_type { name: "Example" field { name: "features" number: 1 type_name: "Features" } }
+message_type { name: "Features"
+  field { name: "entries" number: 1 type_name: "Entry" label: LABEL_REPEATED } }
+message_type { name: "Entry"
+  field { name: "key" number: 1 type: TYPE_STRING }
+  field { name: "value" number: 2 type_name: "Feature" } }
+message_type { name: "Feature"
+  field { name: "texts" number: 1 type_name: "Texts" }
+  field { name: "floats" number: 2 type_name: "Floats" }
+  field { name: "ints" number: 3 type_name: "Ints" } }
+message_type { name: "Texts" field { name: "of" number: 1 type: TYPE_BYTES label: LABEL_REPEATED } }
+message_type { name: "Floats"
+  field { name: "of" number: 1 type: TYPE_FLOAT label: LABEL_REPEATED } }
+message_type { name: "Ints" field { name: "of" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
+"""
 _ONE_BYTE = [bytes([n]) for n in range(0x80)]
 
 
@@ -36,14 +51,21 @@ def encode(example: Example) -> Parts:
 
 
 def decode(record: bytes) -> dict[str, list[Any]]:
+    from google.protobuf.message import DecodeError
+
     try:
-        features = tf_example_pb2.Example.FromString(record).features.feature
+        entries = _message_class().FromString(record).features.entries
     except DecodeError:
         raise BadFile("a record is not a tf.train.Example") from None
-    return {
-        key: list(getattr(feature, feature.WhichOneof("kind")).value)
-        for key, feature in features.items()
-    }
+    return {e.key: [*e.value.texts.of, *e.value.floats.of, *e.value.ints.of] for e in entries}
+
+
+@functools.cache
+def _message_class() -> Any:
+    from google.protobuf import descriptor_pb2, message_factory, text_format
+
+    schema = text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto())
+    return message_factory.GetMessages([schema])["Example"]
 
 
 def _add_entries(example: Example, prefix: str, parts: Parts) -> None:

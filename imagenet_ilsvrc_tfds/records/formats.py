@@ -1,11 +1,10 @@
-"""The file formats that a dataset can have. Each is a module with the same three functions."""
+"""The file formats that a dataset can have. Each is a module with the same four functions."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from etils import epath
-
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import array_record, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.summary import Summary
@@ -14,11 +13,14 @@ from imagenet_ilsvrc_tfds.records.summary import Summary
 class FileFormat(Protocol):
     def write(self, path: Path, records: Iterable[Parts]) -> Summary: ...
 
+    def join(self, path: Path, blocks: Iterable[bytes]) -> Summary:
+        """Writes runs of records that are framed as in a TFRecord file, checking each."""
+
     def read(
-        self, path: epath.PathLike, start: int = 0, stop: int | None = None
+        self, path: storage.PathLike, start: int = 0, stop: int | None = None
     ) -> Iterator[bytes]: ...
 
-    def summarise(self, path: epath.PathLike, visit: Callable[[bytes], None]) -> Summary:
+    def summarise(self, path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:
         """Reads every record, passing each to `visit`."""
 
 

@@ -5,9 +5,8 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from etils import epath
-
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records.summary import Summary
 
 FORMAT_VERSION = "1.0.0"
@@ -30,7 +29,7 @@ class Manifest:
     def shards(self) -> list[Shard]:
         return [shard for shards in self.splits.values() for shard in shards]
 
-    def save(self, folder: epath.Path) -> None:
+    def as_json(self) -> str:
         content = {
             "format_version": FORMAT_VERSION,
             "file_format": self.file_format,
@@ -40,18 +39,18 @@ class Manifest:
                 for split, shards in self.splits.items()
             },
         }
-        (folder / FILE_NAME).write_text(json.dumps(content, indent=1))
+        return json.dumps(content, indent=1)
 
 
-def file_digests(folder: epath.Path) -> dict[str, str]:
-    files = sorted(path for path in folder.iterdir() if path.name.endswith(_DESCRIBING))
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+def file_digests(folder: storage.PathLike) -> dict[str, str]:
+    names = sorted(n for n in storage.store(folder).files(str(folder)) if n.endswith(_DESCRIBING))
+    return {n: hashlib.sha256(storage.read_bytes(f"{folder}/{n}")).hexdigest() for n in names}
 
 
-def load(folder: epath.Path) -> Manifest:
-    path = folder / FILE_NAME
+def load(folder: storage.PathLike) -> Manifest:
+    path = f"{folder}/{FILE_NAME}"
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(storage.read_bytes(path))
         version = content["format_version"]
         if version.split(".")[0] != FORMAT_VERSION.split(".")[0]:
             raise DatasetError(

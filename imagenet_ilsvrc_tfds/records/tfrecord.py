@@ -5,6 +5,7 @@
 in little-endian order. A file's digest is the SHA-256 of its payloads' CRC fields.
 """
 
+import functools
 import hashlib
 import io
 import itertools
@@ -14,7 +15,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import google_crc32c
-from etils import epath
 
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
@@ -29,18 +29,44 @@ _uint32 = struct.Struct("<I").pack
 _uint64 = struct.Struct("<Q").pack
 
 
+def frame(parts: Parts) -> Parts:
+    head = _uint64(sum(map(len, parts)))
+    return [head, _head_crc(head), *parts, _masked_crc(parts)]
+
+
+def unframe(block: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The payloads of some whole framed records, checked, each with its CRC field."""
+    start = 0
+    while start < len(block):
+        head = block[start : start + 8]
+        end = start + 12 + int.from_bytes(head, "little")
+        payload, crc = block[start + 12 : end], block[end : end + 4]
+        if _masked_crc([payload]) != crc or _head_crc(head) != block[start + 8 : start + 12]:
+            raise BadFile("a record fails its checksum")
+        yield payload, crc
+        start = end + 4
+
+
 def write(path: Path, records: Iterable[Parts]) -> Summary:
+    return _write(path, ((framed, framed[-1]) for framed in map(frame, records)))
+
+
+def join(path: Path, blocks: Iterable[bytes]) -> Summary:
+    """The same as `write`, from runs of records that are framed already."""
+    return _write(path, (([b], b"".join([crc for _, crc in unframe(b)])) for b in blocks))
+
+
+def _write(path: Path, pieces: Iterable[tuple[Parts, bytes]]) -> Summary:
+    """Each piece is some framed records, and their CRC fields."""
     digest = hashlib.sha256()
     count = size = written = handed_over = 0
     queue: Parts = []
     with path.open("wb") as file:
-        for parts in records:
-            length = sum(map(len, parts))
-            head, crc = _uint64(length), _masked_crc(parts)
-            queue += head, _masked_crc([head]), *parts, crc
-            digest.update(crc)
-            count += 1
-            size += length + FRAMING
+        for parts, crcs in pieces:
+            queue += parts
+            digest.update(crcs)
+            count += len(crcs) // 4
+            size += sum(map(len, parts))
             if size - written >= _WRITE_BYTES or len(queue) >= _WRITE_PARTS:
                 _write_all(file, queue, size - written)
                 queue, written = [], size
@@ -53,12 +79,12 @@ def write(path: Path, records: Iterable[Parts]) -> Summary:
     return Summary(count, size - count * FRAMING, size, digest.hexdigest())
 
 
-def read(path: epath.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
     """The records from `start` to before `stop`, each checked against its CRC."""
     return (payload for payload, _ in _frames(path, start, stop))
 
 
-def summarise(path: epath.PathLike, visit: Callable[[bytes], None]) -> Summary:
+def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:
     digest = hashlib.sha256()
     count = total = 0
     for payload, crc in _frames(path, 0, None):
@@ -69,7 +95,7 @@ def summarise(path: epath.PathLike, visit: Callable[[bytes], None]) -> Summary:
     return Summary(count, total, total + count * FRAMING, digest.hexdigest())
 
 
-def _frames(path: epath.PathLike, start: int, stop: int | None) -> Iterator[tuple[bytes, bytes]]:
+def _frames(path: storage.PathLike, start: int, stop: int | None) -> Iterator[tuple[bytes, bytes]]:
     where = os.fspath(path)
     with storage.open_binary(path) as file:
         for index in itertools.islice(itertools.count(), stop):
@@ -90,6 +116,11 @@ def _frames(path: epath.PathLike, start: int, stop: int | None) -> Iterator[tupl
             if _masked_crc([payload]) != crc:
                 raise BadFile(f"record {index} fails its checksum", where)
             yield payload, crc
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _head_crc(head: bytes) -> bytes:
+    return _masked_crc([head])
 
 
 def _masked_crc(parts: Parts) -> bytes:

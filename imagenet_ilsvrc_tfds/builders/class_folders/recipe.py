@@ -1,9 +1,8 @@
 """How a picture, or a variant of it, becomes an example."""
 
 import dataclasses
-from pathlib import Path
+import threading
 
-from imagenet_ilsvrc_tfds.engine import originals
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.files.blobs import Blob
@@ -13,12 +12,15 @@ from imagenet_ilsvrc_tfds.images.prepare import Prepared
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records.example import Example
 
+# The engine brings an original's variants one after another, so it is shrunk once for them all.
+_latest = threading.local()
+
 
 @dataclasses.dataclass(frozen=True)
 class FoldersRecipe(Recipe):
     augmentation: Augmentation | None
     seed: int
-    scratch: Path | None = dataclasses.field(repr=False)
+    scratch: object = dataclasses.field(default=None, repr=False)
 
     def example(self, entry: Entry, notes: list[Note]) -> Example:
         data = self._image(entry, [] if entry.copy else notes).jpeg
@@ -32,6 +34,9 @@ class FoldersRecipe(Recipe):
         return {"image": data, "label": self.labels[str(entry.label)], "name": entry.name}
 
     def _prepared(self, blob: Blob) -> Prepared:
-        if self.augmentation and self.scratch:
-            return originals.prepared(blob, self.treatment, self.scratch)
-        return super()._prepared(blob)
+        if not self.augmentation:
+            return super()._prepared(blob)
+        if getattr(_latest, "blob", None) is not blob:
+            _latest.prepared, _latest.blob = super()._prepared(blob), blob
+        prepared: Prepared = _latest.prepared
+        return prepared

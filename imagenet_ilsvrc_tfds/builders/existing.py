@@ -1,0 +1,91 @@
+"""A dataset that is already where a build would put its own: is it the one asked for?"""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.engine.job import Job
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, FileBlob, PackedBlob
+from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
+
+log = logging.getLogger(__name__)
+
+REBUILD = "Rebuild it with --overwrite, or build under another name."
+
+
+def differences(
+    stored: Dataset, defaults: Config, asked: dict[str, Any], file_format: str | None
+) -> list[str]:
+    """An option that is not stored had its default. No `file_format` means any."""
+    has = defaults.options() | stored.metadata["options"]
+    has["file_format"] = stored.manifest.file_format
+    asked = defaults.options() | asked | {"file_format": file_format or has["file_format"]}
+    return [
+        f"{name}: stored {_short(has.get(name))}, asked for {_short(value)}"
+        for name, value in asked.items()
+        if has.get(name) != value
+    ]
+
+
+def _short(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 120 else f"{text[:100]}... ({len(value)} in all)"
+
+
+def reuse(stored: Dataset, num_shards: int | None) -> None:
+    folder = stored.folder
+    try:
+        stored.require_shards()
+    except DatasetError as error:
+        raise DatasetError(f"{error}\n{REBUILD}") from None
+    if num_shards and any(
+        len(stored.manifest.splits[split]) != min(num_shards, size)
+        for split, size in stored.sizes.items()
+    ):
+        log.warning("It keeps the shards that it has. For %d, add --overwrite.", num_shards)
+    if storage.store(folder).stat(f"{work_folder(folder)}/request.json"):
+        log.warning(
+            "%s holds an unfinished --overwrite. Run that again, or delete it.", work_folder(folder)
+        )
+
+
+def announce(stored: Dataset, job: Job, other_options: str) -> None:
+    """Says how the dataset that is about to be replaced differs from the new one."""
+    if other_options:
+        log.warning("%s is replaced with other options:\n%s", stored.name, other_options)
+
+
+def require_same_source(stored: Dataset, job: Job, source: str) -> None:
+    if stored.metadata["source"]["digest"] not in _digests(job):
+        raise DatasetError(
+            f"{source} has changed since {stored.folder} was built (files were added, removed or "
+            f"saved again), or is another source.\n{REBUILD}"
+        )
+
+
+def _digests(job: Job) -> Iterator[str]:
+    yield job.source_digest()
+    # Release 1.0.0 took whole seconds as the time of a .tar.gz, or of an archive given as a file.
+    for entry in job.entries():
+        for blob in entry.image, entry.boxes:
+            if isinstance(blob, ArchiveBlob | PackedBlob):
+                file: FileBlob = (
+                    blob.archive if isinstance(blob, ArchiveBlob) else blob.container.file
+                )
+                file.mtime = float(int(file.mtime))
+    yield job.source_digest()
+
+
+def refuse_as_source(folder: str, job: Job) -> None:
+    def real(path: str) -> str:
+        return f"{os.path.realpath(path) if storage.is_local(path) else path}/"
+
+    for entries in job.catalog.splits.values():
+        if entries and real(entries[0].image.place()[0]).startswith(real(folder)):
+            raise DatasetError(f"{folder} is the source itself. Give the new dataset a --name.")

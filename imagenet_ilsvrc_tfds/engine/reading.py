@@ -1,0 +1,54 @@
+"""Entries in the order of their source, so that each of its files is read once, front to back."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.files import sequential
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, PackedBlob
+
+Indices = npt.NDArray[np.intp]
+
+
+def order(entries: Sequence[Entry]) -> Indices:
+    blobs = (entry.image for entry in entries)  # A file's path would be a new string for each.
+    places = [(b.folder, b.name) if isinstance(b, FileBlob) else b.place() for b in blobs]
+    return np.array(sorted(range(len(places)), key=places.__getitem__), np.intp)
+
+
+def cut(entries: Sequence[Entry], weights: npt.NDArray[np.float64]) -> list[range]:
+    """Spans that weigh about 1 each, or more where reading cannot begin in between."""
+    edges = [0]
+    totals = np.cumsum(weights)
+    while edges[-1] < len(entries):
+        start = edges[-1]
+        stop = int(np.searchsorted(totals, totals[start] - weights[start] + 1)) + 1
+        while stop < len(entries) and _run(entries[stop].image) == _run(entries[stop - 1].image):
+            stop += 1
+        edges.append(min(stop, len(entries)))
+    return list(itertools.starmap(range, itertools.pairwise(edges)))
+
+
+def _run(blob: Blob) -> tuple[object, ...]:
+    if isinstance(blob, PackedBlob):
+        return id(blob.container), blob.container.run(blob.position)
+    return (id(blob),)  # An image stays with its augmented copies.
+
+
+def loaded(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """The same entries, with their files in memory. Those of one image must be neighbours."""
+    files = {id(e.boxes): e.boxes for e in entries if isinstance(e.boxes, Blob)}
+    far = sorted((b for b in files.values() if not b.seeks_cheaply), key=lambda b: b.place())
+    boxes = dict(zip(map(id, far), sequential.loaded(far, limits.ANNOTATION_BYTES), strict=True))
+    alike = [list(some) for _, some in itertools.groupby(entries, lambda e: id(e.image))]
+    images = sequential.loaded([some[0].image for some in alike], limits.IMAGE_BYTES)
+    for some, image in zip(alike, images, strict=True):
+        for entry in some:
+            yield dataclasses.replace(
+                entry, image=image, boxes=boxes.get(id(entry.boxes), entry.boxes)
+            )

@@ -1,0 +1,143 @@
+"""Worker processes, on jobs that are large enough to start them."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.parallel import memory, progress
+from tests.support import BIN, ROOT, build, encode, files, noise, run, write
+
+SCRIPT = """
+import sys, tensorflow as tf, tensorflow_datasets as tfds
+from imagenet_ilsvrc_tfds import ImagenetIlsvrc
+print("began", tf.constant(1).numpy())
+config = tfds.download.DownloadConfig(manual_dir=sys.argv[1])
+builder = ImagenetIlsvrc(data_dir=sys.argv[2], config="standard", workers=2)
+builder.download_and_prepare(download_config=config)
+"""
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """One shard's worth of images."""
+    folder = tmp_path_factory.mktemp("large")
+    pictures = [encode(noise(400, 300, seed), quality=95) for seed in range(7)]
+    for number in range(450):
+        write(folder / f"train/n01440764/n01440764_{number}.JPEG", pictures[number % 7])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def serial(large, tmp_path_factory):
+    builder = build(large, tmp_path_factory.mktemp("serial"), "standard", how={"workers": 1})
+    assert builder.info.splits["train"].num_shards == 1
+    return files(builder.data_dir_root)
+
+
+def workers_of(driver):
+    children = psutil.Process(driver.pid).children()
+    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+
+
+def until(condition):
+    for _ in range(6000):
+        if found := condition():
+            return found
+        time.sleep(0.01)
+    pytest.fail("It never happened.")
+
+
+@pytest.fixture
+def command(large, data_dir):
+    return ["build", large, "--config", "standard", "--data-dir", data_dir, "--workers", 2]
+
+
+@pytest.fixture
+def driver(command, data_dir):
+    """A build in which the workers have begun to share the one shard."""
+    words = list(map(str, [BIN / "imagenet-ilsvrc", *command]))
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        until(lambda: list(data_dir.glob("*/*/*/piles/*")))
+        yield process
+
+
+def test_a_script_without_a_guard_runs_once_after_tensorflow(large, serial, tmp_path, data_dir):
+    done = run("python", write(tmp_path / "script.py", SCRIPT), large, data_dir)
+    assert done.stdout == "began 1\n"
+    assert files(data_dir) == serial
+
+
+def test_a_killed_worker_gives_a_message_and_the_build_resumes(
+    cli, driver, command, serial, data_dir
+):
+    first, _ = workers_of(driver)
+    first.kill()
+    message = driver.communicate()[1]
+    assert driver.returncode == 1
+    assert "A worker process was killed" in message
+    assert "Traceback" not in message
+    cli(*command)
+    assert files(data_dir) == serial
+
+
+def test_a_killed_driver_leaves_no_worker(driver):
+    workers = workers_of(driver)
+    assert len(workers) == 2
+    driver.kill()
+
+    def ended(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    until(lambda: all(map(ended, workers)))
+
+
+def test_ctrl_c_reaches_every_process_and_gives_one_message(driver):
+    os.killpg(driver.pid, signal.SIGINT)
+    message = driver.communicate()[1]
+    assert driver.returncode == 130
+    assert "the same command resumes it" in message
+    assert "Traceback" not in message
+
+
+def test_large_images_take_turns_across_processes():
+    def hold(_, tick):
+        with memory.room_for(12_000, 12_000):
+            began = time.monotonic()
+            time.sleep(0.3)
+            return began, time.monotonic(), os.getpid(), "tensorflow_datasets" in sys.modules
+
+    with parallel.Pool(2) as pool:
+        held = sorted(pool.run(hold, range(8), seconds=9, title="", total=8))
+    assert len({pid for _, _, pid, _ in held} - {os.getpid()}) == 2
+    assert all(a[1] <= b[0] for a, b in zip(held, held[1:], strict=False))  # noqa: RUF007
+    assert not any(with_tfds for *_, with_tfds in held)
+
+
+def test_a_log_gets_plain_lines_with_the_rate_and_the_time_left(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_PER_LINE", 0)
+    parallel.run(lambda units, tick: tick(units), [1500], threads=1, title="Writing", total=3000)
+    line = capsys.readouterr().err.splitlines()[-1]
+    assert line.startswith("Writing: 1,500 of 3,000 images, ")
+    assert line.endswith(" left")
+
+
+def test_importing_changes_no_global_and_loads_no_codec():
+    script = """
+import sys, tensorflow_datasets
+from PIL import Image
+sys.modules.pop("cv2", None)  # TFDS itself brings it along.
+before = Image.MAX_IMAGE_PIXELS, dict(Image.OPEN)
+import imagenet_ilsvrc_tfds
+assert (Image.MAX_IMAGE_PIXELS, Image.OPEN) == before
+print(sorted({"cv2", "pi_heif", "pillow_heif", "tensorflow"} & sys.modules.keys()))
+"""
+    assert run("python", "-c", script, cwd=ROOT).stdout == "[]\n"
