@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import stock_source
 import tensorflow_datasets as tfds
 import truth
-from environments import Environment, run
+from environments import CHECKOUT, Environment, run
 
 from imagenet_ilsvrc_tfds import map_labels
 
@@ -71,6 +72,40 @@ def test_timm_reads_standard(timm, tmp_path):
         assert truth.names(records) == sorted(pictures)
         truth.check_records(records, truth.WNID_ORDER, boxes=False)
     timm.print_passed("timm's TFDS reader", "timm", "torch", "tensorflow", "tensorflow-datasets")
+
+
+def test_an_unchanged_script_gets_imagenet2012_from_an_alias(timm, tmp_path):
+    tars, ours = stock_source.write_tars(tmp_path / "tars"), tmp_path / "ours"
+    imagenet_ilsvrc("alias", build(tars, ours, "standard"), "--data-dir", ours)
+    expected = timm.read(
+        "unchanged_imagenet2012", stock_source.build_stock(tars, tmp_path / "stock")
+    )
+    assert len(expected["imagenet2012:5.*.*"]["train[:10%]"]) == 100
+    assert timm.read("unchanged_imagenet2012", ours) == expected
+    timm.print_passed("a script for imagenet2012", "tensorflow", "tensorflow-datasets")
+
+
+def test_pytorch_readers_take_webdataset_and_folders(timm, tmp_path):
+    timm.run("pip", "install", "webdataset")
+    exports = export(tmp_path, "webdataset", "--num-shards", 3), export(tmp_path, "folders")
+    splits = [timm.read("with_torch_readers", *exports, s) for s in ("train", "validation", "test")]
+    assert len(splits[0]) == 4
+    for reader in splits[0]:
+        records = [record for split in splits for record in split[reader]]
+        assert truth.names(records) == sorted(truth.NOT_BLACKLISTED), reader
+        truth.check_records(records, truth.WNID_ORDER, boxes=False)
+    timm.print_passed(", ".join(splits[0]), "webdataset", "timm", "torchvision")
+
+
+def test_the_example_feeds_a_data_loader_from_array_record(timm, tmp_path):
+    name = build(truth.DUMMY_DATA, tmp_path, "standard", "--file-format", "array_record")
+    found = timm.read("with_torch_loader", CHECKOUT / "examples", tmp_path, name)
+    truth.check_records(found["records"], truth.WNID_ORDER, boxes=False)
+    labels = sorted(truth.WNID_ORDER.index(picture.wnid) for picture in truth.TRAIN.values())
+    for epoch in found["epochs"]:
+        assert [shape for shape, _ in epoch] == [[8, 3, 224, 224]] * 5
+        assert sorted(label for _, batch in epoch for label in batch) == labels
+    timm.print_passed("DataLoader with two workers", "torch", "array-record")
 
 
 def test_grain_reads_array_record_without_tensorflow(tmp_path):
