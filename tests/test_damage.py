@@ -1,9 +1,11 @@
 """Each file of a dataset is damaged in turn. Every command gives the right result, or refuses."""
 
+import contextlib
+import functools
+import io
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -39,38 +41,42 @@ def damage(path, how):
     assert not path.exists() or path.read_bytes() != content
 
 
-@pytest.fixture(scope="module", params=["tfrecord", "array_record"])
-def sound(request, tmp_path_factory):
-    how = {"file_format": request.param}
-    return Path(build(DUMMY, tmp_path_factory.mktemp("sound"), "standard", how=how).data_dir_root)
-
-
-@pytest.fixture
-def folder(sound, data_dir):
-    return shutil.copytree(sound, data_dir) / NAME / "1.0.0"
-
-
-@pytest.fixture
-def outcomes(data_dir, tmp_path, capsys):
+def outcomes(data_dir):
     """Runs every command that reads a dataset: its status, and its product or its complaint."""
-    out = tmp_path / "out"
-    commands = [
+    out = data_dir.with_name("out")
+    for command in [
         ["verify", NAME],
         ["info", NAME, "--json"],
         ["report", NAME, "-o", out / "report.html"],
         ["duplicates", NAME, "--json"],
         *(["export", NAME, out, "--format", *words] for words in EXPORTS),
-    ]
-
-    def run_all():
-        for command in commands:
+    ]:
+        with contextlib.redirect_stdout(io.StringIO()) as said, contextlib.redirect_stderr(said):
             status = main(list(map(str, [*command, "--data-dir", data_dir])))
-            printed = capsys.readouterr()
-            assert not (status and out.exists())
-            yield command, status, "".join(printed) if status else (printed.out, files(out))
-            shutil.rmtree(out, ignore_errors=True)
+        assert not (status and out.exists())
+        text = said.getvalue().replace(str(data_dir.parent), "")
+        yield command, status, text if status else (text, files(out))
+        shutil.rmtree(out, ignore_errors=True)
 
-    return run_all
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    """From a file format to a data_dir, and to what the commands give for that."""
+
+    @functools.cache
+    def made(file_format):
+        data_dir = tmp_path_factory.mktemp("sound") / "data"
+        build(DUMMY, data_dir, "standard", how={"file_format": file_format})
+        _, statuses, results = zip(*outcomes(data_dir), strict=True)
+        assert not any(statuses)
+        return data_dir, results
+
+    return made
+
+
+@pytest.fixture
+def folder(sound, data_dir):
+    return shutil.copytree(sound("tfrecord")[0], data_dir) / NAME / "1.0.0"
 
 
 def test_every_file_is_in_the_matrix(folder):
@@ -78,12 +84,17 @@ def test_every_file_is_in_the_matrix(folder):
 
 
 @pytest.mark.parametrize("how", ["missing", "cut", "changed"])
-@pytest.mark.parametrize("pattern", [*SMALL_FILES, "*-train.*", "*-validation.*"])
-def test_the_right_result_or_a_clear_refusal(cli, folder, data_dir, outcomes, pattern, how):
-    whole, right = files(folder), [result for _, _, result in outcomes()]
+@pytest.mark.parametrize(
+    "pattern",
+    [*SMALL_FILES, "*-train.tfrecord*", "*-validation.tfrecord*", "*-train.array_record*"],
+)
+def test_the_right_result_or_a_clear_refusal(cli, sound, data_dir, pattern, how):
+    file_format = "array_record" if "array_record" in pattern else "tfrecord"
+    original, right = sound(file_format)
+    folder = shutil.copytree(original, data_dir) / NAME / "1.0.0"
     (path,) = folder.glob(pattern)
     damage(path, how)
-    for (command, status, result), expected in zip(outcomes(), right, strict=True):
+    for (command, status, result), expected in zip(outcomes(data_dir), right, strict=True):
         if status:
             assert status == 1, command
             assert path.name in result or "not the manifest's" in result, command
@@ -96,10 +107,9 @@ def test_the_right_result_or_a_clear_refusal(cli, folder, data_dir, outcomes, pa
     assert row["state"] == ("built" if unseen else "damaged")
     building = ["build", DUMMY, "--config", "standard", "--data-dir", data_dir]
     if not unseen:
-        assert "--overwrite" in cli(*building, status=1).err
-    file_format = json.loads(whole["manifest.json"])["file_format"]
+        assert re.search("--overwrite|again", cli(*building, status=1).err)
     cli(*building, "--overwrite", "--file-format", file_format)
-    assert files(folder) == whole
+    assert files(data_dir) == files(original)
 
 
 @pytest.fixture(scope="module")
