@@ -16,6 +16,7 @@ from imagenet_ilsvrc_tfds import DatasetError, export
 from imagenet_ilsvrc_tfds.parallel import processes
 from imagenet_ilsvrc_tfds.published.exports.output import RECEIPT
 from tests.support import (
+    BIN,
     DEVKIT_ORDER,
     DUMMY,
     build,
@@ -26,6 +27,7 @@ from tests.support import (
     parse,
     pixels,
     plain,
+    read_file,
     records,
     run,
     write,
@@ -329,3 +331,26 @@ def test_an_export_that_was_edited_or_added_to_is_kept(built, out, name):
     write(out / name, "mine")
     with pytest.raises(DatasetError, match=f"cannot show that we wrote {name}"):
         export(built, out, "folders", overwrite=True)
+
+
+def test_unlabelled_images_get_no_class(source, data_dir, tmp_path):
+    name = "ILSVRC2012_test_00000001.JPEG"
+    write(source / "ILSVRC/Data/CLS-LOC/test" / name, plain("red"))
+    builder = build(source, data_dir, unlabelled_test=True, bboxes=True)
+    for format_name, options in ALL_FORMATS.items():
+        export(builder, tmp_path / format_name, format_name, **options)
+
+    (classic,) = read_file(tmp_path / "classic/unlabelled-00000-of-00001")
+    assert (classic["image/class/label"], classic["image/class/synset"]) == ([-1], [b""])
+    assert read_file(tmp_path / "flat/unlabelled.tfrecords")[0]["label"] == [-1]
+    assert read_file(tmp_path / "raw/unlabelled.tfrecords")[0]["label"] == [0, 0, 0, 0]
+    assert [s["cls"] for s in read_tars(tmp_path / "webdataset", "unlabelled").values()] == [b"-1"]
+    assert list(files(tmp_path / "folders/unlabelled")) == [name]
+    assert not list(tmp_path.glob("detection/unlabelled*"))
+
+
+def test_a_disk_that_fills_up_names_the_file_and_leaves_nothing(built, out):
+    limited = shutil.which("prlimit"), "--fsize=20000", BIN / "imagenet-ilsvrc"
+    err = run(*limited, "export", built.data_dir, out, "--format", "webdataset", status=1).stderr
+    assert err.startswith(f"error: {out}")
+    assert not list(out.parent.iterdir())

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from imagenet_ilsvrc_tfds import DatasetError, write_report
 from imagenet_ilsvrc_tfds.published.report import sampling
-from tests.support import DEVKIT_ORDER, build_boxes, build_folders, by_name, plain, write
+from tests.support import DEVKIT_ORDER, build, build_boxes, build_folders, by_name, plain, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
@@ -121,3 +121,11 @@ def test_augmented_copies_make_way_for_every_original(show, uneven, data_dir, mo
     dataset = build_folders(uneven, data_dir, test_fraction=0, copies=3, rotation_range=9)
     names = [name for some in shown(show(dataset)).values() for name in some]
     assert sorted(names) == sorted(name for name in by_name(dataset) if "#" not in name)
+
+
+def test_unlabelled_images_are_under_no_class(show, source, data_dir):
+    name = "ILSVRC2012_test_00000001.JPEG"
+    write(source / "ILSVRC/Data/CLS-LOC/test" / name, plain("red"))
+    page = show(build(source, data_dir, unlabelled_test=True))
+    assert shown(page)["None"] == [name]
+    assert page.locator("img").count() == 49

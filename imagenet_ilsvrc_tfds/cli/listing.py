@@ -6,20 +6,13 @@ import json
 import shlex
 from typing import Any
 
-import tensorflow_datasets as tfds
-
-from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.inventory import Item
 
-_COMMANDS = {
-    "imagenet_ilsvrc": "build",
-    "imagenet_eval": "eval-set",
-    "class_folders": "folders",
-    "labelled_boxes": "boxes",
-}
+_COMMANDS = {builder.name: command for command, builder in BUILDERS.items()}
 _USUAL_SHARD_MB = 1024
 
 
@@ -96,7 +89,7 @@ def _command(item: Item) -> str | None:
     if item.options is None or builder not in _COMMANDS:
         return None
     options = item.options
-    presets: dict[str, Config] = tfds.builder_cls(builder).PRESETS
+    presets = BUILDERS[_COMMANDS[builder]].PRESETS
     usual = presets["default"].options()  # An option that is not stored had its default.
     changes = {
         start: {k: v for k, v in (usual | options).items() if v != preset.options().get(k)}

@@ -16,7 +16,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from imagenet_ilsvrc_tfds.cli import building, checking, listing, using
+from imagenet_ilsvrc_tfds.cli import building, checking, duplicates, listing, using
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 
 
@@ -27,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
     version = importlib.metadata.version("imagenet-ilsvrc-tfds")
     top.add_argument("--version", action="version", version=version)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for module in (checking, building, listing, using):
+    for module in (checking, building, listing, using, duplicates):
         module.add_commands(commands)
     return top
 
