@@ -1,97 +1,168 @@
-"""What only a GPU can show. Run by `make test-gpu`, which prints what it measures."""
+"""The GPU path. `make test-gpu` runs this on a GPU; otherwise it runs on the CPU back end.
 
+It must run where there is no TensorFlow or TFDS, so it uses neither support.py nor conftest.py.
+"""
+
+import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from imagenet_ilsvrc_tfds.stats import batched
-from imagenet_ilsvrc_tfds.stats.decoder import Jpeg
-from tests.support import DUMMY, build, encode, noise, pixels, rgb
-from tests.test_statistics import exact, samples
+from benchmarks import gpu_jobs, stand_ins
+from imagenet_ilsvrc_tfds.stats import devices, gpu
 
-pytestmark = pytest.mark.gpu
+gpu_only = pytest.mark.gpu
 
 
-@pytest.fixture(scope="module")
-def device():
-    from imagenet_ilsvrc_tfds.stats import cuda
-
-    return cuda.CudaDevice()
+@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=gpu_only)])
+def decoder(request):
+    if request.param == "cuda":
+        return devices.open_gpu("gpu", os.cpu_count())
+    return stand_ins.on_the_cpu(buffer_bytes=32 << 20)
 
 
 @pytest.fixture(scope="module")
 def photographs():
     """Real ones where they are at hand, since bias depends on the content."""
-    if shared := os.environ.get("ILSVRC_TEST_DATA"):
-        encoded = [path.read_bytes() for path in Path(shared, "data/photos").rglob("*.JPEG")]
-    else:
-        smooth = (Image.fromarray(noise(20, 15, seed)).resize((500, 375)) for seed in range(100))
-        encoded = [encode(image, quality=90) for image in smooth]
-    return [Jpeg("", data, *pixels(data).shape[1::-1]) for data in encoded]
+    shared = os.environ.get("ILSVRC_TEST_DATA")
+    return gpu_jobs.photographs(Path(shared, "data/photos") if shared else None)
 
 
-def test_every_kind_of_jpeg_is_decoded_into_our_buffer(device):
-    batch = samples()
-    for image, sums in zip(batch, batched.BatchedDecoder(device).sums(batch), strict=True):
-        expected = pixels(image.data).mean((0, 1))
-        np.testing.assert_allclose(np.divide(sums.values, sums.pixels), expected, atol=2)
+def add_up(decoder, jpegs):
+    return decoder.add_up([np.frombuffer(jpeg, np.uint8) for jpeg in jpegs], lambda images: None)
 
 
-def test_the_kernel_equals_numpy_run_after_run(device):
-    import cupy
-
-    images = [noise(1, 1), noise(33, 7), noise(500, 375), np.full((5000, 4000, 3), 255, np.uint8)]
-    counts = [image.size // 3 for image in images]
-    starts = np.cumsum([0, *(image.size for image in images[:-1])]).tolist()
-    buffer = cupy.asarray(np.concatenate([image.ravel() for image in images]))
-    cupy.cuda.Device().synchronize()
-    expected = [exact(image)[1:] for image in images]
-    for _ in range(20):
-        assert device.reduce(buffer, starts, counts) == expected
+def picture(width, height, mode="RGB", **options):
+    ramp = np.add.outer(np.linspace(20, 120, height), np.linspace(0, 100, width)).astype(np.uint8)
+    image, out = Image.fromarray(np.dstack([ramp, ramp // 4, 255 - ramp])), io.BytesIO()
+    image.convert(mode).save(out, "JPEG", **options)
+    return out.getvalue()
 
 
-def test_the_bias_against_the_cpu_is_below_half_a_level(device, photographs):
-    found = batched.BatchedDecoder(device).sums(photographs)
-    means = [np.divide(sums.values, sums.pixels) for sums in found]
-    bias = np.mean(means, 0) - np.mean([pixels(p.data).mean((0, 1)) for p in photographs], 0)
-    print(f"GPU means less the CPU's, over {len(photographs)} images: {bias}")
+def pillow_mean(jpeg):
+    return np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB")).mean((0, 1))
+
+
+def mean(totals):
+    return np.array(list(totals.as_metadata("")["rgb_mean"].values()))
+
+
+def turned():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return picture(150, 80, exif=exif)
+
+
+KINDS = {
+    "odd sides": picture(137, 121),
+    "progressive": picture(164, 148, progressive=True),
+    "4:4:4": picture(133, 165, subsampling=0),
+    "4:2:2": picture(133, 165, subsampling=1),
+    "RGB, not YCbCr": picture(128, 96, keep_rgb=True),
+    "restart markers": picture(128, 96, restart_marker_rows=1),
+    "grey": picture(301, 70, "L"),
+    "turned by EXIF": turned(),
+    "one pixel": picture(1, 1),
+    "one row": picture(300, 1),
+    "one column": picture(1, 300),
+    "several slots": picture(900, 700),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_jpeg_is_decoded_into_our_buffer(decoder, kind):
+    totals = add_up(decoder, [KINDS[kind]] * 3)
+    assert (totals.images, totals.cpu_fallbacks) == (3, 0)
+    np.testing.assert_allclose(mean(totals), pillow_mean(KINDS[kind]), atol=1.5)
+
+
+def test_the_bias_against_the_cpu_is_below_half_a_level(decoder, photographs):
+    totals = add_up(decoder, photographs)
+    bias = mean(totals) - np.mean(list(map(pillow_mean, photographs)), 0)
+    print(f"\n{decoder.name} less Pillow, over {len(photographs)} images: {bias.round(4)}")
     assert np.abs(bias).max() < 0.5
+    assert totals.cpu_fallbacks == 0
 
 
+def test_two_threads_get_the_same_sums_run_after_run(decoder, photographs):
+    batches = [photographs[:20], photographs[20:50]]
+    alone = [add_up(decoder, batch) for batch in batches]
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(lambda batch: add_up(decoder, batch), batches * 4)) == alone * 4
+
+
+def test_a_build_agrees_with_one_on_the_cpu(decoder, photographs, tmp_path):
+    def statistics(device):
+        return gpu_jobs.build(photographs, 150, tmp_path, 1, device, shard_images=40).statistics
+
+    found, expected = statistics(decoder), statistics("cpu")
+    assert found["statistics"] == {**expected["statistics"], "decoder": decoder.name}
+    for key in "rgb_mean", "pixel_mean", "pixel_std":
+        assert found[key] == pytest.approx(expected[key], abs=0.5)
+
+
+@gpu_only
+def test_the_kernel_equals_numpy_run_after_run():
+    from imagenet_ilsvrc_tfds.stats import cuda
+
+    counts = [1, 33 * 7, 500 * 375, 5000 * 4000]
+    images = [np.random.default_rng(n).integers(0, 256, (n, 3), np.uint8) for n in counts]
+    images[-1] |= 0xF0
+    wide = [image.astype(np.int64) for image in images]
+    expected = [[*image.sum(0).tolist(), *(image**2).sum(0).tolist()] for image in wide]
+    *starts, size = np.cumsum([0, *(image.size for image in images)]).tolist()
+    buffer = cuda.CudaBuffer(0, size)
+    with buffer.current():
+        buffer.array.set(np.concatenate(images).ravel())
+        for _ in range(20):
+            assert buffer.sums(starts, counts) == expected
+        buffer.zero(size)
+        assert buffer.sums(starts, counts) == [[0] * 6] * 4
+
+
+@gpu_only
 @pytest.mark.parametrize("backend", ["HYBRID_CPU_GPU", "HW_GPU_ONLY"])
 def test_a_cut_scan_spoils_no_other_image(photographs, backend):
     from nvidia import nvimgcodec
 
+    from imagenet_ilsvrc_tfds.errors import BadFile
     from imagenet_ilsvrc_tfds.stats import cuda
 
-    device, kind = cuda.CudaDevice(), getattr(nvimgcodec.BackendKind, backend)
-    device.decoder = nvimgcodec.Decoder(device_id=0, backends=[nvimgcodec.Backend(kind)])
-    decoder, good = batched.BatchedDecoder(device), photographs[:8]
-    alone = decoder.sums(good)
-    if backend == "HW_GPU_ONLY" and not any(alone):
-        pytest.skip("this GPU's hardware decoder is not reachable")
-    cut, *others = decoder.sums([good[0]._replace(data=good[0].data[:-2000]), *good])
-    print(f"{backend}: a cut scan is {'decoded in part' if cut else 'refused'}")
-    assert any(alone)
-    assert all(found in (None, expected) for found, expected in zip(others, alone, strict=True))
+    decoder = cuda.open_decoder(0, 4, [getattr(nvimgcodec.BackendKind, backend)])
+    totals = add_up(decoder, photographs)
+    taken = totals.images - totals.cpu_fallbacks
+    print(f"\n{backend} alone takes {taken} of {totals.images} images")
+    if backend == "HW_GPU_ONLY" and not taken:
+        pytest.skip("this GPU has no JPEG engine, or it is not reached")
+    assert taken
+
+    good, cut = photographs[:8], photographs[0][: len(photographs[0]) // 2] + b"\xff\xd9"
+    expected = add_up(decoder, good)
+    try:
+        expected.add(add_up(decoder, [cut]))
+    except BadFile:
+        print(f"{backend} refuses a cut scan")
+        assert add_up(decoder, good) == expected
+    else:
+        print(f"{backend} decodes a cut scan in part")
+        assert add_up(decoder, [cut, *good]) == expected
 
 
-def test_memory_does_not_grow_over_many_batches(device, photographs):
+@gpu_only
+def test_memory_does_not_grow_over_many_batches(photographs):
     import cupy
+    import psutil
 
-    decoder, free = batched.BatchedDecoder(device), []
-    first = decoder.sums(photographs)
+    decoder, used = devices.open_gpu("gpu", os.cpu_count()), []
+    batch = (photographs * gpu.BATCH_IMAGES)[: gpu.BATCH_IMAGES]
     for _ in range(200):
-        assert decoder.sums(photographs) == first
-        free.append(cupy.cuda.runtime.memGetInfo()[0])
-    assert free[20] - free[-1] < 64 << 20
-
-
-def test_a_build_on_the_gpu_agrees_with_the_cpu(tmp_path):
-    on = {d: build(DUMMY, tmp_path / d, how={"device": d}).info.metadata for d in ("cpu", "gpu")}
-    assert on["gpu"]["statistics"]["decoder"].startswith("nvImageCodec")
-    assert on["gpu"]["statistics"]["cpu_fallbacks"] == 0
-    np.testing.assert_allclose(rgb(on["gpu"]["rgb_mean"]), rgb(on["cpu"]["rgb_mean"]), atol=0.5)
+        add_up(decoder, batch)
+        free, total = cupy.cuda.runtime.memGetInfo()
+        used.append([total - free, psutil.Process().memory_info().rss])
+    growth = np.subtract(used[-1], used[40]) >> 20
+    print(f"\nMiB on the GPU and the host: {np.array(used[-1]) >> 20}, grown by {growth}")
+    assert growth.max() < 64

@@ -4,23 +4,32 @@ import importlib.resources
 import logging
 import shutil
 import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from nvidia import nvimgcodec
-from PIL import Image
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.stats import batched, cpu, devices
-from imagenet_ilsvrc_tfds.stats.decoder import Jpeg
+from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.records import example, views
+from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.stats import cpu, devices, gpu
 from tests.support import (
     DUMMY,
+    ROOT,
     TRAIN,
     TRAIN_LIST,
     build,
     encode,
     files,
     noise,
+    notes,
     pixels,
     plain,
     records,
@@ -28,26 +37,23 @@ from tests.support import (
     run,
     write,
 )
+from tests.test_gpu import KINDS, add_up
+
+GOOD = encode(noise(137, 121))
+# libjpeg warns of this one. It is too large for our buffers here, so that libjpeg sees it.
+CUT_AND_CLOSED = encode(noise(1000, 800))[:50_000] + b"\xff\xd9"
 
 
-class HostDevice:
-    """Main memory and nvImageCodec's CPU back end, where `CudaDevice` has the GPU's."""
+@pytest.fixture(scope="module")
+def decoder():
+    """With room for few images, so that small inputs take several batches."""
+    return stand_ins.on_the_cpu(buffer_bytes=8 * gpu.SLOT_BYTES)
 
-    name, stream = "the host", 0
 
-    def __init__(self):
-        self.decoder = nvimgcodec.Decoder(
-            device_id=nvimgcodec.NVIMGCODEC_DEVICE_CPU_ONLY,
-            backends=[nvimgcodec.Backend(nvimgcodec.BackendKind.CPU_ONLY)],
-        )
-        self.sizes = []
-
-    def zeros(self, size):
-        self.sizes.append(size)
-        return np.zeros(size, np.uint8)
-
-    def reduce(self, buffer, starts, counts):
-        return [exact(buffer[at : at + 3 * n])[1:] for at, n in zip(starts, counts, strict=True)]
+@pytest.fixture
+def as_the_gpu(decoder, monkeypatch):
+    monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
+    monkeypatch.setattr(devices, "_start", lambda device, threads: decoder)
 
 
 def exact(values):
@@ -56,22 +62,18 @@ def exact(values):
     return [len(channels), *channels.sum(0).tolist(), *(channels**2).sum(0).tolist()]
 
 
+def pillows(jpegs):
+    return np.sum([exact(pixels(jpeg)) for jpeg in jpegs], 0).tolist()
+
+
 def flat(sums):
-    return sums and [sums.pixels, *sums.values, *sums.squares]
+    return [sums.pixels, *sums.values, *sums.squares]
 
 
-def samples():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    encoded = [
-        encode(noise(37, 21, 1)),
-        encode(noise(64, 48, 2), progressive=True),
-        encode(noise(1, 1, 3)),
-        encode(noise(301, 7, 4)[..., 0]),
-        encode(noise(50, 20, 5), exif=exif),
-        encode(noise(33, 65, 6), subsampling=0),
-    ]
-    return [Jpeg("", data, *pixels(data).shape[1::-1]) for data in encoded]
+def shard(path, file_format, jpegs):
+    examples = ({"bbox": np.ones(4), "image": jpeg, "name": "a"} for jpeg in jpegs)
+    FILE_FORMATS[file_format].write(path, map(example.encode, examples))
+    return path
 
 
 def test_means_are_of_images_and_of_train_alone(source, data_dir):
@@ -95,43 +97,159 @@ def test_sums_stay_exact_on_a_large_bright_image():
     assert flat(cpu.pixel_sums(values)) == exact(values)
 
 
-@pytest.mark.parametrize("decoder", [cpu.CpuDecoder(), batched.BatchedDecoder(HostDevice())])
-def test_decoders_give_pillows_exact_sums(decoder):
-    batch = samples()
-    assert list(map(flat, decoder.sums(batch))) == [exact(pixels(image.data)) for image in batch]
+@settings(max_examples=40)
+@given(st.lists(st.binary(max_size=300) | st.integers(0, 40_000).map(bytes), max_size=8))
+def test_views_show_the_images_that_tensorflow_wrote(tmp_path_factory, images):
+    path = tmp_path_factory.mktemp("views") / "shard"
+    decoy = b"\x0a\x0e\x0a\x05image\x12\x05\x0a\x03\x0a\x01x"
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for image in images:
+            record = tf.train.Example()
+            for key, value in ("a", decoy), ("image", image), ("image/id", b"1"), ("z", decoy):
+                record.features.feature[key].bytes_list.value.append(value)
+            writer.write(record.SerializeToString())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(views, "_WINDOW", 5000)
+        assert [view.tobytes() for view in list(views.images(path, "tfrecord"))] == images
+
+
+@pytest.mark.parametrize("lost", [1, 100, len(GOOD) + 65])
+def test_a_cut_shard_is_refused(tmp_path, decoder, lost):
+    path = shard(tmp_path / "shard", "tfrecord", [GOOD, GOOD])
+    path.write_bytes(path.read_bytes()[:-lost])
+    with pytest.raises(BadFile, match="cut short"):
+        decoder.measure(path, "tfrecord", lambda images: None)
+
+
+@pytest.mark.parametrize("file_format", FILE_FORMATS)
+def test_a_shard_gives_pillows_exact_sums(tmp_path, decoder, file_format):
+    jpegs, ticks = list(KINDS.values()) * 2, []
+    totals = decoder.measure(shard(tmp_path / "s", file_format, jpegs), file_format, ticks.append)
+    assert flat(totals) == pillows(jpegs)
+    assert (totals.images, totals.cpu_fallbacks, sum(ticks)) == (len(jpegs), 0, len(jpegs))
+    assert len(ticks) > 2
+
+
+def test_what_is_refused_goes_to_the_cpu_and_is_counted(decoder):
+    all_zero_as_if_skipped, beyond_the_buffer = plain("black"), plain("red", (1000, 800))
+    jpegs = [beyond_the_buffer, GOOD, all_zero_as_if_skipped, GOOD]
+    totals = add_up(decoder, jpegs)
+    assert (flat(totals), totals.images, totals.cpu_fallbacks) == (pillows(jpegs), 4, 2)
+
+
+def test_an_image_that_the_decoder_skips_does_not_get_the_last_ones_pixels(monkeypatch):
+    decoder = stand_ins.on_the_cpu(buffer_bytes=gpu.SLOT_BYTES)
+    add_up(decoder, [plain("white", (200, 200))] * 2)
+
+    class Skipping:
+        def decode(self, streams, images, **options):
+            return images
+
+    monkeypatch.setattr(decoder, "_decoder", Skipping())
+    assert flat(add_up(decoder, [GOOD])) == pillows([GOOD])
+    with pytest.raises(devices.GpuUnusable, match="test picture"):
+        devices.self_test(decoder)
+
+
+@pytest.mark.parametrize("bad", [b"\xff\xd8\xff no header", GOOD[:-300], CUT_AND_CLOSED], ids=len)
+def test_an_image_that_troubles_the_cpu_too_is_a_bad_file(decoder, bad):
+    with pytest.raises(BadFile):
+        add_up(decoder, [GOOD, bad, GOOD])
+    assert flat(add_up(decoder, [GOOD] * 20)) == pillows([GOOD] * 20)
+
+
+def test_the_next_batch_is_prepared_while_one_decodes(decoder, monkeypatch):
+    library, asked_for_more, overlapped = decoder._decoder, threading.Event(), []
+
+    def jpegs():
+        yield from [np.frombuffer(GOOD, np.uint8)] * 12
+        asked_for_more.set()
+
+    class Waiting:
+        def decode(self, *arguments, **options):
+            overlapped.append(asked_for_more.wait(30))
+            return library.decode(*arguments, **options)
+
+    monkeypatch.setattr(decoder, "_decoder", Waiting())
+    decoder.add_up(jpegs(), lambda images: None)
+    assert overlapped == [True, True]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_jpeg_engine_keeps_its_share_after_the_self_test(tmp_path):
+    script = f"""
+import contextlib, pathlib
+from benchmarks import stand_ins
+from imagenet_ilsvrc_tfds.stats import devices
+decoder, engine_batch = stand_ins.doing_nothing(pathlib.Path({str(tmp_path)!r}))
+with contextlib.suppress(devices.GpuUnusable):
     devices.self_test(decoder)
+from tests.test_gpu import KINDS, add_up
+add_up(decoder, [KINDS["grey"]] * 512)
+print(engine_batch.value)
+"""
+    assert 0.65 < int(run("python", "-c", script, cwd=ROOT).stdout) / 512 < 0.75
 
 
-def test_a_refused_image_spares_the_rest_of_its_batch():
-    good = samples()[0]
-    refused = [
-        good._replace(data=b"\xff\xd8\xff no header"),
-        good._replace(data=good.data[:-300]),
-        good._replace(width=5),
-        Jpeg("all zero, as if skipped", plain("black"), 40, 30),
-    ]
-    found = batched.BatchedDecoder(HostDevice()).sums([good, *refused, good])
-    expected = exact(pixels(good.data))
-    assert list(map(flat, found)) == [expected, None, None, None, None, expected]
-
-
-def test_a_build_in_bounded_batches_falls_back_to_the_cpu_and_counts(source, tmp_path, monkeypatch):
+@pytest.mark.parametrize("file_format", FILE_FORMATS)
+def test_a_build_through_the_gpu_path_has_the_cpus_means(source, tmp_path, as_the_gpu, file_format):
     write(source / TRAIN / "n90000001/n90000001_2.JPEG", plain("black"))
-    write(source / TRAIN / "n90000001/n90000001_3.JPEG", plain("red", (400, 300)))
-    on_cpu = build(source, tmp_path / "cpu", "standard", how={"device": "cpu"}).info.metadata
+    write(source / TRAIN / "n90000001/n90000001_3.JPEG", plain("red", (1000, 800)))
 
-    device = HostDevice()
-    decoder = batched.BatchedDecoder(device, batch_images=4, batch_pixels=100_000)
-    monkeypatch.setattr(devices, "_open_gpu", lambda: decoder)
-    about = build(
-        source, tmp_path / "batched", "standard", download={"num_shards": 2}
-    ).info.metadata
+    def about(device):
+        how, shards = {"device": device, "file_format": file_format}, {"num_shards": 3}
+        return build(source, tmp_path / device, "standard", how=how, download=shards).info.metadata
 
-    for key in ("rgb_mean", "pixel_mean", "pixel_std"):
-        assert about[key] == on_cpu[key]
-    assert about["statistics"]["decoder"].startswith("nvImageCodec")
-    assert about["statistics"]["cpu_fallbacks"] == 2
-    assert 3 * 60_000 < max(device.sizes) <= 3 * 100_000 + 4 * 256
+    found, expected = about("gpu"), about("cpu")
+    for key in "rgb_mean", "pixel_mean", "pixel_std":
+        assert found[key] == expected[key]
+    assert found["statistics"]["decoder"].startswith("nvImageCodec")
+    assert found["statistics"]["cpu_fallbacks"] == 2
+
+
+def test_a_damaged_image_that_the_gpu_refuses_is_named(source, tmp_path, as_the_gpu):
+    write(source / TRAIN / "n90000001/n90000001_2.JPEG", CUT_AND_CLOSED)
+    found, expected = (
+        build(source, tmp_path / device, test_size=0, how={"device": device})
+        for device in ("gpu", "cpu")
+    )
+    assert [name for name, _ in notes(found, "suspect")] == ["n90000001_2.JPEG"]
+    assert found.info.metadata["rgb_mean"] == expected.info.metadata["rgb_mean"]
+
+
+def test_a_beam_workers_threads_share_one_decoder(monkeypatch, request):
+    opened, together = [], threading.Barrier(2)
+
+    def start(device, threads):
+        opened.append(device)
+        with pytest.raises(threading.BrokenBarrierError):  # No other thread gets this far.
+            together.wait(0.2)
+        return object()
+
+    monkeypatch.setattr(devices, "_count_gpus", lambda: 4)
+    monkeypatch.setattr(devices, "_seat", lambda: 6)
+    monkeypatch.setattr(devices, "_start", start)
+    request.addfinalizer(devices._own_gpu.cache_clear)
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda _: devices.own_gpu(), range(2))
+    assert first is second
+    assert opened == [2]
+
+
+def test_each_living_process_has_its_own_seat(tmp_path):
+    script = "from imagenet_ilsvrc_tfds.stats import devices; print(devices._seat()); input()"
+    env = {"TMPDIR": str(tmp_path), "IMAGENET_ILSVRC_WORKER": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+    def worker():
+        return subprocess.Popen([sys.executable, "-uc", script], env=env, cwd=ROOT, **pipes)
+
+    with worker() as first, worker() as second:
+        assert {int(first.stdout.readline()), int(second.stdout.readline())} == {0, 1}
+        first.kill()
+        second.kill()
+    with worker() as third:
+        assert int(third.communicate(b"\n")[0]) == 0
 
 
 def test_without_a_gpu_auto_says_why_and_gpu_fails_early(data_dir):
@@ -155,13 +273,14 @@ def test_without_a_gpu_auto_says_why_and_gpu_fails_early(data_dir):
 
 
 def test_a_gpu_that_tensorflow_has_claimed_gives_a_warning(monkeypatch, caplog):
-    monkeypatch.setattr(devices, "_open_gpu", lambda: devices.check_memory(free=300 << 20))
-    assert devices.open_decoder("auto").on_cpu
+    monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
+    monkeypatch.setattr(devices, "_start", lambda *_: devices.check_memory(free=300 << 20))
+    assert devices.open_gpu("auto", 1) is None
     (record,) = caplog.records
     assert record.levelno == logging.WARNING
     assert "TensorFlow may have claimed it" in record.getMessage()
     with pytest.raises(DatasetError, match="300 MiB free"):
-        devices.open_decoder("gpu")
+        devices.open_gpu("gpu", 1)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA compiler")

@@ -1,1 +1,1 @@
-"""The post-processing hook: channel statistics of the stored training images."""
+"""Channel statistics: exact sums, made on the CPU or on a GPU."""

@@ -22,7 +22,3 @@ def pixel_sums(rgb: codec.Pixels) -> ImageSums:
     means, deviations = (column.ravel().tolist() for column in cv2.meanStdDev(rgb))
     squares = [(d * d + m * m) * count for m, d in zip(means, deviations, strict=True)]
     return ImageSums(count, [round(mean * count) for mean in means], list(map(round, squares)))
-
-
-class CpuDecoder:
-    on_cpu = True

@@ -1,27 +1,33 @@
 """Choosing between the GPU and the CPU, and saying why."""
 
+import contextlib
 import functools
 import importlib.util
+import itertools
 import logging
+import os
 import sys
+import tempfile
 import threading
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
+import filelock
 import numpy as np
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.stats import batched, cpu
-from imagenet_ilsvrc_tfds.stats.decoder import Decoder, Jpeg
+from imagenet_ilsvrc_tfds.stats import cpu, gpu
 from imagenet_ilsvrc_tfds.stats.gpu import GpuDecoder
-from imagenet_ilsvrc_tfds.stats.sums import ImageSums
 
 log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "gpu"]
 DEVICES = ("auto", "cpu", "gpu")
 _MEMORY_NEEDED = 2 << 30
+_opening = threading.Lock()
+_seats: list[filelock.BaseFileLock] = []
 
 
 class NoGpu(DatasetError):
@@ -32,73 +38,76 @@ class GpuUnusable(NoGpu):
     """There is a GPU, and something the user would want to hear of keeps us from it."""
 
 
-class _WorkersGpu:
-    """Stands for the GPU of whichever Beam worker runs a task. The driver needs none."""
-
-    name = "nvImageCodec on the Beam workers' GPUs"
-    batch_images, batch_pixels = batched.BATCH_IMAGES, batched.BATCH_PIXELS
-    on_cpu = False
-
-    def sums(self, batch: Sequence[Jpeg]) -> list[ImageSums | None]:
-        return _own_gpu().sums(batch)
-
-
-@functools.cache
-def _own_gpu() -> Decoder:
-    return open_decoder("gpu")
-
-
-_opening = threading.Lock()
-
-
-def own_gpu() -> GpuDecoder:
-    """The decoder of this Beam worker."""
-    with _opening:
-        return GpuDecoder(_own_gpu())
-
-
 def open_gpu(device: Device, workers: int) -> GpuDecoder | None:
-    """None stands for the CPU."""
-    decoder = open_decoder(device)
-    return None if decoder.on_cpu else GpuDecoder(decoder)
-
-
-def open_decoder(device: Device, *, on_beam: bool = False) -> Decoder:
-    decoder: Decoder = cpu.CpuDecoder()
-    if on_beam and device == "gpu":
-        return _WorkersGpu()
-    if on_beam:
-        log.info("Statistics: on the Beam workers' CPUs; if they all have GPUs, use --device gpu.")
-        return decoder
+    """A decoder on the first visible GPU, with `workers` threads. None stands for the CPU."""
     if device == "cpu":
-        return decoder
+        return None
     try:
-        decoder = _open_gpu()
+        _count_gpus()
+        decoder = _start(0, workers)
     except NoGpu as reason:
         if device == "gpu":
-            raise DatasetError(f"Cannot use a GPU: {reason}. Or use --device cpu.") from None
+            raise _cannot(reason) from None
         level = logging.WARNING if isinstance(reason, GpuUnusable) else logging.INFO
         log.log(level, "Statistics: on the CPU, because %s.", reason)
-    else:
-        log.info("Statistics: by %s.", decoder.name)
+        return None
+    log.info("Statistics: by %s.", decoder.name)
     return decoder
 
 
-def _open_gpu() -> Decoder:
+def own_gpu() -> GpuDecoder:
+    """The one decoder of this Beam worker. A machine's workers are spread over its GPUs."""
+    with _opening:
+        return _own_gpu()
+
+
+@functools.cache
+def _own_gpu() -> GpuDecoder:
+    try:
+        gpus = _count_gpus()
+        return _start(_seat() % gpus, max(1, parallel.cores() // gpus))
+    except NoGpu as reason:
+        raise _cannot(reason) from None
+
+
+@functools.cache
+def _seat() -> int:
+    """The lowest number that no other process here holds. It is ours until we end."""
+    for seat in itertools.count():
+        path = Path(tempfile.gettempdir(), f"imagenet-ilsvrc-{os.getuid()}-gpu-{seat}.lock")
+        lock = filelock.FileLock(path, thread_local=False)
+        with contextlib.suppress(filelock.Timeout):
+            lock.acquire(blocking=False)
+            _seats.append(lock)
+            break
+    return seat
+
+
+def _cannot(reason: NoGpu) -> DatasetError:
+    return DatasetError(f"Cannot use a GPU: {reason}. Or use --device cpu.")
+
+
+def _count_gpus() -> int:
     install = 'from the checkout, `pip install ".[gpu]"` installs CuPy and nvImageCodec'
     if not all(map(importlib.util.find_spec, ["cupy", "nvidia", "nvidia.nvimgcodec"])):
         raise NoGpu(f"the GPU packages are absent ({install})")
     try:
         import cupy
 
-        cupy.cuda.runtime.getDeviceCount()
+        return int(cupy.cuda.runtime.getDeviceCount())
     except (ImportError, RuntimeError) as error:
         raise NoGpu(f"CUDA finds no device; it needs NVIDIA's driver ({error})") from None
+
+
+def _start(device: int, threads: int) -> GpuDecoder:
+    import cupy
+
     try:
-        check_memory(cupy.cuda.runtime.memGetInfo()[0])
         from imagenet_ilsvrc_tfds.stats import cuda
 
-        decoder = batched.BatchedDecoder(cuda.CudaDevice())
+        with cupy.cuda.Device(device):
+            check_memory(cupy.cuda.runtime.memGetInfo()[0])
+        decoder = cuda.open_decoder(device, threads)
         self_test(decoder)
     except NoGpu:
         raise
@@ -115,11 +124,15 @@ def check_memory(free: int) -> None:
         raise GpuUnusable(problem)
 
 
-def self_test(decoder: Decoder) -> None:
-    """Decodes one picture both ways before a decoder is trusted with a dataset."""
-    ramp = np.add.outer(np.arange(64), np.arange(96)).astype(np.uint8)
-    picture = np.dstack([ramp, ramp // 4, 255 - ramp])
-    image = Jpeg("self-test", codec.encode_jpeg(picture, 90), 96, 64)
-    (found,), expected = decoder.sums([image]), cpu.pixel_sums(codec.decode_jpeg(image.data))
-    if found is None or not np.allclose(found.values, expected.values, rtol=0, atol=image.pixels):
+def self_test(decoder: GpuDecoder) -> None:
+    """Decodes a picture both ways before a decoder is trusted with a dataset.
+
+    It takes a full batch of it: the first call fixes for good how many images the JPEG engine gets.
+    """
+    ramp = np.add.outer(np.arange(96), np.arange(128)).astype(np.uint8)
+    jpeg = codec.encode_jpeg(np.dstack([ramp, ramp // 4, 255 - ramp]), 90)
+    found = decoder.add_up([np.frombuffer(jpeg, np.uint8)] * gpu.BATCH_IMAGES, lambda _: None)
+    expected = cpu.image_sums(jpeg)
+    error = np.divide(found.values, found.pixels) - np.divide(expected.values, expected.pixels)
+    if found.cpu_fallbacks or np.abs(error).max() > 1:
         raise GpuUnusable(f"{decoder.name} got a test picture wrong; is nvJPEG installed?")

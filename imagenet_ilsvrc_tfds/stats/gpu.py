@@ -1,33 +1,166 @@
-"""Adds up a finished shard on the GPU."""
+"""Adds up a finished shard: nvImageCodec decodes a batch into one buffer, and one kernel sums it.
 
+The host has about 67 µs for an image, so it copies no JPEG, leaves the one look at the header to
+the library, and makes no object on the GPU's side per image.
+"""
+
+import contextlib
+import dataclasses
+import queue
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent import futures
 from pathlib import Path
+from typing import Any, Protocol
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.records import example
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import views
 from imagenet_ilsvrc_tfds.stats import cpu
-from imagenet_ilsvrc_tfds.stats.decoder import Decoder, Jpeg
-from imagenet_ilsvrc_tfds.stats.sums import Totals
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals
+
+BATCH_IMAGES = 512
+BUFFER_BYTES = 512 << 20
+# An image begins at a multiple of this in its buffer.
+SLOT_BYTES = 256 << 10
+_BATCH_JPEG_BYTES = 96 << 20
+_ENGINE_SHARE = 0.7
+
+
+class Buffer(Protocol):
+    """Memory to decode into, with the stream that works on it."""
+
+    array: Any
+    stream: int
+
+    def current(self) -> contextlib.AbstractContextManager[object]:
+        """Makes its device and stream the calling thread's. All else is called inside this."""
+
+    def zero(self, size: int) -> None:
+        """The first `size` bytes are zero by the time this returns."""
+
+    def sums(self, starts: list[int], pixels: list[int]) -> list[list[int]]:
+        """Per image, the sums of R, G and B, then those of their squares."""
+
+
+@dataclasses.dataclass
+class _Batch:
+    jpegs: list[views.View] = dataclasses.field(default_factory=list)
+    streams: list[Any] = dataclasses.field(default_factory=list)
+    slots: list[int] = dataclasses.field(default_factory=list)
+    pixels: list[int] = dataclasses.field(default_factory=list)
+    refused: list[views.View] = dataclasses.field(default_factory=list)
+
+
+def open_backends(device: int, threads: int, kinds: Sequence[Any]) -> Any:
+    """A library decoder of these kinds alone. With several, the first gets most of each batch."""
+    from nvidia import nvimgcodec
+
+    first, *others = kinds
+    return nvimgcodec.Decoder(
+        device_id=device,
+        # It keeps a core for its caller, and warns if asked for more.
+        max_num_cpu_threads=max(1, min(threads, parallel.cores() - 1)),
+        backends=[nvimgcodec.Backend(first, _ENGINE_SHARE), *map(nvimgcodec.Backend, others)],
+        options=":fancy_upsampling=1",
+    )
 
 
 class GpuDecoder:
-    def __init__(self, decoder: Decoder) -> None:
-        self.name, self._decoder = decoder.name, decoder
+    """As many threads as there are buffers can work at once. They take turns only to decode."""
+
+    def __init__(self, device_name: str, decoder: Any, buffers: Sequence[Buffer]) -> None:
+        from nvidia import nvimgcodec
+
+        self.name = f"nvImageCodec {nvimgcodec.__version__} on {device_name}"
+        self._parse, self._decoder = nvimgcodec.CodeStream, decoder
+        self._params = nvimgcodec.DecodeParams(apply_exif_orientation=False)
+        self._decoding = threading.Lock()
+        self._slots = min(buffer.array.size for buffer in buffers) // SLOT_BYTES
+        self._idle: queue.SimpleQueue[tuple[Buffer, list[Any]]] = queue.SimpleQueue()
+        for buffer in buffers:
+            # A target runs from its slot to the buffer's end, and the library reshapes it for each
+            # image. It is one pixel wide because a narrower image would keep its row stride.
+            # Wrapped on another stream, it would cost a synchronisation per image.
+            with buffer.current():
+                rests = (buffer.array[slot * SLOT_BYTES :] for slot in range(self._slots))
+                columns = [rest[: rest.size // 3 * 3].reshape(-1, 1, 3) for rest in rests]
+                self._idle.put((buffer, nvimgcodec.as_images(columns, cuda_stream=buffer.stream)))
 
     def measure(self, path: Path, file_format: str, tick: parallel.Tick) -> Totals:
-        totals = Totals()
-        for record in FILE_FORMATS[file_format].read(path):
-            (data,) = example.decode(record)["image"]
-            header = jpeg.read_header(data)
-            (sums,) = self._decoder.sums([Jpeg("", data, header.width, header.height)])
-            if sums is None:
-                warnings: list[str] = []
-                sums = cpu.pixel_sums(codec.decode_jpeg(data, warnings))
-                if warnings:
-                    raise BadFile(warnings[0], str(path))
-                totals.cpu_fallbacks += 1
-            totals.add_image(sums)
-            tick(1)
+        """The sums of a local shard. `BadFile` means that the CPU must look at its images."""
+        return self.add_up(views.images(path, file_format), tick)
+
+    def add_up(self, jpegs: Iterable[views.View], tick: parallel.Tick) -> Totals:
+        totals, batches = Totals(), self._batches(jpegs)
+        with futures.ThreadPoolExecutor(1) as preparing:
+            upcoming = preparing.submit(next, batches, None)
+            while batch := upcoming.result():
+                upcoming, before = preparing.submit(next, batches, None), totals.images
+                for jpeg, pixels, row in zip(
+                    batch.jpegs, batch.pixels, self._decode(batch), strict=True
+                ):
+                    # The JPEG engine has been seen to skip images and report success.
+                    if any(row):
+                        totals.add_image(ImageSums(pixels, row[:3], row[3:]))
+                    else:
+                        batch.refused.append(jpeg)
+                for jpeg in batch.refused:
+                    totals.add_image(_on_the_cpu(jpeg))
+                    totals.cpu_fallbacks += 1
+                tick(totals.images - before)
         return totals
+
+    def _batches(self, jpegs: Iterable[views.View]) -> Iterator[_Batch]:
+        batch, slot, size = _Batch(), 0, 0
+        for jpeg in jpegs:
+            try:
+                stream = self._parse(jpeg)
+                pixels = stream.width * stream.height
+            except RuntimeError:
+                pixels = 0
+            slots = -(-3 * pixels // SLOT_BYTES)
+            fits = 0 < slots <= self._slots
+            full = len(batch.jpegs) == BATCH_IMAGES or size > _BATCH_JPEG_BYTES
+            if full or (fits and slot + slots > self._slots):
+                yield batch
+                batch, slot, size = _Batch(), 0, 0
+            size += jpeg.size
+            if fits:
+                batch.jpegs.append(jpeg)
+                batch.streams.append(stream)
+                batch.slots.append(slot)
+                batch.pixels.append(pixels)
+                slot += slots
+            else:
+                batch.refused.append(jpeg)
+        yield batch
+
+    def _decode(self, batch: _Batch) -> list[list[int]]:
+        """Each image's row of sums. That of an image that failed is empty."""
+        if not batch.jpegs:
+            return []
+        starts = [slot * SLOT_BYTES for slot in batch.slots]
+        buffer, targets = self._idle.get()
+        try:
+            with buffer.current():
+                buffer.zero(starts[-1] + 3 * batch.pixels[-1])
+                with self._decoding:
+                    decoded = self._decoder.decode(
+                        batch.streams,
+                        images=[targets[slot] for slot in batch.slots],
+                        params=self._params,
+                        cuda_stream=buffer.stream,
+                    )
+                rows = buffer.sums(starts, batch.pixels)
+        finally:
+            self._idle.put((buffer, targets))
+        return [[] if image is None else row for image, row in zip(decoded, rows, strict=True)]
+
+
+def _on_the_cpu(jpeg: views.View) -> ImageSums:
+    warnings: list[str] = []
+    sums = cpu.image_sums(jpeg.tobytes(), warnings)
+    if warnings:
+        raise BadFile(warnings[0])
+    return sums
