@@ -108,7 +108,7 @@ def test_ignore_settles_which_picture_is_meant(source, data_dir):
     assert pairs(build_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
 
 
-def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_dir):
+def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_dir, caplog):
     lay_out(source, "a.jpg b.jpg v1/c.jpg v2/c.jpg v1/d.jpg v2/d.jpg")
     names = "a.jpg", "old/b.jpg", "v1/c.jpg", "v3/c.jpg", "C:\\me\\v2\\d.jpg"
     write(source / "all.json", coco(*names))
@@ -120,6 +120,7 @@ def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_
         "v2/d.jpg": "C:\\me\\v2\\d.jpg",
     }
     assert left_out(builder) == ["v1/d.jpg", "v2/c.jpg", "v3/c.jpg"]
+    assert "old/b.jpg in all.json: b.jpg" in caplog.text
 
 
 LAYOUTS = [

@@ -68,7 +68,7 @@ def test_boxes_grow_though_names_come_to_repeat(tmp_path):
     assert state(second).items() > state(Dataset(first)).items()
     assert second.sizes == {"train": 28, "validation": 12}
     with pytest.raises(DatasetError, match="gives 'dog' the id 2, but with --like it is 7"):
-        label_map = {"cat": 1, "dog": 2}
+        label_map = {"dog": 2, "cat": 1}
         build_boxes(tmp_path / "source", tmp_path / "c", like=first.data_dir, label_map=label_map)
 
 
