@@ -16,7 +16,7 @@ from benchmarks import sources
 from tests.buckets import hub, servers
 
 # Both are whole processes, start-up included. The copy is as concurrent as fsspec makes it.
-_BUILD = [sys.executable, "-m", "imagenet_ilsvrc_tfds", "build"]
+_BUILD = [sys.executable, "-m", "imagenet_ilsvrc_tfds", "build", "--config", "standard"]
 _COPY = """
 import sys, fsspec
 source, download, dataset, upload = sys.argv[1:]

@@ -10,16 +10,20 @@ from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
 
 def write(folder, photos, *, train, files, row_group):
     """`train` images in so many files, and a twentieth as many for validation in one."""
-    wnids, supply = sorted(labels.official_wnids()), itertools.cycle(photos)
+    wnids, supply = labels.official_wnids(), itertools.cycle(photos)
     (folder / "data").mkdir(parents=True)
     for split, count, parts in ("train", train, files), ("validation", train // 20, 1):
         for part in range(parts):
             rows = []
             for number in range(1 + part, 1 + count, parts):
-                label = number % len(wnids)
-                stem = f"{wnids[label]}_" if split == "train" else "ILSVRC2012_val_"
-                path = f"{stem}{number:08d}_{wnids[label]}.JPEG"
-                rows.append({"image": {"bytes": next(supply), "path": path}, "label": label})
+                if split == "train":
+                    wnid = wnids[number % len(wnids)]
+                    path = f"{wnid}_{number}_{wnid}.JPEG"
+                else:
+                    wnid = labels.official_validation_wnids()[number - 1]
+                    path = f"ILSVRC2012_val_{number:08d}_{wnid}.JPEG"
+                image = {"bytes": next(supply), "path": path}
+                rows.append({"image": image, "label": wnids.index(wnid)})
             pq.write_table(
                 pa.Table.from_pylist(rows),
                 folder / f"data/{split}-{part:05d}-of-{parts:05d}.parquet",

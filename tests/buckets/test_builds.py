@@ -57,7 +57,8 @@ def run(*arguments, status=0, **environment):
 
 def building(place, *flags, source=None):
     places = source or place / "source", "--data-dir", place / "data"
-    return "build", *places, "--name", "mine", "--num-shards", 3, "--workers", 2, *flags
+    options = "--config", "standard", "--name", "mine", "--num-shards", 3, "--workers", 2
+    return "build", *places, *options, *flags
 
 
 def comparable(files):
@@ -117,7 +118,7 @@ def test_parquet_becomes_the_same_dataset(filled, local, temporary):
 
 
 def test_the_other_commands(filled, local, tmp_path):
-    assert f"{IMAGES:,}" in run("check", filled / "source")
+    assert f"{IMAGES:,}" in run("check", filled / "source", "--config", "standard")
     filled.write("data", local.read("data"))
     for place in filled, local:
         named = "imagenet_ilsvrc/mine", "--data-dir", place / "data"
@@ -190,6 +191,12 @@ def test_a_built_dataset_is_kept_without_overwrite(filled, local):
     filled.proxy.reset()
     run(*building(filled, "--no-stats"), status=1)
     assert not any(request.changes for request in filled.proxy.requests)
+
+
+def test_files_that_are_no_dataset_are_kept_without_overwrite(filled):
+    filled.write(DATASET, {"thesis": b"mine"})
+    assert "holds no whole dataset" in run(*building(filled), status=1)
+    assert filled.names("data") == ["imagenet_ilsvrc/mine/1.0.0/thesis"]
 
 
 def test_a_restart_of_the_server(filled, local, temporary):
