@@ -123,7 +123,7 @@ def test_the_other_commands(filled, local, tmp_path):
     for place in filled, local:
         named = "imagenet_ilsvrc/mine", "--data-dir", place / "data"
         run("report", *named, "-o", place / "out/report.html")
-        run("export", *named, "--format", "webdataset", "-o", place / "out/shards")
+        run("export", *named, place / "out/shards", "--format", "webdataset")
     assert filled.read("out/shards") == local.read("out/shards") != {}
     assert filled.names("out") == local.names("out")
     assert b"data:image" in filled.read("out")["report.html"]
