@@ -8,8 +8,14 @@ from tests import interface
 from tests.support import ROOT
 
 RELEASED = json.loads((ROOT / "tests/formats/1.0.0-interface.json").read_text())
-# The report chooses by the dataset's size where it showed 18 images of each split.
-NEW_DEFAULTS = {("write_report", "samples"): "None", ("report", "--samples"): "None"}
+NEW_DEFAULTS = {
+    # The report chooses by the dataset's size where it showed 18 images of each split.
+    ("write_report", "samples"): "None",
+    ("report", "--samples"): "None",
+    # No preset still means `default`.
+    ("build", "--config"): "None",
+    ("check", "--config"): "None",
+}
 
 
 def expected(owner, name, details):

@@ -119,5 +119,5 @@ def _flag(option: str, value: Any) -> list[object]:
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
     if isinstance(value, dict):
-        return [f"--{flag}", "DATASET" if option == "like" else "FILE"]
+        return [f"--{flag}", "FILE"]
     return [f"--{flag}", *(value if isinstance(value, list) else [value])]

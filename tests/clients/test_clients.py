@@ -101,6 +101,7 @@ def test_the_example_feeds_a_data_loader_from_array_record(timm, tmp_path):
     name = build(truth.DUMMY_DATA, tmp_path, "standard", "--file-format", "array_record")
     found = timm.read("with_torch_loader", CHECKOUT / "examples", tmp_path, name)
     truth.check_records(found["records"], truth.WNID_ORDER, boxes=False)
+    assert not found["tensorflow"]
     labels = sorted(truth.WNID_ORDER.index(picture.wnid) for picture in truth.TRAIN.values())
     for epoch in found["epochs"]:
         assert [shape for shape, _ in epoch] == [[8, 3, 224, 224]] * 5

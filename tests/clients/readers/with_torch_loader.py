@@ -5,7 +5,6 @@ import sys
 
 examples, data_dir, name = sys.argv[1:]
 sys.path.insert(0, examples)
-sys.modules["tensorflow"] = None  # As if it were not installed.
 
 from torch_loader import training_loader  # noqa: E402
 
@@ -15,4 +14,4 @@ records = [
     {"name": e["name"].decode(), "label": int(e["label"]), "pixels": e["image"].tolist()}
     for e in loader.dataset.source
 ]
-print(json.dumps({"epochs": epochs, "records": records}))
+print(json.dumps({"epochs": epochs, "records": records, "tensorflow": "tensorflow" in sys.modules}))
