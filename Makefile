@@ -1,17 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.package
 READY := .venv/.installed
 MINIO := .venv-minio/bin/minio
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: demo test lint benchmark test-buckets test-gpu test-clients test-installs
+.PHONY: demo test lint benchmark gpu-wheels test-buckets test-gpu test-clients test-installs
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@
 
-demo: $(READY)
+# What users get, and none of the test tools.
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+demo: $(INSTALLED)
 	$(BIN)/imagenet-ilsvrc build dummy_data --config bboxes --data-dir demo --overwrite
 	$(BIN)/python examples/load.py imagenet_ilsvrc/bboxes demo
 
@@ -34,10 +41,11 @@ $(MINIO):
 test-buckets: $(READY) $(MINIO)
 	$(BIN)/python -m tests.buckets -q $(ARGS)
 
-test-gpu: $(READY)
-	$(BIN)/python -m pip install --quiet --editable '.[gpu]' torchvision
-	$(BIN)/python -m pytest -q -s -m gpu tests/test_gpu.py
-	$(BIN)/python -m benchmarks --only gpu $(ARGS)
+gpu-wheels:
+	$(PYTHON) -m benchmarks.offline prepare
+
+test-gpu:
+	$(PYTHON) -m benchmarks.offline run $(ARGS)
 
 test-clients: $(READY)
 	$(BIN)/python -m pytest -q -s tests/clients --ignore=tests/clients/test_installs.py

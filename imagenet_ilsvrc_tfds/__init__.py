@@ -6,6 +6,9 @@ import os
 if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
     from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
+    from imagenet_ilsvrc_tfds.builders.eval_set.builder import ImagenetEval
+    from imagenet_ilsvrc_tfds.builders.eval_set.config import EvalConfig
+    from imagenet_ilsvrc_tfds.builders.ilsvrc.alias import alias
     from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
     from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import map_labels
     from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
@@ -13,6 +16,7 @@ if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.checking import check
     from imagenet_ilsvrc_tfds.errors import DatasetError
     from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+    from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
     from imagenet_ilsvrc_tfds.published.exports.writer import export
     from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
     from imagenet_ilsvrc_tfds.published.report.page import write_report
@@ -22,12 +26,16 @@ __all__ = [
     "BoxesConfig",
     "ClassFolders",
     "DatasetError",
+    "EvalConfig",
     "FoldersConfig",
     "IlsvrcConfig",
+    "ImagenetEval",
     "ImagenetIlsvrc",
     "LabelledBoxes",
+    "alias",
     "check",
     "export",
+    "find_duplicates",
     "input_pipeline",
     "map_labels",
     "verify",

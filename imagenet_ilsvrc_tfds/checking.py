@@ -8,6 +8,7 @@ from imagenet_ilsvrc_tfds.builders import metadata
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
 from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.builders.eval_set.builder import ImagenetEval
 from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
 from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
 from imagenet_ilsvrc_tfds.engine import build, runners
@@ -20,6 +21,7 @@ from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIl
 # By the command that builds each.
 BUILDERS: dict[str, type[Builder]] = {
     "build": ImagenetIlsvrc,
+    "eval-set": ImagenetEval,
     "folders": ClassFolders,
     "boxes": LabelledBoxes,
 }

@@ -239,8 +239,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             if self._stored:
                 self._reuse(self._stored, download_dir, config, compare_source)
                 return
-            # In a bucket, publishing that was cut short leaves this, and goes on from its work.
-            if storage.is_local(self.data_dir) and any(Path(self.data_dir).glob("*")):
+            if store.files(self.data_dir) or store.folders(self.data_dir):
                 raise DatasetError(f"{self.data_dir} holds no whole dataset. {existing.REBUILD}")
         try:
             with (

@@ -12,6 +12,9 @@ from imagenet_ilsvrc_tfds.builders.config import Config
 C = TypeVar("C", bound=Config)
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
+_METAVARS: dict[object, str] = {int: "N", float: "X", object: "FILE"}
+_METAVARS |= {"like": "DATASET", "label_column": "NAME"}
+
 
 def add_command(
     commands: Commands, name: str, about: str, run: Callable[[argparse.Namespace], int]
@@ -45,7 +48,7 @@ def add_options(parser: argparse.ArgumentParser, *config_classes: type[Config]) 
             details = {key: field.metadata[key] for key in ("choices", "nargs")}
             details["type"] = str if kind is object else kind
             if not details["choices"]:
-                details["metavar"] = {int: "N", float: "X", object: "FILE"}.get(kind, "NAME")
+                details["metavar"] = _METAVARS.get(field.name) or _METAVARS.get(kind, "NAME")
         shown = f" (default: {field.default})" if field.default else ""
         flag = "--" + field.name.replace("_", "-")
         group.add_argument(flag, default=argparse.SUPPRESS, help=about + shown, **details)

@@ -19,12 +19,14 @@ from imagenet_ilsvrc_tfds.engine.pile_tasks import Chunk, DealTask, GatherTask
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.engine.shard import Shard
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.files import storage
 
 # What the workers of one machine keep on its disk, when the workspace is in a bucket.
 SCRATCH_BYTES = 16 << 30
 _GROUP_BYTES = 1 << 30
-_LEAST_GROUPS = 32
-# A shard and its piles exist together only while it is gathered. This share of all may do so.
+# A shard and its piles exist together only while it is gathered. On a disk, which can fill up,
+# groups are small, and only a share of them is gathered at once. In a bucket, requests count more.
+_LEAST_GROUPS, _LEAST_GROUPS_IN_A_BUCKET = 32, 8
 _GATHERED_AT_ONCE = 0.13
 _CHUNK_BYTES = 256 << 20
 _CHUNK_SECONDS = 0.05, 60  # A chunk's work lies between these.
@@ -35,7 +37,8 @@ Group = list[Shard]
 
 
 def groups(shards: Sequence[Shard]) -> list[Group]:
-    most = min(_GROUP_BYTES, sum(shard.size for shard in shards) // _LEAST_GROUPS)
+    least = _LEAST_GROUPS if _on_a_disk(shards[0]) else _LEAST_GROUPS_IN_A_BUCKET
+    most = min(_GROUP_BYTES, size(shards) // least)
     found: list[Group] = []
     for shard in shards:
         if not found or size(found[-1]) + shard.size > most:
@@ -50,8 +53,12 @@ def size(shards: Sequence[Shard]) -> int:
 
 def gathered_at_once(some: Sequence[Group], workers: int) -> int:
     sizes = list(map(size, some))
-    room = min(_GATHERED_AT_ONCE * sum(sizes), SCRATCH_BYTES / 2)
+    room = _GATHERED_AT_ONCE * sum(sizes) if _on_a_disk(some[0][0]) else SCRATCH_BYTES / 2
     return max(1, min(workers, int(room // max(sizes))))
+
+
+def _on_a_disk(shard: Shard) -> bool:
+    return storage.is_local(shard.file.path)
 
 
 def chunk_bytes(workers: int) -> int:

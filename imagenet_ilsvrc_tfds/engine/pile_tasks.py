@@ -18,7 +18,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 
-_TRANSFERS_AT_ONCE = 16
+_TRANSFERS_AT_ONCE = 32
 
 
 class Chunk(NamedTuple):
@@ -103,4 +103,4 @@ class GatherTask:
 
 
 def _transfers(work: Workspace) -> int:
-    return 1 if storage.is_local(work.root) else _TRANSFERS_AT_ONCE
+    return 1 if storage.is_local(work.root) else parallel.io_threads(_TRANSFERS_AT_ONCE)

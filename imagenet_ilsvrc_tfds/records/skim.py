@@ -56,7 +56,7 @@ def _tfrecords(archive: FileBlob, image_key: str, keys: Collection[str]) -> Iter
                 return
             file.seek(offset)
             head = file.read(_HEAD)
-            if len(head) == _HEAD and tfrecord._masked_crc([head[:8]]) != head[8:]:
+            if len(head) == _HEAD and tfrecord.masked_crc([head[:8]]) != head[8:]:
                 raise BadFile(f"damaged at record {index}, or not an uncompressed TFRecord file")
             offset, length = offset + _HEAD, int.from_bytes(head[:8], "little")
             if offset + length + _CRC > archive.size:
@@ -87,7 +87,7 @@ class _RecordBlob(ArchiveBlob):
     def _image(self, record: bytes) -> bytes:
         end = self.start + self.size
         parts = [record[: self.start], record[self.start : end], record[end : self.length]]
-        if tfrecord._masked_crc(parts) != record[self.length :]:
+        if tfrecord.masked_crc(parts) != record[self.length :]:
             raise BadFile("fails its checksum", self.where)
         return parts[1]
 

@@ -31,7 +31,7 @@ _uint64 = struct.Struct("<Q").pack
 
 def frame(parts: Parts) -> Parts:
     head = _uint64(sum(map(len, parts)))
-    return [head, _head_crc(head), *parts, _masked_crc(parts)]
+    return [head, _head_crc(head), *parts, masked_crc(parts)]
 
 
 def unframe(block: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -41,7 +41,7 @@ def unframe(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         head = block[start : start + 8]
         end = start + 12 + int.from_bytes(head, "little")
         payload, crc = block[start + 12 : end], block[end : end + 4]
-        if _masked_crc([payload]) != crc or _head_crc(head) != block[start + 8 : start + 12]:
+        if masked_crc([payload]) != crc or _head_crc(head) != block[start + 8 : start + 12]:
             raise BadFile("a record fails its checksum")
         yield payload, crc
         start = end + 4
@@ -104,7 +104,7 @@ def _frames(path: storage.PathLike, start: int, stop: int | None) -> Iterator[tu
                 return
             if len(head) < 12:
                 raise BadFile(f"cut short in record {index}", where)
-            if _masked_crc([head[:8]]) != head[8:]:
+            if masked_crc([head[:8]]) != head[8:]:
                 raise BadFile(f"the length of record {index} fails its checksum", where)
             length = int.from_bytes(head[:8], "little")
             if index < start:
@@ -113,17 +113,17 @@ def _frames(path: storage.PathLike, start: int, stop: int | None) -> Iterator[tu
             payload, crc = file.read(length), file.read(4)
             if len(crc) < 4:
                 raise BadFile(f"cut short in record {index}", where)
-            if _masked_crc([payload]) != crc:
+            if masked_crc([payload]) != crc:
                 raise BadFile(f"record {index} fails its checksum", where)
             yield payload, crc
 
 
 @functools.lru_cache(maxsize=1 << 12)
 def _head_crc(head: bytes) -> bytes:
-    return _masked_crc([head])
+    return masked_crc([head])
 
 
-def _masked_crc(parts: Parts) -> bytes:
+def masked_crc(parts: Parts) -> bytes:
     crc = 0
     for part in parts:
         crc = google_crc32c.extend(crc, part)
