@@ -3,6 +3,7 @@
 python -m benchmarks.gpu_jobs JSON, with the fields of `Setting` and the job's name
 """
 
+import contextlib
 import dataclasses
 import functools
 import io
@@ -23,11 +24,11 @@ from PIL import Image
 
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders import steps
 from imagenet_ilsvrc_tfds.builders.class_folders.recipe import FoldersRecipe
+from imagenet_ilsvrc_tfds.engine import build as engine
 from imagenet_ilsvrc_tfds.engine import plan, runners, workspace
-from imagenet_ilsvrc_tfds.engine.build import Written
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.engine.hook import Hook
 from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
@@ -75,8 +76,11 @@ def build(
     workers: int,
     device: gpu.GpuDecoder | str | None,
     shard_images: int = SHARD_IMAGES,
-) -> Written:
-    """The engine's whole build of a training split that repeats the photographs."""
+) -> engine.Written:
+    """The engine's whole build of a training split that repeats the photographs.
+
+    The means are made by `device`: a decoder that is already open, "cpu", or None for no means.
+    """
     source = Path(tempfile.mkdtemp(dir=folder))
     blobs = []
     for number, photo in enumerate(photos):
@@ -88,15 +92,14 @@ def build(
     sharding = plan.Sharding(
         "tfrecord", "{}-{}-{}".format, lambda _, n: -(-n // shard_images), None
     )
-    decoder, target = device if isinstance(device, gpu.GpuDecoder) else None, str(source / "built")
-    with (
-        mock.patch.object(devices, "open_gpu", return_value=decoder),
-        parallel.Pool(workers) as pool,
-        workspace.building(target) as work,
-    ):
+    decoder = device if isinstance(device, gpu.GpuDecoder) else None
+    with parallel.Pool(workers) as pool, workspace.building(f"{source}/built") as work:
         job, runner = Job(catalog, recipe, False, pool), runners.Processes(pool)
-        request = {"options": {"on_bad_image": "error"}}
-        return steps.write(job, work, target, request, sharding, runner, device and "auto")
+        with mock.patch.object(devices, "open_gpu", return_value=decoder):
+            hooked = Hook("auto", runner, workers) if device else contextlib.nullcontext()
+        with hooked as hook:
+            shards = engine.shards_of(job, work, sharding)
+            return engine.run(job, work, shards, sharding, runner, hook)
 
 
 def _building(setting: Setting, device: gpu.GpuDecoder | str | None) -> Work:
