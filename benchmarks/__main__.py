@@ -1,12 +1,20 @@
 """Times the package and its peers in turn, each in a fresh process, and prints the ratios."""
 
 import argparse
+import contextlib
+import functools
 import json
+import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 from benchmarks import sources
 
@@ -14,22 +22,46 @@ from benchmarks import sources
 COMPARISONS = {
     "stock": [("writing", "tars"), ("imagenet2012", "tars")],
     "cat": [("writing", "tree"), ("cat", "tree")],
-    "hook": [("cpu_hook", "tree"), ("bare_decoding", "tree")],
-    "whole": [("whole_build", "tree"), ("serial_loop", "tree")],
-    "scale": [("with_test_split", "full"), ("with_test_split", "tenth")],
+    "whole": [("whole_build", "tree"), ("bare_decoding", "tree"), ("serial_loop", "tree")],
+    "workers": [("two_workers", "tiny"), ("one_worker", "tiny")],
+    "resize": [("two_workers_resizing", "few"), ("one_worker_resizing", "few")],
+    "parquet": [("writing", "parquet"), ("writing", "tars"), ("pyarrow_into_tfds", "parquet")],
+    "scale": [("with_test_split", "full"), ("with_test_split", "tiny")],
+    "duplicates": [("duplicates", "tree"), ("bare_decoding", "tree")],
     "pipeline": [("pipeline", "tree"), ("plain_tfds_load", "tree")],
     "copies": [("copies", "gestures"), ("image_data_generator", "gestures")],
-    "gpu": [("gpu_hook", "tree"), ("torchvision_batches", "tree"), ("cpu_hook", "tree")],
 }
 
 
 def measure(contender: str, source: Path) -> dict[str, float]:
-    with tempfile.TemporaryDirectory(dir=source.parent) as out:
+    worker = 0
+    with tempfile.TemporaryDirectory(dir=source.parent) as out, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "benchmarks.contenders", contender, source, out]
-        done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{contender} failed:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])
+        with psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process:
+            while process.poll() is None:
+                worker = max([worker, *_peaks_of_children(process)])
+                time.sleep(0.5)
+            printed = process.stdout.read()
+        if process.returncode:
+            log.seek(0)
+            sys.exit(f"{contender} failed:\n{log.read()}")
+    return json.loads(printed.splitlines()[-1]) | {"worker": worker}
+
+
+def _peaks_of_children(process: psutil.Process) -> Iterator[int]:
+    with contextlib.suppress(psutil.Error, OSError):
+        for child in process.children():
+            status = Path(f"/proc/{child.pid}/status").read_text()
+            if (
+                child.cmdline() != process.cmdline()
+            ):  # Else it has not yet left its parent's memory.
+                yield from (int(kb) * 1024 for kb in re.findall(r"VmHWM:\s*(\d+)", status))
+
+
+@functools.cache
+def _size(source: Path) -> int:
+    files = (Path(folder, name) for folder, _, names in os.walk(source) for name in names)
+    return sum(path.stat().st_size for path in files)
 
 
 def compare(title: str, folder: Path, photos: sources.Photos, rounds: int) -> None:
@@ -42,12 +74,13 @@ def compare(title: str, folder: Path, photos: sources.Photos, rounds: int) -> No
 
     print(title)
     for index, (name, source) in enumerate(contenders):
-        rate, setup, peak = (
+        rate, cpu, read, peak, worker = (
             statistics.median(result[index][key] for result in results)
-            for key in ("rate", "setup", "peak")
+            for key in ("rate", "cpu", "read", "peak", "worker")
         )
-        line = f"  {f'{name} ({source})':<32}{rate:>8,.0f}/s{peak / 1e6:>7,.0f} MB"
-        line += f"  start-up {setup:4.1f} s"
+        line = f"  {f'{name} ({source})':<32}{rate:>7,.0f}/s"
+        line += f"  main process {cpu * 1e6:>5,.0f} µs {peak / 1e6:>5,.0f} MB"
+        line += f"  worker {worker / 1e6:>3,.0f} MB  read {read / _size(folder / source):4.2f}"
         if index:
             ratios = sorted(result[0]["rate"] / result[index]["rate"] for result in results)
             line += f"  ours: {statistics.median(ratios):.2f}x ({ratios[0]:.2f}-{ratios[-1]:.2f})"
@@ -59,14 +92,14 @@ def main() -> None:
     add = parser.add_argument
     add("--photos", type=Path, help="a folder of JPEGs (default: synthetic ones)")
     add("--sources", type=Path, help=f"keeps {', '.join(sources.MAKERS)}; what is there is used")
-    add("--only", nargs="+", choices=COMPARISONS, help="default: all but gpu")
+    add("--only", nargs="+", choices=COMPARISONS, help="default: all")
     add("--rounds", type=int, default=3, help="the median and the range are printed")
     args = parser.parse_args()
     photos = sources.photographs(args.photos)
     if not photos:
         parser.error(f"{args.photos} has no JPEG")
     with tempfile.TemporaryDirectory() as temporary:
-        for title in args.only or [title for title in COMPARISONS if title != "gpu"]:
+        for title in args.only or COMPARISONS:
             compare(title, args.sources or Path(temporary), photos, args.rounds)
 
 

@@ -28,22 +28,22 @@ AUGMENTATION = {
 PIPELINE_SPLIT = "train[:8000]"
 
 
-def _building(builder: Any, source: Path) -> Job:
+def _building(builder: Any, source: Path, **download: Any) -> Job:
     import tensorflow_datasets as tfds
 
     def job() -> int:
-        config = tfds.download.DownloadConfig(manual_dir=source, try_download_gcs=False)
+        config = tfds.download.DownloadConfig(manual_dir=source, try_download_gcs=False, **download)
         builder.download_and_prepare(download_config=config)
         return builder.info.splits.total_num_examples
 
     return job
 
 
-def _ours(out: Path, **options: Any) -> Any:
+def _ours(out: Path, workers: int | None = None, **options: Any) -> Any:
     from imagenet_ilsvrc_tfds import IlsvrcConfig, ImagenetIlsvrc
 
     config = IlsvrcConfig(name="timed", label_order="wnid", blacklist=False, **options)
-    return ImagenetIlsvrc(data_dir=out, config=config, device="cpu")
+    return ImagenetIlsvrc(data_dir=out, config=config, device="cpu", workers=workers)
 
 
 def _written(source: Path, out: Path, stats: bool = False) -> Any:
@@ -69,6 +69,44 @@ def whole_build(source: Path, out: Path) -> Job:
 
 def with_test_split(source: Path, out: Path) -> Job:
     return _building(_ours(out), source)
+
+
+def _on_workers(workers: int, resize: int | None, source: Path, out: Path) -> Job:
+    builder = _ours(out, workers, test_size=0, resize=resize)
+    return _building(builder, source, num_shards=1 if resize else None)
+
+
+one_worker = functools.partial(_on_workers, 1, None)
+two_workers = functools.partial(_on_workers, 2, None)
+one_worker_resizing = functools.partial(_on_workers, 1, 160)
+two_workers_resizing = functools.partial(_on_workers, 2, 160)
+
+
+def pyarrow_into_tfds(source: Path, out: Path) -> Job:
+    import pyarrow.parquet
+    import tensorflow  # noqa: F401  Counted as start-up, not as building.
+    import tensorflow_datasets as tfds
+
+    class Rows(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.0.0")
+
+        def _info(self) -> Any:
+            image, label = tfds.features.Image(), tfds.features.ClassLabel(num_classes=1000)
+            features = {"image": image, "label": label, "file_name": tfds.features.Text()}
+            return self.dataset_info_from_configs(features=tfds.features.FeaturesDict(features))
+
+        def _split_generators(self, dl_manager: Any) -> Any:
+            return {split: self._generate_examples(split) for split in ("train", "validation")}
+
+        def _generate_examples(self, split: str) -> Any:
+            for path in sorted(source.rglob(f"{split}-*.parquet")):
+                for batch in pyarrow.parquet.ParquetFile(path).iter_batches(256):
+                    for row in batch.to_pylist():
+                        name, data = row["image"]["path"], row["image"]["bytes"]
+                        yield name, {"image": data, "label": row["label"], "file_name": name}
+
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    return _building(Rows(data_dir=out), source)
 
 
 def imagenet2012(source: Path, out: Path) -> Job:
@@ -114,28 +152,7 @@ def serial_loop(source: Path, out: Path) -> Job:
     return job
 
 
-# Statistics.
-
-
-def _hook(device: Any, source: Path, out: Path) -> Job:
-    from imagenet_ilsvrc_tfds.engine import runners, workspace
-    from imagenet_ilsvrc_tfds.published.dataset import Dataset
-    from imagenet_ilsvrc_tfds.stats import devices, hook
-
-    dataset, decoder = Dataset(_written(source, out)), devices.open_decoder(device)
-    work, shards = workspace.Workspace(out, str(dataset.folder)), dataset.manifest.splits["train"]
-    for folder in ("journal", "scratch"):
-        (out / folder).mkdir()
-
-    def job() -> int:
-        measured = hook.measure(work, shards, "tfrecord", decoder, runners.Threads(), None)
-        return measured["statistics"]["images"]
-
-    return job
-
-
-cpu_hook = functools.partial(_hook, "cpu")
-gpu_hook = functools.partial(_hook, "gpu")
+# Decoding.
 
 
 def bare_decoding(source: Path, out: Path) -> Job:
@@ -155,20 +172,14 @@ def bare_decoding(source: Path, out: Path) -> Job:
     return job
 
 
-def torchvision_batches(source: Path, out: Path) -> Job:
-    import torch
-    from torchvision.io import ImageReadMode, decode_jpeg, read_file
+def duplicates(source: Path, out: Path) -> Job:
+    from imagenet_ilsvrc_tfds import find_duplicates
 
-    images = [read_file(str(path)) for path in _images(source, "train")]
-    decode_jpeg(images[:8], ImageReadMode.RGB, device="cuda")
+    builder = _written(source, out)
 
     def job() -> int:
-        means = [
-            image.float().mean((1, 2))
-            for start in range(0, len(images), 512)
-            for image in decode_jpeg(images[start : start + 512], ImageReadMode.RGB, device="cuda")
-        ]
-        return len(torch.stack(means).cpu())
+        find_duplicates(builder)
+        return builder.info.splits.total_num_examples
 
     return job
 
@@ -239,17 +250,21 @@ def image_data_generator(source: Path, out: Path) -> Job:
     return lambda: sum(len(next(flow)) for _ in range(15))
 
 
+def _bytes_read() -> int:
+    """By this process and the children that it has waited for, from the disk or its cache."""
+    return int(re.findall(r"rchar: (\d+)", Path("/proc/self/io").read_text())[0])
+
+
 def main(name: str, source: str, out: str) -> None:
-    began = time.perf_counter()
     job = globals()[name](Path(source), Path(out))
-    setup = time.perf_counter() - began
     os.sync()
-    began = time.perf_counter()
+    began, cpu, read = time.perf_counter(), time.process_time(), _bytes_read()
     images = job()
     os.sync()
     rate = images / (time.perf_counter() - began)
+    cpu, read = time.process_time() - cpu, _bytes_read() - read
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
-    print(json.dumps({"rate": rate, "setup": setup, "peak": peak}))
+    print(json.dumps({"rate": rate, "cpu": cpu / images, "read": read, "peak": peak}))
 
 
 if __name__ == "__main__":

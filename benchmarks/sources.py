@@ -73,6 +73,26 @@ def _tars(out: Path, photos: Photos) -> None:
         pack(file, ((Path(name).name, next(supply)) for name in _names(0, 2000)))
 
 
+def _parquet(out: Path, photos: Photos) -> None:
+    """As Hugging Face has them. The photographs repeat, so a dictionary must not fold them."""
+    import pyarrow
+    import pyarrow.parquet
+
+    label = {wnid: index for index, wnid in enumerate(labels.official_wnids())}
+    classes = iter(labels.official_validation_wnids())
+    rows: dict[str, list[dict[str, object]]] = {"train": [], "validation": []}
+    for name, photo in zip(_names(30_000, 2000), itertools.cycle(photos)):
+        path, in_train = Path(name), name.startswith("train")
+        wnid = path.parent.name if in_train else next(classes)
+        image = {"bytes": photo, "path": f"{path.stem}_{wnid}.JPEG"}
+        rows["train" if in_train else "validation"].append({"image": image, "label": label[wnid]})
+    for split, count in ("train", 8), ("validation", 1):
+        for index in range(count):
+            path = out / f"{split}-{index:05d}-of-{count:05d}.parquet"
+            table = pyarrow.Table.from_pylist(rows[split][index::count])
+            pyarrow.parquet.write_table(table, path, row_group_size=870, use_dictionary=False)
+
+
 def _gestures(out: Path, photos: Photos) -> None:
     """12 classes of 10 photographs, at a phone's 12 megapixels."""
     large = itertools.cycle(_at_size(photos[:10], (4000, 3000)))
@@ -83,8 +103,10 @@ def _gestures(out: Path, photos: Photos) -> None:
 
 MAKERS: dict[str, Callable[[Path, Photos], None]] = {
     "tree": lambda out, photos: _tree(out, photos, 30_000, 2000),
+    "few": lambda out, photos: _tree(out, photos, 3000, 0),
     "tars": _tars,
+    "parquet": _parquet,
     "full": lambda out, p: _tree(out, _at_size(p, (16, 16)), 1_281_167, 50_000, link=True),
-    "tenth": lambda out, p: _tree(out, _at_size(p, (16, 16)), 128_000, 5000, link=True),
+    "tiny": lambda out, p: _tree(out, _at_size(p, (16, 16)), 100_000, 0, link=True),
     "gestures": _gestures,
 }
