@@ -43,6 +43,9 @@ def test_other_options_get_a_stable_name(cli, data_dir, flags, name):
         (["build", DUMMY, "--workers", 0], 2, "workers is 0"),
         (["build", DUMMY, "--num-shards", 0], 2, "num_shards is 0"),
         (["build", DUMMY, "--name", "my data"], 2, "cannot load the name"),
+        (["build", DUMMY, "--name", ""], 2, "cannot load the name"),
+        (["build", DUMMY, "--max-examples-per-split", 0], 2, "max_examples_per_split is 0"),
+        (["check", DUMMY, "--copies", 2], 2, "build has no --copies"),
         (["build", DUMMY, "--file-format", "parquet"], 2, "invalid choice"),
         (["verify", "imagenet_ilsvrc"], 1, "Build it first"),
     ],
@@ -79,3 +82,52 @@ def test_check_sees_a_missing_image_without_reading(cli, source, data_dir):
 
 def test_check_gives_json_even_for_an_error(cli, tmp_path):
     assert json.loads(cli("check", tmp_path, "--json", status=1).out)["ok"] is False
+
+
+def test_check_takes_every_flag_of_every_command_that_builds(cli):
+    def flags(command):
+        return set(
+            re.findall(r"(?<![\w-])--[\w-]+\w", cli(command, "--help").out.split("options:")[1])
+        )
+
+    for command in "build", "folders", "boxes", "eval-set":
+        assert flags(command) <= flags("check")
+
+
+def test_check_foresees_a_build_of_own_images(cli, data_dir):
+    flags = DUMMY / TRAIN, "--test-fraction", 0.5, "--name", "a", "--data-dir", data_dir, "--json"
+    planned = json.loads(cli("check", "--for", "folders", *flags).out)["splits"]
+    assert not data_dir.exists()
+    built = json.loads(cli("folders", *flags).out)
+    assert built["splits"] == {split: about["images"] for split, about in planned.items()}
+    assert (built["ok"], built["splits"]) == (True, {"train": 20, "test": 20})
+
+
+def test_a_file_url_is_a_path(cli, data_dir):
+    cli("build", DUMMY.as_uri(), "--data-dir", data_dir.as_uri())
+    assert len(tfds.load("imagenet_ilsvrc", split="train", data_dir=data_dir)) == 32
+
+
+def test_another_number_of_shards_is_not_ignored_in_silence(cli, data_dir):
+    command = "build", DUMMY, "--data-dir", data_dir, "--num-shards"
+    cli(*command, 2)
+    assert "warning" not in cli(*command, 2).err
+    assert "For 3, add --overwrite" in cli(*command, 3).err
+
+
+def test_a_built_dataset_is_a_source_by_its_name_and_is_never_written_over(cli, data_dir):
+    cli("build", DUMMY, "--config", "standard", "--data-dir", data_dir)
+    before = files(data_dir / "imagenet_ilsvrc/standard")
+    command = "build", "imagenet_ilsvrc/standard", "--data-dir", data_dir
+    assert "imagenet_ilsvrc/standard-553f3b9c is in" in cli(*command, "--resize", 64).out
+    assert "standard-array_record is in" in cli(*command, "--file-format", "array_record").out
+    assert "is the source itself" in cli(*command, "--overwrite", status=1).err
+    assert files(data_dir / "imagenet_ilsvrc/standard") == before
+
+
+def test_an_overwrite_of_own_images_says_what_changes(cli, data_dir):
+    command = "folders", DUMMY / TRAIN, "--name", "a", "--data-dir", data_dir
+    cli(*command, "--copies", 2, "--vertical-flip")
+    message = cli(*command, "--overwrite").err
+    assert "copies: stored 2, asked for 1" in message
+    assert "train: 64 records become 32" in message

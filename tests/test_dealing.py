@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from imagenet_ilsvrc_tfds import check
+from imagenet_ilsvrc_tfds import IlsvrcConfig, check
 from tests.support import DUMMY, ROOT, TRAIN, build, files, plain, run, tar, write
 from tests.test_layouts import LAYOUTS, TREE, lay_out
 
@@ -80,3 +80,19 @@ def test_check_counts_the_piles(tmp_path, data_dir):
     packed = write(tmp_path / "ILSVRC2017_CLS-LOC.tar.gz", gzip.compress(tar(TREE)))
     gathered, dealt = (check(s, data_dir=data_dir)["space"]["needed"] for s in (DUMMY, packed))
     assert 1.5 * gathered < dealt < 2 * gathered  # Train is one shard, beside all the piles.
+
+
+def test_an_original_is_read_once_for_all_its_copies(data_dir):
+    flags = "--copies", 5, "--rotation-range", 20, "--test-fraction", 0, "--num-shards", 8
+    command = ["folders", DUMMY / TRAIN, "--name", "a", "--data-dir", data_dir, *flags]
+    watched(r"^open .*n90000002_1\.JPEG", 1, command)
+    watched(r"^open .*n90000002_1\.JPEG", 3, command, status=0)  # One more, to look for twins.
+
+
+def test_the_space_needed_follows_the_quality(shared, tmp_path, data_dir):
+    for number, photo in enumerate((shared / "data/photos/assorted").iterdir()):
+        write(tmp_path / f"source/train/n01440764/n01440764_{number}.JPEG", photo.read_bytes())
+    options = {"label_order": "wnid", "resize": 160, "quality": 100, "test_size": 0}
+    config = IlsvrcConfig(name="a", **options)
+    needed = check(tmp_path / "source", config=config, workers=1)["space"]["needed"]
+    assert 1 < needed / build(tmp_path / "source", data_dir, **options).info.dataset_size < 1.2

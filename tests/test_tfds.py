@@ -11,7 +11,8 @@ import pytest
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import ClassFolders, ImagenetIlsvrc, LabelledBoxes
-from tests.support import BOXES, DEVKIT_ORDER, DUMMY, ROOT, TRAIN, VAL, files, records, run
+from imagenet_ilsvrc_tfds.builders import tfds_versions
+from tests.support import BIN, BOXES, DEVKIT_ORDER, DUMMY, ROOT, TRAIN, VAL, files, records, run
 
 
 class TestDefaultAndBboxes(tfds.testing.DatasetBuilderTestCase):
@@ -113,3 +114,28 @@ def test_checksums_are_those_that_tfds_publishes():
     ours = {info.filename: (info.size, info.checksum) for info in ImagenetIlsvrc.url_infos.values()}
     assert {"ILSVRC2012_img_train.tar", "ILSVRC2012_img_val.tar"} <= set(ours)
     assert set(ours.values()) <= {(info.size, info.checksum) for info in published.values()}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--manual_dir", "nowhere"], "nowhere does not exist"),
+        (["--manual_dir", DUMMY, "--max_examples_per_split", -1], "give 1 or more"),
+        (["--download_only"], "Nothing is downloaded"),
+    ],
+)
+def test_a_mistake_under_tfds_build_gets_no_traceback(data_dir, flags, message):
+    command = "tfds", "build", "imagenet_ilsvrc_tfds", "--data_dir", data_dir, *flags
+    # In a network of its own, in case it does try to download.
+    alone = shutil.which("unshare"), "--map-root-user", "--net", BIN / command[0], *command[1:]
+    printed = run(*alone, status=1, cwd=ROOT).stderr
+    assert message in printed
+    assert "Traceback" not in printed
+
+
+def test_a_tfds_whose_inner_parts_changed_is_refused():
+    class Patched(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+        def _generate_splits(self, dl_manager, download_config, options): ...
+
+    with pytest.raises(ImportError, match=r"changed _generate_splits.* works with 4\.9\.10"):
+        tfds_versions.check(Patched)

@@ -17,7 +17,7 @@ matches = itertools.count(1)
 
 
 def watch(event, details):
-    if event.startswith(("os.", "shutil.", "socket.", "import")):
+    if event.startswith(("open", "os.", "shutil.", "socket.", "import")):
         text = " ".join(map(str, [event, *details[:2]]))
         if re.search(pattern, text) and next(matches) == int(count):
             print(f"{action} at {text}", file=sys.stderr, flush=True)

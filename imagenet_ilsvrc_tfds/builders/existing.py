@@ -1,14 +1,16 @@
 """A dataset that is already where a build would put its own: is it the one asked for?"""
 
+import contextlib
 import json
 import logging
 import os
 from collections.abc import Iterator
 from typing import Any
 
+from imagenet_ilsvrc_tfds.builders import changes
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine.job import Job
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, FileBlob, PackedBlob
 from imagenet_ilsvrc_tfds.files.store import work_folder
@@ -59,6 +61,9 @@ def announce(stored: Dataset, job: Job, other_options: str) -> None:
     """Says how the dataset that is about to be replaced differs from the new one."""
     if other_options:
         log.warning("%s is replaced with other options:\n%s", stored.name, other_options)
+    with contextlib.suppress(DatasetError):  # A damaged dataset can still be replaced.
+        if lines := changes.describe(stored, job.catalog):
+            log.warning("%s changes:\n%s", stored.name, listing(lines))
 
 
 def require_same_source(stored: Dataset, job: Job, source: str) -> None:

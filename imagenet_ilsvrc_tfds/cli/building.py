@@ -16,6 +16,7 @@ from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.engine.job import READ_ORDERS
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.published import inventory
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
@@ -112,16 +113,14 @@ def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
 def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
     builder, download = request(builder_class, args)
     builder.download_and_prepare(download_config=download, compare_source=True)
-    dataset = Dataset(builder.data_dir)
     if args.json:
-        print(json.dumps(_as_json(dataset), indent=1))
+        item = inventory.describe(builder.data_dir, None)
+        print(json.dumps({"ok": True, **dataclasses.asdict(item)}, indent=2))
     else:
-        _print_summary(dataset, str(builder.data_dir_root) if args.data_dir else None)
+        _print_summary(
+            Dataset(builder.data_dir), str(builder.data_dir_root) if args.data_dir else None
+        )
     return 0
-
-
-def _as_json(dataset: Dataset) -> dict[str, Any]:
-    return {"ok": True, "name": dataset.name, "folder": str(dataset.folder)}
 
 
 def _beam_options(text: str | None) -> Any:

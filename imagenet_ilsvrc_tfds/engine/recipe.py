@@ -17,8 +17,8 @@ from imagenet_ilsvrc_tfds.records.example import Example
 
 # What a record takes beyond its image and name.
 _RECORD_OVERHEAD = 61
-# JPEG qualities, and the size of shrunk photographs at each, over that which `estimate` assumes.
-_GROWTH = (1, 50, 75, 90, 95, 98, 100), (0.15, 0.42, 0.62, 1.0, 1.4, 1.9, 2.3)
+# JPEG qualities, and the size of real photographs shrunk at each, over that which `estimate` gives.
+_GROWTH = (90, 95, 98, 100), (1, 1.15, 1.55, 2.05)
 
 
 @dataclasses.dataclass(frozen=True)
