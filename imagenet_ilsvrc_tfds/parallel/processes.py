@@ -33,6 +33,7 @@ _ENVIRONMENT = {
     # An image's buffers are then used again, not mapped and zeroed anew for each image.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Its own holds on to a row group more.
 }
 _own_units = ctypes.c_int64()  # In a worker: its own cell of the pool's shared counters.
 
