@@ -44,7 +44,7 @@ def _info(args: argparse.Namespace) -> int:
     else:
         means = "  ".join(f"{c} {mean:.3f}" for c, mean in (item.rgb_mean or {}).items())
         options = [f"{name}={json.dumps(value)}" for name, value in (item.options or {}).items()]
-        lines = {
+        lines: dict[str, list[Any]] = {
             "dataset": [item.name],
             "state": [_state(item), *item.faults],
             "folder": [item.folder],

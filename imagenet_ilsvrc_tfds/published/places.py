@@ -99,7 +99,7 @@ def within(data_dir: str, builders: list[str] | None = None) -> Iterator[Place]:
     """Each place in a data_dir at which something was built or begun."""
     store = storage.store(data_dir)
     for builder in store.folders(data_dir):
-        if builder == "downloads" or (builders and builder not in builders):
+        if builder in ("downloads", "lost+found") or (builders and builder not in builders):
             continue
         for config in store.folders(f"{data_dir}/{builder}"):
             place = Place(f"{data_dir}/{builder}/{config}/{manifest.FORMAT_VERSION}")
