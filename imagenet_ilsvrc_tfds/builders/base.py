@@ -11,9 +11,7 @@ import dataclasses
 import functools
 import logging
 import os
-import sys
 import tempfile
-import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -21,7 +19,14 @@ from typing import Any, ClassVar, Literal
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders import existing, metadata, steps, stock, tfds_versions
+from imagenet_ilsvrc_tfds.builders import (
+    existing,
+    metadata,
+    steps,
+    stock,
+    tfds_command,
+    tfds_versions,
+)
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.settings import Settings
 from imagenet_ilsvrc_tfds.engine import plan, runners, workspace
@@ -29,7 +34,7 @@ from imagenet_ilsvrc_tfds.engine.build import Written
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, explained, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import checksums, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
@@ -42,25 +47,6 @@ log = logging.getLogger(__name__)
 tfds_versions.check()
 
 
-def _under_tfds_build(function: str | None = None) -> bool:
-    return any(
-        frame.f_globals.get("__name__") == "tensorflow_datasets.scripts.cli.build"
-        and function in (None, frame.f_code.co_name)
-        for frame, _ in traceback.walk_stack(sys._getframe())
-    )
-
-
-@contextlib.contextmanager
-def _without_traceback() -> Iterator[None]:
-    """`tfds build` catches nothing, so a user's mistake must end it here."""
-    try:
-        yield
-    except (DatasetError, OSError) as error:
-        if _under_tfds_build():
-            raise SystemExit(f"error: {explained(error)}") from None
-        raise
-
-
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A builder describes its dataset by `_info`, `_catalog` and `_recipe`."""
 
@@ -70,7 +56,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     # People add to their own images, so such a source is compared at every build.
     OWN_IMAGES: ClassVar = False
 
-    @_without_traceback()
+    @tfds_command.without_traceback()
     def __init__(
         self,
         *,
@@ -139,7 +125,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     @property
     def MAX_SIMULTANEOUS_DOWNLOADS(self) -> None:
         """The first thing that `--download_only` asks, before it fetches `checksums.tsv`'s URLs."""
-        if _under_tfds_build("_download"):
+        if tfds_command.is_calling("_download"):
             raise SystemExit(f"error: Nothing is downloaded.\n{self.MANUAL_DOWNLOAD_INSTRUCTIONS}")
 
     def _refresh_info(self) -> None:
@@ -210,7 +196,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
 
     # Building.
 
-    @_without_traceback()
+    @tfds_command.without_traceback()
     def download_and_prepare(
         self,
         *,
