@@ -1,6 +1,5 @@
 """A folder or any archive, opened as a `Folder`."""
 
-import functools
 from collections.abc import Sequence
 
 from imagenet_ilsvrc_tfds import parallel
@@ -44,20 +43,17 @@ def open_archive(archive: FileBlob, keep: tuple[str, ...] = ()) -> Folder:
     return folder
 
 
-def list_all(
-    groups: Sequence[Folder | Blob], pool: parallel.Pool, *, deep: bool = True
-) -> list[dict[str, Blob]]:
-    """For each folder or tar, its files by their paths. All cores share the work."""
-    files = functools.partial(_files, deep)
+def list_all(groups: Sequence[Folder | Blob], pool: parallel.Pool) -> list[dict[str, Blob]]:
+    """For each folder or tar, its files at any depth by their paths. All cores share the work."""
     if any(isinstance(group, ArchiveFolder | PackedBlob) for group in groups):  # Listed already.
-        return [files(group, lambda units: None) for group in groups]
+        return [_files(group, lambda units: None) for group in groups]
     seconds = len(groups) * _SECONDS_PER_FOLDER
     return pool.run(
-        files, groups, seconds=seconds, title="Listing", total=len(groups), unit=" folders"
+        _files, groups, seconds=seconds, title="Listing", total=len(groups), unit=" folders"
     )
 
 
-def _files(deep: bool, group: Folder | Blob, tick: parallel.Tick) -> dict[str, Blob]:
+def _files(group: Folder | Blob, tick: parallel.Tick) -> dict[str, Blob]:
     tick(1)
     folder = tars.open_tar(group) if isinstance(group, Blob) else group
-    return dict(folder.walk()) if deep and folder.folders() else folder.files()
+    return dict(folder.walk()) if folder.folders() else folder.files()

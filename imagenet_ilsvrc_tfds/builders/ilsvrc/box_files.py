@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders.ilsvrc.download import Download
+from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives
-from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,15 @@ def attach(download: Download, splits: dict[str, list[Entry]], pool: parallel.Po
     else:
         places = download.places if download.parts else download.places[:1]
         tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
-    files: dict[str, Blob] = {}
-    for listing in archives.list_all(list(_below(tops)), pool, deep=False):
-        files |= {name[:-4]: blob for name, blob in listing.items() if name[-4:].lower() == ".xml"}
+    found = list(_below(tops))
+    listings = [folder.files() for folder in found if not WNID.fullmatch(folder.name)]
+    listings += archives.list_all([f for f in found if WNID.fullmatch(f.name)], pool)
+    files = {
+        path.rpartition("/")[2][:-4]: blob
+        for listing in listings
+        for path, blob in listing.items()
+        if path[-4:].lower() == ".xml"
+    }
     if not files:
         return
     for entries in splits.values():
@@ -53,8 +59,9 @@ def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
 
 
 def _below(folders: list[Folder], depth: int = 3) -> Iterator[Folder]:
+    """The folders down to those of the classes."""
     for folder in folders:
         if not _OTHER_TASKS.fullmatch(folder.name):
             yield folder
-            if depth:
+            if depth and not WNID.fullmatch(folder.name):
                 yield from _below(list(folder.folders().values()), depth - 1)

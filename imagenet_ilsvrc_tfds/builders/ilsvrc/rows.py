@@ -5,6 +5,8 @@ import functools
 import re
 from collections.abc import Container, Iterable, Sequence
 
+import numpy as np
+
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Shape
 from imagenet_ilsvrc_tfds.builders.ilsvrc.download import Part, Row
@@ -121,15 +123,20 @@ def _identify(
 
 
 def _require_distinct(entries: list[Entry]) -> None:
-    if len({entry.name for entry in entries}) == len(entries):
+    # A set of all the names would take ten times the memory.
+    hashes = np.sort(np.fromiter((hash(entry.name) for entry in entries), np.int64, len(entries)))
+    repeated = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
+    if not repeated:
         return
     first: dict[str, Entry] = {}
     twice = [
         f"{entry.name}: in {other.image.place()[0]} and in {entry.image.place()[0]}"
         for entry in entries
-        if (other := first.setdefault(entry.name, entry)) is not entry
+        if hash(entry.name) in repeated
+        and (other := first.setdefault(entry.name, entry)) is not entry
     ]
-    raise DatasetError(
-        f"Some images occur twice, so the files are not all of one revision:\n{listing(twice, 5)}\n"
-        "Download these files again."
-    )
+    if twice:
+        raise DatasetError(
+            "Some images occur twice, so the files are not all of one revision:\n"
+            f"{listing(twice, 5)}\nDownload these files again."
+        )
