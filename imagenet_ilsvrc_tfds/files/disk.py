@@ -126,14 +126,13 @@ class Disk(Store):
 
     def recover(self, target: str) -> None:
         place, work, old = _places(target)
-        if not (work / "lock").exists():
-            return
-        with contextlib.suppress(DatasetError, OSError), self.claimed(os.fspath(work)):
-            if (work / "content").exists():
-                if old.exists() and not place.exists():
-                    log.warning("An --overwrite was cut short, so the old %s is back.", place)
-                    old.rename(place)
-            elif place.exists():
+        ours = (work / "lock").exists()  # If the user has deleted the work, nobody is at it.
+        claim = self.claimed(os.fspath(work)) if ours else contextlib.nullcontext()
+        with contextlib.suppress(DatasetError, OSError), claim:
+            if old.exists() and not place.exists():
+                log.warning("An --overwrite was cut short, so the old %s is back.", place)
+                old.rename(place)
+            elif ours and place.exists() and not (work / "content").exists():
                 shutil.rmtree(old, ignore_errors=True)
                 self.discard(os.fspath(work))
 

@@ -258,18 +258,25 @@ def test_requests_do_not_grow_with_the_images(bucket, tmp_path):
 
 
 @pytest.mark.parametrize("bucket", ["s3"], indirect=True)
-def test_scratch_holds_a_small_share_of_the_dataset(bucket, tmp_path, temporary):
-    folder = hub.write(tmp_path / "hub", photos(256), train=2000, files=4, row_group=50)
+def test_scratch_stays_within_its_bound(bucket, tmp_path, temporary):
+    bound, sizes = 20 << 20, []
+    folder = hub.write(tmp_path / "hub", photos(256), train=1000, files=2, row_group=25)
     bucket.write("source", Place(str(folder)).read())
-    sizes = []
+    scaled_down = f"""
+from imagenet_ilsvrc_tfds.cli.main import main
+from imagenet_ilsvrc_tfds.engine import dealing
+dealing.SCRATCH_BYTES, dealing._GROUP_BYTES = {bound}, {bound // 16}
+raise SystemExit(main())
+"""
 
     def look(request):
         with contextlib.suppress(FileNotFoundError):
             sizes.append(sum(path.stat().st_size for path in temporary.rglob("*")))
 
     bucket.proxy.fault = look
-    run(*building(bucket, "--num-shards", 16))
-    assert 1 << 20 < max(sizes) < 0.3 * sum(map(len, bucket.read(DATASET).values()))
+    arguments = building(bucket, "--num-shards", 20)
+    subprocess.run([sys.executable, "-c", scaled_down, *map(str, arguments)], check=True)
+    assert 1 << 20 < max(sizes) < bound < sum(map(len, bucket.read(DATASET).values())) / 3
 
 
 @pytest.mark.quick
