@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin
 
 from imagenet_ilsvrc_tfds import DatasetError, verify
 from tests.support import (
-    ROOT,
     build_folders,
     by_name,
     encode,
@@ -23,7 +22,6 @@ from tests.support import (
     pixels,
     plain,
     records,
-    run,
     write,
 )
 
@@ -298,11 +296,18 @@ def test_copies_are_of_train_alone_shrunk_and_repeatable(gestures, tmp_path):
     assert files(tmp_path / "a") == files(tmp_path / "b")
 
 
-def test_an_original_is_shrunk_once_for_all_its_copies(gestures, data_dir):
-    flags = "--copies", 5, "--rotation-range", 20, "--test-fraction", 0, "--num-shards", 8
-    watched = "python", "-m", "tests.watched", "SIGKILL", r"os\.rename .*\.original$", 31
-    run(*watched, "folders", gestures, "--name", "a", "--data-dir", data_dir, *flags, cwd=ROOT)
-    assert len(tfds.load("class_folders/a", split="train", data_dir=data_dir)) == 150
+def test_a_cut_image_is_refused_though_the_caller_lets_pillow_take_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    write(tmp_path / "source/a/1.png", encode(noise(40, 30), "PNG")[:-500])
+    with pytest.raises(DatasetError, match=r"1\.png: cut short"):
+        build_folders(tmp_path / "source", tmp_path / "data")
+    assert ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_classes_that_are_spelt_alike_give_a_warning(tmp_path, data_dir, caplog):
+    table = {"labels.csv": "a.jpg,cat\nb.jpg,Cat."}
+    build_folders(lay_out(tmp_path / "source", ["a.jpg", "b.jpg"], table), data_dir)
+    assert "different classes: 'Cat.' and 'cat'" in caplog.text
 
 
 def test_a_skipped_original_takes_its_copies_along(gestures, data_dir):

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import numpy.typing as npt
 import simplejpeg
-from PIL import ExifTags, Image, ImageChops, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, ImageFile, UnidentifiedImageError
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
@@ -98,32 +98,36 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-class _OurPixelLimit:
-    """Pillow's guard, a global, stops at 179 megapixels. It is ours only while we call Pillow."""
+class _OurSettings:
+    """Two of Pillow's globals, which are ours only while we call it.
+
+    Its guard stops at 179 megapixels, and many training scripts have it accept files that are cut.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._calls, self._theirs = threading.Lock(), 0, Image.MAX_IMAGE_PIXELS
+        self._lock, self._calls = threading.Lock(), 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._calls:
-                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS
+                self._theirs = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
+                Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = limits.IMAGE_PIXELS, False
             self._calls += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._calls -= 1
             if not self._calls:
-                Image.MAX_IMAGE_PIXELS = self._theirs
+                Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = self._theirs
 
 
-_our_pixel_limit = _OurPixelLimit()
+_our_settings = _OurSettings()
 
 
 @contextlib.contextmanager
 def _as_bad_file() -> Iterator[None]:
     try:
-        with _our_pixel_limit:
+        with _our_settings:
             yield
     except UnidentifiedImageError:
         raise BadFile("not an image, or its header is damaged") from None

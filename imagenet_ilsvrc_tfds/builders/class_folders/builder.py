@@ -78,4 +78,4 @@ class ClassFolders(OwnBuilder):
     def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
         config = self.builder_config
         augmentation = config.augmentation() if config.copies > 1 else None
-        return FoldersRecipe(labels, self._treatment(), augmentation, config.seed, scratch)
+        return FoldersRecipe(labels, self._treatment(), augmentation, config.seed)

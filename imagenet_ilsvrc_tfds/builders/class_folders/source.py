@@ -3,6 +3,7 @@
 import collections
 import logging
 import posixpath
+import unicodedata
 from collections.abc import Collection, Mapping
 
 from imagenet_ilsvrc_tfds.builders import pairing, pictures
@@ -138,4 +139,9 @@ def _classes(splits: Mapping[str, list[Entry]], from_table: bool) -> dict[str, s
         names.sort(key=int)
     if untrained := [name for name in names if name not in used["train"]]:
         log.warning("These classes have no training image: %s.", ", ".join(untrained))
+    spellings = collections.defaultdict(list)
+    for name in names:
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
+    if alike := [" and ".join(map(repr, some)) for some in spellings.values() if some[1:]]:
+        log.warning("These are taken for different classes: %s.", "; ".join(alike))
     return {name: name for name in names}
