@@ -4,6 +4,7 @@ import dataclasses
 import os
 
 from imagenet_ilsvrc_tfds.builders.config import Config, option
+from imagenet_ilsvrc_tfds.builders.own import path_text
 from imagenet_ilsvrc_tfds.errors import OptionError
 
 
@@ -22,10 +23,6 @@ class EvalConfig(Config):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.like is None:
-            return
-        if not isinstance(self.like, str | os.PathLike):
-            raise OptionError(f"like is {self.like!r}; expected a TFDS name or a version folder.")
-        if self.label_order != "wnid":
+        self.like = path_text("like", self.like)
+        if self.like and self.label_order != "wnid":
             raise OptionError("Give label_order or like, not both.")
-        self.like = os.fspath(self.like)
