@@ -3,6 +3,8 @@
 import collections
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, FoldersConfig, IlsvrcConfig
@@ -148,6 +150,15 @@ def tiny_source(folder, names):
 
 
 STANDARD = {"label_order": "wnid", "blacklist": False, "stats": False}
+
+
+@pytest.mark.parametrize("given", [{"images": LISTED}, {"exclude": LISTED}, {"real_labels": [[1]]}])
+def test_a_source_without_names_takes_no_list(tmp_path, given):
+    rows = pa.table({"image": [{"bytes": plain("red"), "path": None}] * 2, "label": [0, 1]})
+    (tmp_path / "source").mkdir()
+    pq.write_table(rows, tmp_path / "source/train-00000-of-00001.parquet")
+    with pytest.raises(DatasetError, match=f"`{next(iter(given))}` goes by the images' names"):
+        build(tmp_path / "source", tmp_path / "data", **given, **STANDARD)
 
 
 def test_the_real_lists_give_the_published_counts(shared, tmp_path):

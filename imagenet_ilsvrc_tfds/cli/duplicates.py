@@ -39,7 +39,7 @@ def _run(args: argparse.Namespace) -> int:
         with storage.whole_file(output) as file:
             file.write_text("".join(f"{_line(name)}\n" for name in found["exclude"]), "utf-8")
     if args.json:
-        print(json.dumps(found, indent=1, ensure_ascii=False))
+        print(json.dumps(found, indent=1))
         return 0
     _print_summary(found, two=args.other is not None)
     if output:

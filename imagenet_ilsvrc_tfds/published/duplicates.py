@@ -33,7 +33,7 @@ class _Span(NamedTuple):
 
 
 class _Seen(NamedTuple):
-    """A span's images, packed: all of ImageNet takes 60 MB."""
+    """A span's images, packed: all of ImageNet takes 55 MB."""
 
     digests: bytes
     labels: npt.NDArray[np.int32]
