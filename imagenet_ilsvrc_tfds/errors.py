@@ -1,5 +1,6 @@
 """The errors that a user can act on. Anything else that escapes is a bug."""
 
+import errno
 from collections.abc import Sequence
 
 SHOWN = 20
@@ -28,8 +29,10 @@ class BadFile(DatasetError):
 def explained(error: BaseException) -> str:
     """The message of a `DatasetError` or an `OSError`, with its notes."""
     text = str(error)
-    if isinstance(error, OSError) and error.filename:
-        text = f"{error.filename}: {error.strerror}. Mend that, and run this again."
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        text = f"{where}{error.strerror}. {remedy}, and run this again."
     return "\n".join([text, *getattr(error, "__notes__", [])])
 
 

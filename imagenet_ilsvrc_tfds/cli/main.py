@@ -5,7 +5,6 @@ Exit status: 0 done, 1 bad input or failure, 2 usage, 130 Ctrl-C, 141 a closed p
 
 import argparse
 import contextlib
-import errno
 import importlib.metadata
 import io
 import json
@@ -17,7 +16,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from imagenet_ilsvrc_tfds.cli import building, checking, duplicates, listing, using
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, explained
 
 
 def parser() -> argparse.ArgumentParser:
@@ -43,13 +42,14 @@ def main(argv: Sequence[str] | None = None) -> int:
                 sys.stdout.flush()
     except KeyboardInterrupt as error:
         terminated = isinstance(error, _Terminated)
-        _print_failure("Terminated." if terminated else "Interrupted.", error)
+        said = "Terminated." if terminated else "Interrupted."
+        print(said, *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
         return 128 + (signal.SIGTERM if terminated else signal.SIGINT)
     except OSError as error:  # The output could not be written. Python would try again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 128 + signal.SIGPIPE
-        _print_failure(f"error: cannot write the output: {error.strerror}.", error)
+        print(f"error: cannot write the output: {error.strerror}.", file=sys.stderr)
         return 1
 
 
@@ -59,9 +59,9 @@ def _run(args: argparse.Namespace) -> int:
     except (DatasetError, OSError) as error:
         if isinstance(error, BrokenPipeError) and not error.filename:
             raise
-        _print_failure(f"error: {_explain(error)}", error)
+        print(f"error: {explained(error)}", file=sys.stderr)
         if getattr(args, "json", False):
-            print(json.dumps({"ok": False, "error": _explain(error)}, indent=2))
+            print(json.dumps({"ok": False, "error": explained(error)}, indent=2))
         return 2 if isinstance(error, OptionError) else 1
 
 
@@ -99,16 +99,3 @@ def _logging_to_stderr() -> Iterator[None]:
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-
-
-def _explain(error: Exception) -> str:
-    if not isinstance(error, OSError) or not error.strerror:
-        return str(error)
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    where = f"{error.filename}: " if error.filename else ""
-    remedy = "Free some space" if full else "Mend that"
-    return f"{where}{error.strerror}. {remedy}, and run this again."
-
-
-def _print_failure(message: str, error: BaseException) -> None:
-    print(message, *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)

@@ -1,11 +1,12 @@
 """Reading a whole dataset, and holding it against its manifest."""
 
 import functools
+import logging
 import tempfile
 from pathlib import Path
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import BadFile, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec, jpeg
 from imagenet_ilsvrc_tfds.parallel import memory
@@ -19,6 +20,8 @@ from imagenet_ilsvrc_tfds.published.dataset import (
 )
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+
+log = logging.getLogger(__name__)
 
 
 def verify(
@@ -43,7 +46,9 @@ def verify(
             title="Verifying",
             total=sum(shard.summary.records for shard in listed.shards),
         )
-    return [*faults, *(fault for some in results for fault in some)]
+    if suspects := [suspect for _, some in results for suspect in some]:
+        log.warning("These decode, but may be damaged:\n%s", listing(suspects, len(suspects)))
+    return [*faults, *(fault for some, _ in results for fault in some)]
 
 
 def _loading_faults(files: dict[str, bytes]) -> list[str]:
@@ -60,14 +65,16 @@ def _loading_faults(files: dict[str, bytes]) -> list[str]:
 
 def _shard_faults(
     folder: str, listed: manifest.Manifest, decode: bool, shard: manifest.Shard, tick: parallel.Tick
-) -> list[str]:
+) -> tuple[list[str], list[str]]:
+    """Its faults, and the images that libjpeg warns of. Those were so in the source."""
     path, expected = f"{folder}/{shard.file}", shard.summary
-    faults = []
+    faults: list[str] = []
+    suspects: list[str] = []
 
     def visit(record: bytes) -> None:
         tick(1)
         if decode:
-            faults.extend(_image_faults(Record.parse(record)))
+            _decode(Record.parse(record), faults, suspects)
 
     stat = storage.store(path).stat(path)
     if stat is None:
@@ -85,14 +92,16 @@ def _shard_faults(
                 faults.append(f"swapped: it holds {twin}" if twin else "not what was written")
             elif found != expected:
                 faults.append(f"wrong counts: it has {found[:3]}, the manifest {expected[:3]}")
-    return [f"{shard.file}: {fault}" for fault in faults]
+    return [f"{shard.file}: {fault}" for fault in faults], suspects
 
 
-def _image_faults(record: Record) -> list[str]:
+def _decode(record: Record, faults: list[str], suspects: list[str]) -> None:
+    warnings: list[str] = []
     try:
         header = jpeg.read_header(record.image)
         with memory.room_for(header.width, header.height):
-            codec.decode_jpeg(record.image)
+            codec.decode_jpeg(record.image, warnings)
     except BadFile as error:
-        return [f"{record.name} does not decode: {error.reason}"]
-    return []
+        faults.append(f"{record.name} does not decode: {error.reason}")
+    else:
+        suspects += [f"{record.name}: {warning}" for warning in warnings]
