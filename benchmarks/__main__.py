@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import sources
+from benchmarks import gpu_jobs, sources
 
 # A comparison is our contender and its source, then each peer and its source.
 COMPARISONS = {
@@ -95,7 +95,7 @@ def main() -> None:
     add("--only", nargs="+", choices=COMPARISONS, help="default: all")
     add("--rounds", type=int, default=3, help="the median and the range are printed")
     args = parser.parse_args()
-    photos = sources.photographs(args.photos)
+    photos = gpu_jobs.photographs(args.photos)
     if not photos:
         parser.error(f"{args.photos} has no JPEG")
     with tempfile.TemporaryDirectory() as temporary:

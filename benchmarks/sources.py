@@ -7,22 +7,12 @@ import tarfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
 
 Photos = list[bytes]
 _LINKS_PER_FILE = 50_000  # ext4 allows 65,000.
-
-
-def photographs(folder: Path | None) -> Photos:
-    """The folder's JPEGs, or else pictures of about ImageNet's size and weight."""
-    if folder:
-        paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
-        return [path.read_bytes() for path in paths[:1000]]
-    noises = np.random.default_rng(0).integers(0, 256, (100, 125, 166, 3), np.uint8)
-    return [_jpeg(Image.fromarray(noise), (500, 375)) for noise in noises]
 
 
 def _jpeg(image: Image.Image, size: tuple[int, int]) -> bytes:

@@ -1,6 +1,5 @@
 """The `imagenet_ilsvrc` builder. `tfds build imagenet_ilsvrc_tfds` looks for this file's name."""
 
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -106,7 +105,7 @@ class ImagenetIlsvrc(Builder):
             )
         return size
 
-    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
+    def _recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         treatment = Treatment(config.resize, config.quality)
         real = real_labels.relabelled(config.real_labels, labels) if config.real_labels else None

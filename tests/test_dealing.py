@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from imagenet_ilsvrc_tfds import IlsvrcConfig, check
-from tests.support import DUMMY, ROOT, TRAIN, build, files, plain, run, tar, write
+from imagenet_ilsvrc_tfds import IlsvrcConfig, check, verify
+from tests.support import DUMMY, ROOT, TRAIN, TRAIN_LIST, build, files, plain, run, tar, write
 from tests.test_layouts import LAYOUTS, TREE, lay_out
 
 PILE_DONE = r"os\.rename .*/piles/"
@@ -74,6 +74,28 @@ def test_a_damaged_pile_is_dealt_again(cli, built, data_dir, place):
             write(pile, bytes(data))
     cli(*command)
     assert files(data_dir) == files(built.data_dir_root)
+
+
+def test_only_the_damaged_pile_is_dealt_again(source, data_dir):
+    for number in range(100, 1100):  # Enough work for several chunks.
+        write(source / TRAIN / f"n90000002/n90000002_{number}.JPEG", plain("red"))
+    (source / TRAIN_LIST).unlink()
+    command = [
+        "build",
+        source,
+        "--data-dir",
+        data_dir,
+        "--read-order",
+        "sequential",
+        "--workers",
+        1,
+    ]
+    watched(SHARD_DONE, 1, command)
+    piles = sorted(data_dir.rglob("piles/*"), key=lambda pile: pile.stat().st_size)
+    assert len(piles) > 6
+    os.truncate(piles[-1], 0)
+    watched(PILE_DONE, 3, command, status=0)
+    assert verify(data_dir / "imagenet_ilsvrc/default") == []
 
 
 def test_check_counts_the_piles(tmp_path, data_dir):

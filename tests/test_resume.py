@@ -109,10 +109,12 @@ def test_shards_of_other_codec_versions_are_not_reused(cli, command, clean, data
     assert files(data_dir) == clean()
 
 
-def test_shards_that_were_not_decoded_give_no_means(cli, source, data_dir, tmp_path):
+def test_the_hook_decodes_shards_that_have_no_sums(cli, source, data_dir, tmp_path):
     named = "build", source, "--data-dir", data_dir, "--name", "mine"
     kill_at(PUBLISHING, 1, [*named, "--no-stats"])
+    before = shard_times(data_dir)
     cli(*named)
+    assert kept(before, data_dir) == 3
     assert files(data_dir) == files(build(source, tmp_path / "clean", seed=42).data_dir_root)
 
 

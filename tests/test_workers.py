@@ -73,6 +73,17 @@ def test_a_script_without_a_guard_runs_once_after_tensorflow(large, serial, tmp_
     assert files(data_dir) == serial
 
 
+def test_a_daemonic_process_builds_on_threads(large, serial, data_dir):
+    script = f"""
+import multiprocessing
+from imagenet_ilsvrc_tfds.cli.main import main
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(main, [["build", "{large}", "--config=standard", "--data-dir={data_dir}"]]))
+"""
+    assert run("python", "-c", script).stdout.endswith("0\n")
+    assert files(data_dir) == serial
+
+
 def test_a_killed_worker_gives_a_message_and_the_build_resumes(
     cli, driver, command, serial, data_dir
 ):

@@ -86,7 +86,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         """Reads the source, and divides it into splits."""
 
     @abc.abstractmethod
-    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe: ...
+    def _recipe(self, labels: dict[str, int]) -> Recipe: ...
 
     # Configs and info.
 
@@ -271,7 +271,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
                 Source(path, pool, only_looking=only_looking),
                 self.builder_config,
                 self._catalog,
-                lambda labels: self._recipe(labels, None),
+                self._recipe,
                 config.max_examples_per_split,
                 self._settings.read_order,
             )

@@ -46,9 +46,14 @@ def reuse(stored: Dataset, num_shards: int | None) -> None:
         stored.require_shards()
     except DatasetError as error:
         raise DatasetError(f"{error}\n{REBUILD}") from None
-    if num_shards and any(
-        len(stored.manifest.splits[split]) != min(num_shards, size)
-        for split, size in stored.sizes.items()
+    # Skipped images may have emptied a shard, which building again would not bring back.
+    if (
+        num_shards
+        and not stored.metadata["notes"]["skipped"]
+        and any(
+            len(stored.manifest.splits[split]) != min(num_shards, size)
+            for split, size in stored.sizes.items()
+        )
     ):
         log.warning("It keeps the shards that it has. For %d, add --overwrite.", num_shards)
     if storage.store(folder).stat(f"{work_folder(folder)}/request.json"):

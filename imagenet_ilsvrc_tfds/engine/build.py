@@ -68,15 +68,15 @@ def run(
     outcomes = {
         file: outcome
         for file, outcome in _outcomes(work, [planned.file for planned in shards]).items()
-        if (outcome.decoded or not recipe.decodes) and not shard.may_differ_now(outcome)
+        if not shard.may_differ_now(outcome)
     }
     if outcomes:
         log.info("Resuming: %d of %d shards are done.", len(outcomes), len(shards))
     _complete(job, work, shards, outcomes, recipe, runner, finished)
-    if hook:
-        for file in hook.refused(train):
-            if not outcomes[file].decoded:
-                del outcomes[file]
+    if hook and (touched := hook.finish(outcomes, train)):
+        for file in touched:
+            del outcomes[file]
+        outcomes |= _outcomes(work, touched)
         _complete(job, work, shards, outcomes, recipe.decoding(), runner, lambda task: None)
 
     written = Written({}, {}, {})
@@ -92,6 +92,12 @@ def run(
     if hook and train:
         written.statistics = hook.statistics({file: outcomes[file] for file in train})
     _close_gaps(written, work, sharding)
+    sizes = {s.file: s.summary.size for some in written.shards.values() for s in some}
+    if {name: stat.size for name, stat in work.store.files(work.content).items()} != sizes:
+        raise DatasetError(
+            f"Something else has written to {work.content}, such as the Beam workers of an earlier "
+            "build. Stop it, and run this again."
+        )
     return written
 
 

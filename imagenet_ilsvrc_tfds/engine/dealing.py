@@ -28,7 +28,7 @@ _GROUP_BYTES = 1 << 30
 # groups are small, and only a share of them is gathered at once. In a bucket, requests count more.
 _LEAST_GROUPS, _LEAST_GROUPS_IN_A_BUCKET = 32, 8
 _GATHERED_AT_ONCE = 0.13
-_CHUNK_BYTES = 256 << 20
+_CHUNK_BYTES = 512 << 20
 _CHUNK_SECONDS = 0.05, 60  # A chunk's work lies between these.
 _CHUNKS_PER_WORKER = 8
 _MOST_THREADS = 16
@@ -61,8 +61,11 @@ def _on_a_disk(shard: Shard) -> bool:
     return storage.is_local(shard.file.path)
 
 
-def chunk_bytes(workers: int) -> int:
-    return min(_CHUNK_BYTES, SCRATCH_BYTES // workers // 2)
+def chunk_bytes(some: Sequence[Group], workers: int) -> int:
+    """Larger chunks make fewer piles. One may have up to half as much again."""
+    if _on_a_disk(some[0][0]):
+        return _CHUNK_BYTES
+    return min(_CHUNK_BYTES, int(SCRATCH_BYTES / workers / 1.5))
 
 
 class Dealing:
@@ -110,14 +113,14 @@ class Dealing:
 
         seconds = self._recipe.seconds(entries)
         share = np.clip(seconds.sum() / workers / _CHUNKS_PER_WORKER, *_CHUNK_SECONDS)
-        weights = np.maximum(seconds / share, sizes / chunk_bytes(workers))
-        spans = reading.cut(entries, weights)
+        sizes = sizes / chunk_bytes(self._groups, workers)
+        spans = reading.cut(entries, np.maximum(seconds / share, sizes))
         # A stream cannot be shared out, so its worker takes as many cores as it has of the work.
         cores = workers * seconds / (seconds.sum() or 1)
         tasks = []
         for span in spans:
             part = slice(span.start, span.stop)
-            chunks = self._chunks(rows[part], ranks[part], sizes[part] / chunk_bytes(workers))
+            chunks = self._chunks(rows[part], ranks[part], sizes[part])
             threads = int(np.clip(cores[part].sum() + 0.5, 1, _MOST_THREADS))
             tasks.append(DealTask(self._work, entries[part], chunks, self._recipe, threads))
         return tasks

@@ -2,6 +2,7 @@
 
 On the CPU the writers have decoded every image, and the hook adds up their sums. A GPU decodes
 each shard as soon as it is finished, beside the writers, while it is still in the page cache.
+The CPU decodes any shard that is then left without sums.
 """
 
 import dataclasses
@@ -13,8 +14,12 @@ from typing import Any, Self
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine import runners
+from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile
+from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.records import example
+from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats import cpu, devices
 from imagenet_ilsvrc_tfds.stats.sums import Totals
 
@@ -22,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _ON_BEAM = "nvImageCodec on the Beam workers' GPUs"
 _SHARDS_AT_ONCE = 2
+_DECODED_BYTES_A_SECOND = 50e6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,8 +58,37 @@ class _MeasureTask:
             with work.store.local_copy(self.file.path, work.scratch) as path:
                 totals = vars(gpu.measure(path, self.file.file_format, tick))
         except BadFile:
-            totals = {}  # The writers must decode this shard, to name or skip the image.
+            totals = {}  # The CPU must decode this shard, to name the image.
         work.record(self.key, totals)
+
+
+@dataclasses.dataclass(frozen=True)
+class _DecodeTask:
+    """Adds to a shard's journal what its writer would have, had it decoded the images."""
+
+    file: ShardFile
+    images: int
+
+    @property
+    def finishes(self) -> list[ShardFile]:
+        return []
+
+    def run(self, tick: parallel.Tick) -> None:
+        store = self.file.work.store
+        outcome = self.file.outcome(store.stat(self.file.path))
+        if outcome is None or outcome.decoded:
+            return
+        tally = Tally(outcome.tally.notes, outcome.tally.labels)
+        try:
+            for record in FILE_FORMATS[self.file.file_format].read(self.file.path):
+                features, warnings = example.decode(record), list[str]()
+                tally.totals.add_image(cpu.image_sums(features["image"][0], warnings))
+                tally.notes += [Note("suspect", features["name"][0].decode(), w) for w in warnings]
+                tick(1)
+        except BadFile:
+            store.remove([self.file.path])  # To be written again, without that image.
+        else:
+            self.file.amend(tally)
 
 
 class Hook:
@@ -86,10 +121,18 @@ class Hook:
         if self._gpu:
             self._started.append(self._threads.submit(self._task(file).run, self._tick))
 
-    def refused(self, files: Sequence[ShardFile]) -> list[ShardFile]:
-        """Has the GPU finish these shards, and returns those in which it met a bad image."""
-        if self.on_cpu:
-            return []
+    def finish(
+        self, outcomes: Mapping[ShardFile, Outcome], train: Sequence[ShardFile]
+    ) -> list[ShardFile]:
+        """Decodes what has no sums yet. Returns the shards that this has amended or removed."""
+        files = list(outcomes) if self.on_cpu else self._refused_by_gpu(train)
+        left = {file: outcomes[file].summary for file in files if not outcomes[file].decoded}
+        tasks = [_DecodeTask(file, summary.records) for file, summary in left.items()]
+        seconds = sum(summary.payload for summary in left.values()) / _DECODED_BYTES_A_SECOND
+        self._runner.run(runners.Stage("Statistics", tasks, seconds))
+        return list(left)
+
+    def _refused_by_gpu(self, files: Sequence[ShardFile]) -> list[ShardFile]:
         for started in self._started:
             started.result()
         tasks = [task for task in map(self._task, files) if task.recorded() is None]

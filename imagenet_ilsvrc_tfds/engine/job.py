@@ -54,7 +54,7 @@ class Job:
         """The images that are missing, empty or too large, as the listing alone shows."""
         suspects = [e for e in self.entries() if not 0 < e.image.size <= limits.IMAGE_BYTES]
         suspects = [suspects[index] for index in reading.order(suspects)]
-        return sorted(set(_notes(self.recipe, suspects, lambda units: None)))
+        return sorted(set(_notes(self.recipe, 1, suspects, lambda units: None)))
 
     def scan(self, recipe: Recipe) -> list[Note]:
         """Everything that a build would note, found without writing."""
@@ -63,8 +63,9 @@ class Job:
         seconds = recipe.seconds(entries)
         total = float(seconds.sum())
         spans = reading.cut(entries, seconds / np.clip(total / self.pool.size / 4, 0.1, 30))
+        threads = max(1, self.pool.size // max(1, len(spans)))  # A stream is one span.
         results = self.pool.run(
-            functools.partial(_notes, recipe),
+            functools.partial(_notes, recipe, threads),
             [entries[span.start : span.stop] for span in spans],
             seconds=total,
             title="Checking",
@@ -98,9 +99,9 @@ def made(recipe: Recipe, entries: Sequence[Entry], threads: int = 1) -> Iterator
     return parallel.imap(functools.partial(tally.make, recipe), reading.loaded(entries), threads)
 
 
-def _notes(recipe: Recipe, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
+def _notes(recipe: Recipe, threads: int, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
     notes = []
-    for one in made(recipe, entries):
+    for one in made(recipe, entries, threads):
         notes += one.notes
         tick(1)
     return notes

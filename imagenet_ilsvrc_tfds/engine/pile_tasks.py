@@ -69,7 +69,7 @@ class DealTask:
 
 @dataclasses.dataclass(frozen=True)
 class GatherTask:
-    """If its piles are damaged or gone, it leaves the shards unwritten, to be dealt again."""
+    """If piles are damaged or gone, it leaves the shards unwritten, and those are dealt again."""
 
     work: Workspace
     shards: dict[int, tuple[ShardFile, int]]  # By place in the group: each, and its entries.
@@ -85,21 +85,25 @@ class GatherTask:
 
     def run(self, tick: parallel.Tick) -> None:
         paths = [f"{self.work.piles}/{name}" for name in self.piles]
-        with contextlib.suppress(BadFile, FileNotFoundError), contextlib.ExitStack() as stack:
+        with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as stack:
 
             def fetch(path: str) -> Path:
                 return stack.enter_context(self.work.store.local_copy(path, self.work.scratch))
 
-            found = [
-                piles.read(file)
-                for file in list(parallel.imap(fetch, paths, _transfers(self.work)))
-            ]
-            for index, (file, entries) in self.shards.items():
-                blocks = piles.blocks(found, index, entries)
-                join = functools.partial(FILE_FORMATS[file.file_format].join, blocks=blocks)
-                file.save(join, piles.tally(found, index))
-                tick(entries)
-        self.work.store.remove(paths)
+            files = list(parallel.imap(fetch, paths, _transfers(self.work)))
+            try:
+                self._gather(list(map(piles.read, files)), tick)
+            except BadFile:
+                damaged = [p for p, f in zip(paths, files, strict=True) if not piles.is_sound(f)]
+                paths = damaged or paths
+            self.work.store.remove(paths)
+
+    def _gather(self, found: list[piles.Pile], tick: parallel.Tick) -> None:
+        for index, (file, entries) in self.shards.items():
+            blocks = piles.blocks(found, index, entries)
+            join = functools.partial(FILE_FORMATS[file.file_format].join, blocks=blocks)
+            file.save(join, piles.tally(found, index))
+            tick(entries)
 
 
 def _transfers(work: Workspace) -> int:

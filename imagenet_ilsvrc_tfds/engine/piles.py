@@ -85,6 +85,15 @@ def read(file: Path) -> Pile:
     raise BadFile("its index is damaged", path)
 
 
+def is_sound(file: Path) -> bool:
+    try:
+        for _, _, length, offset in read(file).rows.tolist():
+            list(tfrecord.unframe(storage.read_range(os.fspath(file), offset, length)))
+    except BadFile:
+        return False
+    return True
+
+
 def tally(piles: Sequence[Pile], shard: int) -> Tally:
     total = Tally()
     for pile in piles:

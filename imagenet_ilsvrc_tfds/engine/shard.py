@@ -61,6 +61,10 @@ class ShardFile:
             stat = self._identity(Stat(summary.size, temporary.stat().st_mtime))
         self.work.record(self.name, [self.fingerprint, stat, summary, tally.as_json()])
 
+    def amend(self, tally: Tally) -> None:
+        *same, _ = self.work.recorded(self.name)
+        self.work.record(self.name, [*same, tally.as_json()])
+
     def outcome(self, stat: Stat | None) -> Outcome | None:
         """None unless this very plan was written, and the file has not been touched since."""
         if stat is not None:

@@ -55,8 +55,10 @@ class Writing:
     def scratch(self) -> int:
         """The same on this machine, if the dataset goes to a bucket."""
         made = sorted(shard.size for shard in self.whole)[-self.workers :]
-        dealt = min(2 * self.workers * dealing.chunk_bytes(self.workers), self.room())
-        return max(sum(made) + (dealt if self.groups else 0), 2 * self._being_gathered())
+        if not self.groups:
+            return sum(made)
+        chunks = int(1.5 * self.workers * dealing.chunk_bytes(self.groups, self.workers))
+        return max(sum(made) + min(chunks, self.room()), 2 * self._being_gathered())
 
     def _being_gathered(self) -> int:
         if not self.groups:

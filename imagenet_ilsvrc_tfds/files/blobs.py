@@ -17,8 +17,9 @@ from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
 from imagenet_ilsvrc_tfds.files import storage
 
 UNREADABLE = "cannot be read"
-# Faults of one file. Any other, such as too many open files, would hit good files as well.
-_OF_THE_FILE = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EIO)
+# Faults of one file, as long as its folder can be read. Any other, such as an I/O error of a lost
+# mount, would hit good files as well, and must not make `skip` leave them out.
+_OF_THE_FILE = (errno.EACCES, errno.EPERM, errno.ELOOP)
 
 
 @dataclasses.dataclass(slots=True)
@@ -94,7 +95,7 @@ class FileBlob(Blob):
         try:
             return storage.read_range(self.where, 0, self.size + 1)  # One more shows growth.
         except OSError as error:
-            if error.errno in _OF_THE_FILE and storage.is_local(self.folder):
+            if error.errno in _OF_THE_FILE and os.access(self.folder, os.R_OK | os.X_OK):
                 raise BadFile(f"{UNREADABLE} ({error.strerror})", self.where) from None
             raise
 

@@ -7,8 +7,10 @@ caller's `__main__`, so notebooks and scripts need no guard.
 import contextlib
 import ctypes
 import mmap
+import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -55,6 +57,8 @@ class Pool:
 
     def size_for(self, seconds: float) -> int:
         """How many processes share a job that would take one core this long."""
+        if multiprocessing.current_process().daemon:  # It may have no children, so threads serve.
+            return 1
         return self.size if self._executor or seconds >= WORTH_SECONDS else 1
 
     def run(
@@ -106,7 +110,8 @@ class Pool:
             return
         context = loky.backend.get_context("loky")
         # Counters that all share: pixels in use, workers started, and each worker's units done.
-        self._memory = os.memfd_create("counters")
+        with tempfile.TemporaryFile() as file:
+            self._memory = os.dup(file.fileno())
         os.truncate(self._memory, 8 * (2 + self.size))
         self._units = _counters(os.getpid(), self._memory)[2:]
         self._executor = loky.ProcessPoolExecutor(

@@ -1,7 +1,6 @@
 """The `class_folders` builder: a user's own images, one folder per class."""
 
 import logging
-from pathlib import Path
 from typing import ClassVar
 
 import tensorflow_datasets as tfds
@@ -75,7 +74,7 @@ class ClassFolders(OwnBuilder):
             ]
         return catalog
 
-    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
+    def _recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         augmentation = config.augmentation() if config.copies > 1 else None
         return FoldersRecipe(labels, self._treatment(), augmentation, config.seed)

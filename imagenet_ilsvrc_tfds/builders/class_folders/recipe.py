@@ -20,7 +20,6 @@ _latest = threading.local()
 class FoldersRecipe(Recipe):
     augmentation: Augmentation | None
     seed: int
-    scratch: object = dataclasses.field(default=None, repr=False)
 
     def example(self, entry: Entry, notes: list[Note]) -> Example:
         data = self._image(entry, [] if entry.copy else notes).jpeg

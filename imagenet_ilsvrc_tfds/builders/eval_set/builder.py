@@ -1,7 +1,6 @@
 """The `imagenet_eval` builder."""
 
 import posixpath
-from pathlib import Path
 from typing import ClassVar
 
 import tensorflow_datasets as tfds
@@ -51,7 +50,7 @@ class ImagenetEval(Builder):
             classes = {wnid: wnid for wnid in labels.official_wnids()}
         return eval_set.read(open_source(source), classes)
 
-    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
+    def _recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         treatment = Treatment(config.resize, config.quality)
         return IlsvrcRecipe(labels, treatment, bboxes=False, file_name=False)

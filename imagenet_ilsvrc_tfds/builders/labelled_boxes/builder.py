@@ -1,7 +1,6 @@
 """The `labelled_boxes` builder: a user's own images with bounding boxes."""
 
 import logging
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -71,5 +70,5 @@ class LabelledBoxes(OwnBuilder):
                 )
         return catalog
 
-    def _recipe(self, labels: dict[str, int], scratch: Path | None) -> Recipe:
+    def _recipe(self, labels: dict[str, int]) -> Recipe:
         return BoxesRecipe(labels, self._treatment(), self.builder_config.difficult)
