@@ -370,6 +370,7 @@ def test_a_row_that_is_no_yolo_is_named(source, data_dir, row, message):
     [
         ("data.yaml", "names:\n  1: '010'\n  0: zebra\ndownload: exit(1)", ["zebra", "010"]),
         ("labels/classes.txt", "zebra\r\ntraffic light\r\n\r\n", ["zebra", "traffic light"]),
+        ("set.yml", " nc: 2\r names: [zebra, ant]\r", ["zebra", "ant"]),
         ("obj.names", "zebra\nant", ["zebra", "ant"]),
         ("README.txt", "No names.", ["0"]),
     ],

@@ -53,13 +53,13 @@ def read_legend(blob: Blob) -> Legend | None:
 
 def _read_yaml(blob: Blob) -> Legend | None:
     content = text.read(blob)
-    if not re.search(r"""(^|[{,]\s*)["']?names["']?\s*:""", content, re.MULTILINE):
+    if "names" not in content:
         return None
     try:
         # This loader makes nothing but text, so a class called `no` or `010` keeps its name.
         document = yaml.load(content, yaml.BaseLoader)
-        given = document["names"]
-        if isinstance(given, str):  # The path of a file of names, which is found by itself.
+        given = document.get("names") if isinstance(document, dict) else None
+        if not isinstance(given, dict | list):  # It may be a path: that file is found by itself.
             return None
         rows = given.items() if isinstance(given, dict) else enumerate(given)
         names = dict(sorted((int(number), labelled.label(name)) for number, name in rows))
@@ -69,7 +69,7 @@ def _read_yaml(blob: Blob) -> Legend | None:
             math.prod(map(int, document.get("kpt_shape") or [0])),
             {key: list(map(str, p if isinstance(p, list) else [p])) for key, p in paths.items()},
         )
-    except (yaml.YAMLError, BadFile, KeyError, TypeError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, BadFile, TypeError, ValueError, RecursionError) as error:
         reason = " ".join(str(error).split())
         raise BadFile(f"expected `names` as a list, or by number ({reason})", blob.where) from None
 

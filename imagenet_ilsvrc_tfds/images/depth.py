@@ -56,7 +56,7 @@ def _samples(image: Image.Image, data: bytes, maxval: int) -> Samples:
     colour = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if colour is None or colour.shape[:2] != image.size[::-1]:
         raise BadFile("its 16-bit colour cannot be decoded; save it with 8 bits")
-    return colour[..., 2::-1]
+    return np.asarray(colour[..., 2::-1])
 
 
 def _maxval(image: Image.Image) -> int:
