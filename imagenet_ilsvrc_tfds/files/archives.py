@@ -1,5 +1,6 @@
 """A folder or any archive, opened as a `Folder`."""
 
+import re
 from collections.abc import Sequence
 
 from imagenet_ilsvrc_tfds import parallel
@@ -28,14 +29,20 @@ def open_source(source: Source, keep: tuple[str, ...] = ()) -> Folder:
     return open_archive(archive, keep)
 
 
-def open_archive(archive: FileBlob, keep: tuple[str, ...] = ()) -> Folder:
-    if archive.name.lower().endswith(".zip"):
-        return zips.open_zip(archive)
-    if archive.seeks_cheaply and not tars.is_gzipped(archive):
+def open_archive(
+    archive: FileBlob, keep: tuple[str, ...] = (), without: Sequence[str] = ()
+) -> Folder:
+    """Members with one of `without` in their paths are left out, and so take no memory."""
+    is_zip = archive.name.lower().endswith(".zip")
+    if not is_zip and archive.seeks_cheaply and not tars.is_gzipped(archive):
         keep = ()
+    is_unwanted = re.compile("|".join(map(re.escape, without))).search
 
     def read(_: Blob, tick: parallel.Tick) -> Folder:
-        return ArchiveFolder(archive.where, tars.members(archive, keep, tick))
+        found = zips.members(archive, tick) if is_zip else tars.members(archive, keep, tick)
+        if without:
+            found = (member for member in found if not is_unwanted(member[0]))
+        return ArchiveFolder(archive.where, found)
 
     (folder,) = parallel.run(
         read, [archive], threads=1, title="Listing", total=archive.size, unit="B"

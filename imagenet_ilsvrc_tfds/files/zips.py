@@ -1,4 +1,4 @@
-"""Zip archives as folders, read in place.
+"""The members of a zip archive, which are read in place.
 
 A zip ends with a directory of its members, and then a record that gives the directory's size.
 `zipfile` keeps half a kilobyte per member, of which Kaggle's has two million, so the directory is
@@ -10,10 +10,11 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, ZipBlob
-from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Link, Member
+from imagenet_ilsvrc_tfds.files.folders import Link, Member
 
 # Signature, flags, method, CRC, packed size, size, lengths of name, extra and comment, mode, offset
 _ENTRY = struct.Struct("<4s4xHH4xIIIHHH6xHI")
@@ -26,10 +27,10 @@ _ENCRYPTED = 0x1
 _LINK_BYTES = 1 << 20
 
 
-def open_zip(archive: FileBlob) -> Folder:
+def members(archive: FileBlob, tick: parallel.Tick) -> Iterator[Member]:
     try:
         with storage.open_binary(archive.where) as file:
-            return ArchiveFolder(archive.where, _members(archive, file))
+            yield from _members(archive, file, tick)
     except (ValueError, struct.error) as error:
         raise DatasetError(
             f"{archive.where}: cut or damaged ({error}). Download or copy the archive again."
@@ -53,7 +54,7 @@ def _directory(archive: FileBlob) -> tuple[int, int, int]:
     return start, size, start - offset
 
 
-def _members(archive: FileBlob, file: BinaryIO) -> Iterator[Member]:
+def _members(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[Member]:
     start, left, shift = _directory(archive)
     file.seek(start)
     while left > 0:
@@ -74,6 +75,7 @@ def _members(archive: FileBlob, file: BinaryIO) -> Iterator[Member]:
             )
         if _IN_EXTRA in (size, packed, offset):
             size, packed, offset = _widened(rest[named : named + extra], size, packed, offset)
+        tick(packed)
         name = path.rpartition("/")[2]
         blob = ZipBlob(name, size, archive, offset + shift, packed, method == _DEFLATED, crc)
         if stat.S_ISLNK(mode):

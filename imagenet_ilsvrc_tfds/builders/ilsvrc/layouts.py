@@ -79,7 +79,11 @@ def _is_not_for_images(folder: Folder) -> bool:
 
 def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | None:
     keep = (*devkit.TABLES, *_PACKED_DEVKITS, *[".xml"] * request.config.bboxes)
-    inside = archives.open_archive(archive, keep)
+    needed = {
+        "Annotations/CLS-LOC/": request.wants_boxes,
+        "CLS-LOC/test/": request.wants("unlabelled"),
+    }
+    inside = archives.open_archive(archive, keep, [part for part in needed if not needed[part]])
     download = _tree(inside, request) or _splits(inside, request)
     if download:
         download.layout += f" in {archive.name}"

@@ -2,6 +2,8 @@
 
 import logging
 import shlex
+from collections.abc import Sequence
+from typing import cast
 
 from imagenet_ilsvrc_tfds.builders.ilsvrc import (
     box_files,
@@ -27,10 +29,10 @@ def read(source: Source, config: IlsvrcConfig) -> Catalog:
     kit = _devkit(download)
     _require_devkit(request, kit, has_validation=download.has("validation"))
     table = kit.classes or _table_without_devkit(download)
-    if unknown := sorted(set(config.classes or ()) - set(table)):
+    chosen = set(cast(Sequence[str], config.classes or table))  # The config has read its file.
+    if unknown := sorted(chosen - set(table)):
         raise DatasetError(f"`classes` has WNIDs that the class table lacks:\n{listing(unknown)}")
     order = list(table) if config.label_order == "devkit" else sorted(table)
-    chosen = set(config.classes or table)
     catalog = Catalog(
         download.layout,
         {wnid: table[wnid] for wnid in order if wnid in chosen},
