@@ -77,6 +77,8 @@ def write(
     device: devices.Device | None,
 ) -> build.Written:
     """Without a `device` there are no statistics."""
+    if "train" not in job.catalog.splits and device:
+        device = "cpu"  # There is nothing to measure, but the images are still decoded as a check.
     with Hook(device, runner, job.pool.size) if device else contextlib.nullcontext() as hook:
         shards = build.shards_of(job, work, sharding)
         sizes = {split: len(entries) for split, entries in job.catalog.splits.items()}

@@ -56,9 +56,8 @@ def _as_text(found: dict[str, Any], deep: bool) -> str:
         lines.append(f"  {split:<11}{count['found']:>9,} of ILSVRC's {count['official']:,}")
     lines.append("Planned splits:")
     for split, count in found["splits"].items():
-        lines.append(
-            f"  {split:<11}{count['images']:>9,}, {count['with_box_file']:,} with a box file"
-        )
+        boxed = f", {count['with_box_file']:,} with a box file" if count["with_box_file"] else ""
+        lines.append(f"  {split:<11}{count['images']:>9,}{boxed}")
     space = found["space"]
     free = "" if space["free"] is None else f", {storage.size_text(space['free'])} free"
     lines.append(
