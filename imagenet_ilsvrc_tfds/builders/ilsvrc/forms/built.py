@@ -41,7 +41,7 @@ def find(given: Folder, request: Request) -> Download | None:
         if info["name"] == "imagenet_ilsvrc" or "manifest.json" in folder.files():
             metadata = json.loads(text.read(folder.files()["metadata.json"]))
             destinations = {"test": _adopt(download, metadata, classes, set(lengths), request)}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise DatasetError(
             f"{folder.where}: its description is missing or damaged ({error!r}). "
             "Copy or build the dataset again."

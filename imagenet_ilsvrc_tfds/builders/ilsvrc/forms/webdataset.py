@@ -46,7 +46,14 @@ def _lengths(info: Blob | None) -> dict[str, list[int | None]]:
             "validation" if split == "val" else split: [int(n) for n in each["shard_lengths"]]
             for split, each in about.items()
         }
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise DatasetError(
             f"{info and info.where}: expected the shard_lengths of each split ({error!r}). "
             "Download it again, or remove it."
