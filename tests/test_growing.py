@@ -92,7 +92,7 @@ def test_changes_name_the_labels_and_images_that_move(pets, data_dir):
     ]
 
 
-@pytest.mark.parametrize("packing", [None, "zip", "gztar"])
+@pytest.mark.parametrize("packing", [None, "zip", "tar", "gztar"])
 def test_identical_files_in_two_splits_or_classes_are_suspect(tmp_path, caplog, packing):
     source = tmp_path / "source"
     ends = {"train/cat/a": "1", "train/cat/a (1)": "1", "test/cat/b": "1", "test/cat/c": "2"}

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.builders import pictures
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Entry, Note
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, ZipBlob
+from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob, ZipBlob
 
 _GLIMPSE_BYTES = 1024
 
@@ -56,10 +56,16 @@ def _flat(groups: list[list[_Image]]) -> list[_Image]:
 
 def _glimpse(blob: Blob) -> tuple[int, int]:
     """Among many photographs, most share their size with another."""
-    if isinstance(blob, FileBlob):
+    if isinstance(blob, ZipBlob):
+        return blob.size, blob.crc
+    if isinstance(blob, FileBlob) or (isinstance(blob, ArchiveBlob) and blob.seeks_cheaply):
+        path, start = blob.place()
+        half = blob.size // 2
         with contextlib.suppress(OSError):
-            return blob.size, hash(storage.read_range(blob.where, blob.size // 2, _GLIMPSE_BYTES))
-    return blob.size, blob.crc if isinstance(blob, ZipBlob) else 0
+            return blob.size, hash(
+                storage.read_range(path, start + half, min(half, _GLIMPSE_BYTES))
+            )
+    return blob.size, 0
 
 
 def _notes(group: list[_Image]) -> Iterable[Note]:
