@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import http.server
+import io
 import json
 import socket
 import struct
@@ -32,7 +33,7 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     def __init__(self, upstream, one_at_a_time):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.upstream = upstream
+        self.upstream, self.one_at_a_time = upstream, one_at_a_time
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.turn = threading.Lock() if one_at_a_time else contextlib.nullcontext()
         self.deciding = threading.Lock()
@@ -74,41 +75,53 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
             return
-        status, headers, data = self._refusal(fault) if isinstance(fault, int) else self._ask(body)
-        with proxy.deciding:
-            proxy.downloaded += len(data)
+        self.close_connection = fault == CUT
+        if isinstance(fault, int):
+            status, data = self._refusal(fault)
+            self._answer(status, {"content-length": str(len(data))}, io.BytesIO(data), fault)
+            return
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", proxy.upstream)) as server:
+            self._answer(*self._ask(server, body), fault)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def _ask(self, server, body):
+        proxy = self.server
+        asked = {name: value for name, value in self.headers.items() if name != "Expect"}
+        with proxy.turn:
+            server.request(self.command, self.path, body, asked)
+            content = answer = server.getresponse()
+            headers = {name.lower(): value for name, value in answer.getheaders()}
+            if self.command != "HEAD" and (proxy.one_at_a_time or answer.length is None):
+                content = io.BytesIO(data := answer.read())
+                headers["content-length"] = str(len(data))
+        if "location" in headers:  # The rest of an upload must pass through here too.
+            headers["location"] = f"{proxy.url}/{headers['location'].split('/', 3)[3]}"
+        return answer.status, headers, content
+
+    def _answer(self, status, headers, content, fault):
+        """In pieces, so that a download that the client drops costs it little."""
         self.send_response_only(status)
-        if self.command != "HEAD":
-            headers["content-length"] = str(len(data))
         for name, value in headers.items():
             if name not in ("connection", "transfer-encoding"):
                 self.send_header(name, value)
         self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(data[: len(data) // 2] if fault == CUT else data)
-        self.close_connection = fault == CUT
-
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
-
-    def _ask(self, body):
-        proxy = self.server
-        headers = {name: value for name, value in self.headers.items() if name != "Expect"}
-        server = http.client.HTTPConnection("127.0.0.1", proxy.upstream)
-        with proxy.turn, contextlib.closing(server):
-            server.request(self.command, self.path, body, headers)
-            answer = server.getresponse()
-            data = answer.read()
-        headers = {name.lower(): value for name, value in answer.getheaders()}
-        if "location" in headers:  # The rest of an upload must pass through here too.
-            headers["location"] = f"{proxy.url}/{headers['location'].split('/', 3)[3]}"
-        return answer.status, headers, data
+        while self.command != "HEAD" and (data := content.read(1 << 20)):
+            with self.server.deciding:
+                self.server.downloaded += len(data)
+            if fault == CUT:
+                self.wfile.write(data[: len(data) // 2])
+                break
+            self.wfile.write(data)
+        if getattr(content, "length", None):  # The server died halfway.
+            self.close_connection = True
 
     def _refusal(self, status):
         text = http.HTTPStatus(status).phrase
         if "/storage/v1/" in self.path:
-            return status, {}, json.dumps({"error": {"code": status, "message": text}}).encode()
+            return status, json.dumps({"error": {"code": status, "message": text}}).encode()
         code = {403: "AccessDenied", 500: "InternalError", 503: "SlowDown"}.get(status, status)
-        return status, {}, f"<Error><Code>{code}</Code><Message>{text}</Message></Error>".encode()
+        return status, f"<Error><Code>{code}</Code><Message>{text}</Message></Error>".encode()
 
 
 def one_in(count):
