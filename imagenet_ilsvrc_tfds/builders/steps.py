@@ -3,8 +3,8 @@
 import contextlib
 import gc
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, cast
 
 from imagenet_ilsvrc_tfds.builders import name_lists
 from imagenet_ilsvrc_tfds.builders.config import Config
@@ -45,7 +45,7 @@ def planned(
     """Decides every record and its place, reading no pixels."""
     with _without_collection():
         catalog = read(source)
-        name_lists.exclude(catalog, config.exclude)
+        name_lists.exclude(catalog, cast("Collection[str] | None", config.exclude))
         catalog.splits = {
             split: plan.in_tfds_order(catalog.splits.pop(split), split)[:max_examples]
             for split in SPLITS

@@ -73,7 +73,7 @@ class GatherTask:
 
     work: Workspace
     shards: dict[int, tuple[ShardFile, int]]  # By place in the group: each, and its entries.
-    piles: list[str]
+    pile_names: list[str]
 
     @property
     def images(self) -> int:
@@ -84,7 +84,7 @@ class GatherTask:
         return [file for file, _ in self.shards.values()]
 
     def run(self, tick: parallel.Tick) -> None:
-        paths = [f"{self.work.piles}/{name}" for name in self.piles]
+        paths = [f"{self.work.piles}/{name}" for name in self.pile_names]
         with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as stack:
 
             def fetch(path: str) -> Path:
