@@ -33,7 +33,8 @@ COMPARISONS = {
 }
 
 
-def measure(contender: str, source: Path) -> dict[str, float]:
+def measure(contender: str, source: Path, cold: bool) -> dict[str, float]:
+    _set_page_cache(source, cold)
     worker = 0
     with tempfile.TemporaryDirectory(dir=source.parent) as out, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "benchmarks.contenders", contender, source, out]
@@ -58,19 +59,36 @@ def _peaks_of_children(process: psutil.Process) -> Iterator[int]:
                 yield from (int(kb) * 1024 for kb in re.findall(r"VmHWM:\s*(\d+)", status))
 
 
+def _files(source: Path) -> Iterator[str]:
+    return (f"{folder}/{name}" for folder, _, names in os.walk(source) for name in names)
+
+
+def _set_page_cache(source: Path, cold: bool) -> None:
+    """Every contender finds all of its source there, or none."""
+    os.sync()
+    for path in _files(source):
+        with open(path, "rb", buffering=0) as file:
+            if cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while not cold and file.read(1 << 17):
+                pass
+
+
 @functools.cache
 def _size(source: Path) -> int:
-    files = (Path(folder, name) for folder, _, names in os.walk(source) for name in names)
-    return sum(path.stat().st_size for path in files)
+    return sum(map(os.path.getsize, _files(source)))
 
 
-def compare(title: str, folder: Path, photos: sources.Photos, rounds: int) -> None:
+def compare(title: str, folder: Path, photos: sources.Photos, args: argparse.Namespace) -> None:
     contenders = COMPARISONS[title]
     for _, source in contenders:
         if not (folder / source).exists():
             (folder / source).mkdir(parents=True)
             sources.MAKERS[source](folder / source, photos)
-    results = [[measure(name, folder / at) for name, at in contenders] for _ in range(rounds)]
+    results = [
+        [measure(name, folder / at, args.cold) for name, at in contenders]
+        for _ in range(args.rounds)
+    ]
 
     print(title)
     for index, (name, source) in enumerate(contenders):
@@ -93,6 +111,7 @@ def main() -> None:
     add("--photos", type=Path, help="a folder of JPEGs (default: synthetic ones)")
     add("--sources", type=Path, help=f"keeps {', '.join(sources.MAKERS)}; what is there is used")
     add("--only", nargs="+", choices=COMPARISONS, help="default: all")
+    add("--cold", action="store_true", help="take each source out of the page cache first")
     add("--rounds", type=int, default=3, help="the median and the range are printed")
     args = parser.parse_args()
     photos = gpu_jobs.photographs(args.photos)
@@ -100,7 +119,7 @@ def main() -> None:
         parser.error(f"{args.photos} has no JPEG")
     with tempfile.TemporaryDirectory() as temporary:
         for title in args.only or COMPARISONS:
-            compare(title, args.sources or Path(temporary), photos, args.rounds)
+            compare(title, args.sources or Path(temporary), photos, args)
 
 
 if __name__ == "__main__":

@@ -93,7 +93,9 @@ def pyarrow_into_tfds(source: Path, out: Path) -> Job:
         def _info(self) -> Any:
             image, label = tfds.features.Image(), tfds.features.ClassLabel(num_classes=1000)
             features = {"image": image, "label": label, "file_name": tfds.features.Text()}
-            return self.dataset_info_from_configs(features=tfds.features.FeaturesDict(features))
+            return tfds.core.DatasetInfo(
+                builder=self, features=tfds.features.FeaturesDict(features)
+            )
 
         def _split_generators(self, dl_manager: Any) -> Any:
             return {split: self._generate_examples(split) for split in ("train", "validation")}

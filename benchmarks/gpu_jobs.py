@@ -98,7 +98,7 @@ def build(
         with mock.patch.object(devices, "open_gpu", return_value=decoder):
             hooked = Hook("auto", runner, workers) if device else contextlib.nullcontext()
         with hooked as hook:
-            shards = engine.shards_of(job, work, sharding)
+            shards = engine.shards_of(job, work, sharding, hook)
             return engine.run(job, work, shards, sharding, runner, hook)
 
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import types
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from tests.support import DUMMY, build
 
 gcs_utils._is_gcs_disabled = True  # The stock builders would look for themselves in a bucket.
 pillow_heif.register_heif_opener()  # The package itself only decodes.
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -123,6 +123,11 @@ def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_
     assert "old/b.jpg in all.json: b.jpg" in caplog.text
 
 
+def test_another_splits_folder_is_no_stale_one():
+    mentions = [pairing.Mention("all.json", name, True) for name in ("val/1.jpg", "old/2.jpg")]
+    assert pairing.pair(["test/1.jpg", "test/2.jpg"], mentions) == [None, "test/2.jpg"]
+
+
 LAYOUTS = [
     ("{}/{}.jpg", "{}/{}.xml"),
     ("{}/img/{}.jpg", "{}/ann/{}.xml"),

@@ -161,6 +161,8 @@ class _Near:
             return None
         may_be_stale = mention.listed and (mention.file, mention.subfolder) not in self._lists_met
         choices = self._choices(home, given, mention.stem, mention.split, may_be_stale)
+        if said := places.split_of(mention.name if mention.listed else mention.file):
+            choices = [path for path in choices if places.split_of(path) in (said, None)]
         return _the_one(choices, mention) if choices else None
 
     def _find_choices(

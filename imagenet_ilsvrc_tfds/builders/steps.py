@@ -80,7 +80,7 @@ def write(
     if "train" not in job.catalog.splits and device:
         device = "cpu"  # There is nothing to measure, but the images are still decoded as a check.
     with Hook(device, runner, job.pool.size) if device else contextlib.nullcontext() as hook:
-        shards = build.shards_of(job, work, sharding)
+        shards = build.shards_of(job, work, sharding, hook)
         sizes = {split: len(entries) for split, entries in job.catalog.splits.items()}
         work.begin({**request, "splits": sizes, "shards": len(shards)}, target)
         return build.run(job, work, shards, sharding, runner, hook)

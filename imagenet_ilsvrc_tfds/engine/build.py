@@ -32,8 +32,11 @@ class Written:
     statistics: dict[str, Any]
 
 
-def shards_of(job: Job, work: Workspace, sharding: plan.Sharding) -> list[Shard]:
+def shards_of(
+    job: Job, work: Workspace, sharding: plan.Sharding, hook: Hook | None = None
+) -> list[Shard]:
     about = hashlib.sha256(repr((shard.versions(), job.recipe)).encode())
+    read_soon = bool(hook and not hook.on_cpu) or not storage.is_local(work.root)
     shards = []
     for split, entries in job.catalog.splits.items():
         sizes = list(map(job.recipe.estimate, entries))
@@ -42,7 +45,7 @@ def shards_of(job: Job, work: Workspace, sharding: plan.Sharding) -> list[Shard]
             name, part = sharding.name(split, index, len(spans)), slice(span.start, span.stop)
             digest = about.copy()
             digest.update(plan.stamps(entries[part]))
-            file = ShardFile(work, name, sharding.file_format, digest.hexdigest())
+            file = ShardFile(work, name, sharding.file_format, digest.hexdigest(), read_soon)
             size = sum(sizes[part]) * job.recipe.growth + len(span) * tfrecord.FRAMING
             shards.append(Shard(file, split, entries[part], int(size)))
     return shards

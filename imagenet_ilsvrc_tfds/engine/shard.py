@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import importlib.metadata
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
@@ -50,14 +49,15 @@ class ShardFile:
     name: str
     file_format: str
     fingerprint: str  # Changes with anything that would change the file.
+    read_soon: bool  # By a GPU, or to be uploaded.
 
     @property
     def path(self) -> str:
         return f"{self.work.content}/{self.name}"
 
-    def save(self, write: Callable[[Path], Summary], tally: Tally) -> None:
+    def save(self, write: Callable[..., Summary], tally: Tally) -> None:
         with storage.whole_file(self.path, self.work.scratch) as temporary:
-            summary = write(temporary)
+            summary = write(temporary, read_soon=self.read_soon)
             stat = self._identity(Stat(summary.size, temporary.stat().st_mtime))
         self.work.record(self.name, [self.fingerprint, stat, summary, tally.as_json()])
 
@@ -128,4 +128,4 @@ class WriteTask:
                 tick(1)
 
         write = FILE_FORMATS[self.file.file_format].write
-        self.file.save(lambda path: write(path, records()), tally)
+        self.file.save(functools.partial(write, records=records()), tally)

@@ -19,7 +19,8 @@ _WRITE_OPTIONS = "group_size:1,uncompressed,max_parallelism:1"
 _READ_OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
 
 
-def write(path: Path, records: Iterable[Parts]) -> Summary:
+def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> Summary:
+    """The file is always read at once, for its digest."""
     from array_record.python import array_record_module
 
     count = payload = 0
@@ -36,7 +37,7 @@ def write(path: Path, records: Iterable[Parts]) -> Summary:
     return _summary(path, count, payload)
 
 
-def join(path: Path, blocks: Iterable[bytes]) -> Summary:
+def join(path: Path, blocks: Iterable[bytes], *, read_soon: bool = False) -> Summary:
     return write(path, ([payload] for block in blocks for payload, _ in tfrecord.unframe(block)))
 
 

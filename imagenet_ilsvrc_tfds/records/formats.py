@@ -11,9 +11,10 @@ from imagenet_ilsvrc_tfds.records.summary import Summary
 
 
 class FileFormat(Protocol):
-    def write(self, path: Path, records: Iterable[Parts]) -> Summary: ...
+    def write(self, path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> Summary:
+        """Unless it is to be `read_soon`, the file need not stay in the page cache."""
 
-    def join(self, path: Path, blocks: Iterable[bytes]) -> Summary:
+    def join(self, path: Path, blocks: Iterable[bytes], *, read_soon: bool = False) -> Summary:
         """Writes runs of records that are framed as in a TFRecord file, checking each."""
 
     def read(

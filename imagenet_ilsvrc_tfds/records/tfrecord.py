@@ -47,16 +47,17 @@ def unframe(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         start = end + 4
 
 
-def write(path: Path, records: Iterable[Parts]) -> Summary:
-    return _write(path, ((framed, framed[-1]) for framed in map(frame, records)))
+def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> Summary:
+    return _write(path, ((framed, framed[-1]) for framed in map(frame, records)), read_soon)
 
 
-def join(path: Path, blocks: Iterable[bytes]) -> Summary:
+def join(path: Path, blocks: Iterable[bytes], *, read_soon: bool = False) -> Summary:
     """The same as `write`, from runs of records that are framed already."""
-    return _write(path, (([b], b"".join([crc for _, crc in unframe(b)])) for b in blocks))
+    pieces = (([block], b"".join([crc for _, crc in unframe(block)])) for block in blocks)
+    return _write(path, pieces, read_soon)
 
 
-def _write(path: Path, pieces: Iterable[tuple[Parts, bytes]]) -> Summary:
+def _write(path: Path, pieces: Iterable[tuple[Parts, bytes]], read_soon: bool) -> Summary:
     """Each piece is some framed records, and their CRC fields."""
     digest = hashlib.sha256()
     count = size = written = handed_over = 0
@@ -71,9 +72,10 @@ def _write(path: Path, pieces: Iterable[tuple[Parts, bytes]]) -> Summary:
                 _write_all(file, queue, size - written)
                 queue, written = [], size
             if written - handed_over >= _WRITEBACK_BYTES:
-                # Starts the disk on these bytes now, so the final flush has little to wait for.
-                fresh = written - handed_over
-                os.posix_fadvise(file.fileno(), handed_over, fresh, os.POSIX_FADV_DONTNEED)
+                # Starts the disk on new pages, so the final flush has little to wait for, and frees
+                # those that it has written. Using them again costs a third of what fresh ones do.
+                start = handed_over if read_soon else 0
+                os.posix_fadvise(file.fileno(), start, written - start, os.POSIX_FADV_DONTNEED)
                 handed_over = written
         _write_all(file, queue, size - written)
     return Summary(count, size - count * FRAMING, size, digest.hexdigest())

@@ -13,7 +13,8 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 log = logging.getLogger(__name__)
 
 _NO_CLASS = re.compile(
-    r"((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)|unlabell?ed", re.IGNORECASE
+    r"((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)|unlabell?ed",
+    re.IGNORECASE,
 )
 
 
