@@ -1,9 +1,8 @@
 """The steps of a build that are the same for every dataset, and owe nothing to TFDS."""
 
 import contextlib
-import gc
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any, cast
 
 from imagenet_ilsvrc_tfds.builders import name_lists
@@ -16,6 +15,7 @@ from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.stats import devices
 
@@ -43,7 +43,7 @@ def planned(
     read_order: str,
 ) -> Job:
     """Decides every record and its place, reading no pixels."""
-    with _without_collection():
+    with memory.without_collection():
         catalog = read(source)
         name_lists.exclude(catalog, cast("Collection[str] | None", config.exclude))
         catalog.splits = {
@@ -53,18 +53,6 @@ def planned(
         }
     labels = {name: label for label, name in enumerate(catalog.classes)}
     return Job(catalog, recipe(labels), config.on_bad_image == "skip", source.pool, read_order)
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """Looking for cycles among millions of new entries would double the time to list them."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def write(

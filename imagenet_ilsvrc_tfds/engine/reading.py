@@ -1,6 +1,5 @@
 """Entries in the order of their source, so that each of its files is read once, front to back."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -49,6 +48,5 @@ def loaded(entries: Sequence[Entry]) -> Iterator[Entry]:
     images = sequential.loaded([some[0].image for some in alike], limits.IMAGE_BYTES)
     for some, image in zip(alike, images, strict=True):
         for entry in some:
-            yield dataclasses.replace(
-                entry, image=image, boxes=boxes.get(id(entry.boxes), entry.boxes)
-            )
+            own_boxes = boxes.get(id(entry.boxes), entry.boxes)
+            yield Entry(entry.name, entry.label, image, own_boxes, entry.copy)

@@ -50,12 +50,10 @@ def opened(file: FileBlob) -> Iterator[Any]:
     import pyarrow.parquet  # Only builds from Parquet should pay for this.
 
     try:
-        yield pyarrow.parquet.ParquetFile(
-            _Ranges(file),
-            buffer_size=_BUFFER_BYTES,
-            pre_buffer=False,
-            page_checksum_verification=True,
-        )
+        with pyarrow.OSFile(file.where) if file.seeks_cheaply else _Ranges(file) as source:
+            yield pyarrow.parquet.ParquetFile(
+                source, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+            )
     except (ValueError, OSError) as error:
         if getattr(error, "errno", None):
             raise
@@ -125,7 +123,7 @@ def _dictionary(header: bytes) -> tuple[int, int]:
 
 
 class _Ranges(io.RawIOBase):
-    """Fetches what is asked for and no more, and holds no file open."""
+    """Fetches from a bucket what is asked for, and no more."""
 
     def __init__(self, file: FileBlob) -> None:
         self._file, self._position = file, 0

@@ -1,7 +1,6 @@
 """Reading many blobs with one pass over each file that holds them."""
 
 import itertools
-import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
@@ -48,7 +47,7 @@ def _from_archive(members: list[ArchiveBlob], limit: int) -> Iterator[Blob]:
 
 def _held(blob: Blob, limit: int, read: Callable[[], bytes], own_faults: bool = True) -> Blob:
     """A fault in a container is not one member's own: those after it cannot be reached."""
-    folder, name = posixpath.split(blob.where)
+    folder, _, name = blob.where.rpartition("/")
     try:
         blob.check_size(limit)
         data = read()

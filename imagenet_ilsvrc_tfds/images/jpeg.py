@@ -84,8 +84,9 @@ def looks_whole(data: bytes, header: Header) -> bool:
     if not _tables_load(data, header):
         return False
     scan = np.frombuffer(data, np.uint8, offset=header.scan)
-    after_ff = scan[1:].take((scan[:-2] == 0xFF).nonzero()[0]).tobytes()
-    return not after_ff.translate(None, _WITHIN_SCAN)
+    after_ff = (scan[:-2] == 0xFF).view(np.uint8)
+    after_ff *= scan[1:-1]
+    return not after_ff.max() or not after_ff.tobytes().translate(None, _WITHIN_SCAN)
 
 
 def _tables_load(data: bytes, header: Header) -> bool:

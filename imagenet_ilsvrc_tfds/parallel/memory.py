@@ -1,7 +1,8 @@
-"""Keeps the large images that are decoded at once within a fixed number of pixels."""
+"""Keeps the images that are decoded at once within a number of pixels, and big plans cheap."""
 
 import contextlib
 import ctypes
+import gc
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -44,3 +45,15 @@ def _reserved(pixels: int) -> Iterator[None]:
         with _changed:
             _in_use.value -= pixels
             _changed.notify_all()
+
+
+@contextlib.contextmanager
+def without_collection() -> Iterator[None]:
+    """Looking for cycles among millions of new entries would double the time to make them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

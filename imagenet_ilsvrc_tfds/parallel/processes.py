@@ -9,6 +9,7 @@ import ctypes
 import mmap
 import multiprocessing
 import os
+import pickle
 import signal
 import tempfile
 import threading
@@ -35,6 +36,7 @@ _ENVIRONMENT = {
     # An image's buffers are then used again, not mapped and zeroed anew for each image.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # A row group's buffers come in huge pages.
     "ARROW_DEFAULT_MEMORY_POOL": "system",  # Its own holds on to a row group more.
 }
 _own_units = ctypes.c_int64()  # In a worker: its own cell of the pool's shared counters.
@@ -89,7 +91,7 @@ class Pool:
             self._start()
             before = sum(self._units)
             return threads.feed(
-                lambda task: self._executor.submit(function, task, _tick),
+                lambda task: self._executor.submit(_call, function, _packed(task)),
                 tasks,
                 at_once or 2 * self.size,
                 Progress(title, total, unit),
@@ -160,6 +162,18 @@ def _end_with(driver: int) -> None:
     while os.getppid() == driver:
         time.sleep(0.2)
     os._exit(1)
+
+
+def _packed(task: object) -> bytes:
+    """A task may hold millions of entries, for which loky's own pickler is four times as slow."""
+    with memory.without_collection():
+        return pickle.dumps(task)
+
+
+def _call(function: Callable[[Any, Tick], R], packed: bytes) -> R:
+    with memory.without_collection():
+        task = pickle.loads(packed)
+    return function(task, _tick)
 
 
 def _tick(units: int) -> None:

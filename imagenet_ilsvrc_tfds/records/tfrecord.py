@@ -7,7 +7,6 @@ in little-endian order. A file's digest is the SHA-256 of its payloads' CRC fiel
 
 import functools
 import hashlib
-import io
 import itertools
 import os
 import struct
@@ -17,14 +16,11 @@ from pathlib import Path
 import google_crc32c
 
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files import appending, storage
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.summary import Summary
 
 FRAMING = 16
-_WRITE_BYTES = 1 << 20
-_WRITE_PARTS = 512  # writev takes 1,024 at most.
-_WRITEBACK_BYTES = 8 << 20
 _uint32 = struct.Struct("<I").pack
 _uint64 = struct.Struct("<Q").pack
 
@@ -60,24 +56,13 @@ def join(path: Path, blocks: Iterable[bytes], *, read_soon: bool = False) -> Sum
 def _write(path: Path, pieces: Iterable[tuple[Parts, bytes]], read_soon: bool) -> Summary:
     """Each piece is some framed records, and their CRC fields."""
     digest = hashlib.sha256()
-    count = size = written = handed_over = 0
-    queue: Parts = []
-    with path.open("wb") as file:
+    count = size = 0
+    with appending.opened(path, read_soon=read_soon) as append:
         for parts, crcs in pieces:
-            queue += parts
+            append(parts)
             digest.update(crcs)
             count += len(crcs) // 4
             size += sum(map(len, parts))
-            if size - written >= _WRITE_BYTES or len(queue) >= _WRITE_PARTS:
-                _write_all(file, queue, size - written)
-                queue, written = [], size
-            if written - handed_over >= _WRITEBACK_BYTES:
-                # Starts the disk on new pages, so the final flush has little to wait for, and frees
-                # those that it has written. Using them again costs a third of what fresh ones do.
-                start = handed_over if read_soon else 0
-                os.posix_fadvise(file.fileno(), start, written - start, os.POSIX_FADV_DONTNEED)
-                handed_over = written
-        _write_all(file, queue, size - written)
     return Summary(count, size - count * FRAMING, size, digest.hexdigest())
 
 
@@ -130,10 +115,3 @@ def masked_crc(parts: Parts) -> bytes:
     for part in parts:
         crc = google_crc32c.extend(crc, part)
     return _uint32(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
-
-
-def _write_all(file: io.BufferedWriter, parts: Parts, size: int) -> None:
-    written = os.writev(file.fileno(), parts)
-    if written < size:  # Nearly always a full disk, which the next write reports.
-        file.write(b"".join(parts)[written:])
-        file.flush()
