@@ -37,17 +37,21 @@ def shards_of(
 ) -> list[Shard]:
     about = hashlib.sha256(repr((shard.versions(), job.recipe)).encode())
     read_soon = bool(hook and not hook.on_cpu) or not storage.is_local(work.root)
-    shards = []
+    parts = []
     for split, entries in job.catalog.splits.items():
         sizes = list(map(job.recipe.estimate, entries))
         spans = plan.shard_ranges(sizes, sharding)
         for index, span in enumerate(spans):
-            name, part = sharding.name(split, index, len(spans)), slice(span.start, span.stop)
-            digest = about.copy()
-            digest.update(plan.stamps(entries[part]))
-            file = ShardFile(work, name, sharding.file_format, digest.hexdigest(), read_soon)
+            part = slice(span.start, span.stop)
             size = sum(sizes[part]) * job.recipe.growth + len(span) * tfrecord.FRAMING
-            shards.append(Shard(file, split, entries[part], int(size)))
+            parts.append((entries[part], split, sharding.name(split, index, len(spans)), size))
+    shards = []
+    stamped = zip(parts, job.stamps(entries for entries, *_ in parts), strict=True)
+    for (entries, split, name, size), stamps in stamped:
+        digest = about.copy()
+        digest.update(stamps)
+        file = ShardFile(work, name, sharding.file_format, digest.hexdigest(), read_soon)
+        shards.append(Shard(file, split, entries, int(size)))
     return shards
 
 

@@ -122,7 +122,9 @@ class Dealing:
             part = slice(span.start, span.stop)
             chunks = self._chunks(rows[part], ranks[part], sizes[part])
             threads = int(np.clip(cores[part].sum() + 0.5, 1, _MOST_THREADS))
-            tasks.append(DealTask(self._work, entries[part], chunks, self._recipe, threads))
+            tasks.append(
+                DealTask(self._work, entries[part], chunks, self._recipe, self._sequential, threads)
+            )
         return tasks
 
     def _destinations(self) -> tuple[reading.Indices, np.ndarray]:

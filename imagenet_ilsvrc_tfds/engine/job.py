@@ -29,6 +29,7 @@ class Job:
     skip_bad: bool
     pool: parallel.Pool
     read_order: str = "auto"
+    _digest: str = dataclasses.field(default="", init=False)
 
     def entries(self) -> list[Entry]:
         return [entry for entries in self.catalog.splits.values() for entry in entries]
@@ -42,13 +43,22 @@ class Job:
             entry.copy or not entry.image.seeks_cheaply for entry in self.entries()
         )
 
-    def source_digest(self) -> str:
+    def stamps(self, parts: Iterable[Sequence[Entry]]) -> Iterator[bytes]:
+        """Of each part of all the entries, cut anywhere. The source's digest falls out of it."""
         sizes = {split: len(entries) for split, entries in self.catalog.splits.items()}
         digest = hashlib.sha256(repr((list(self.catalog.classes), sizes)).encode())
-        for entries in self.catalog.splits.values():
-            for start in range(0, len(entries), _STAMPS_AT_ONCE):
-                digest.update(plan.stamps(entries[start : start + _STAMPS_AT_ONCE]))
-        return digest.hexdigest()
+        for stamps in map(plan.stamps, parts):
+            digest.update(stamps)
+            yield stamps
+        self._digest = digest.hexdigest()
+
+    def source_digest(self) -> str:
+        if not self._digest:
+            entries = self.entries()
+            starts = range(0, len(entries), _STAMPS_AT_ONCE)
+            for _ in self.stamps(entries[start : start + _STAMPS_AT_ONCE] for start in starts):
+                pass
+        return self._digest
 
     def unusable_at_sight(self) -> list[Note]:
         """The images that are missing, empty or too large, as the listing alone shows."""

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import job, piles
+from imagenet_ilsvrc_tfds.engine import piles, reading
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
-from imagenet_ilsvrc_tfds.engine.reading import Indices
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.engine.shard import ShardFile
+from imagenet_ilsvrc_tfds.engine.tally import make
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
@@ -25,7 +25,9 @@ class Chunk(NamedTuple):
     """Where some consecutive entries go. It is the unit of resume while dealing."""
 
     piles: dict[int, str]  # By group.
-    rows: Indices  # Per entry: its group, its shard within that, and its position in the shard.
+    rows: (
+        reading.Indices
+    )  # Per entry: its group, its shard within that, and its position in the shard.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +36,7 @@ class DealTask:
     entries: list[Entry]
     chunks: list[Chunk]
     recipe: Recipe
+    sequential: bool
     threads: int  # More than one where the source has fewer streams than we have cores.
 
     @property
@@ -45,7 +48,9 @@ class DealTask:
         return []
 
     def run(self, tick: parallel.Tick) -> None:
-        made, scratch = job.made(self.recipe, self.entries, self.threads), self.work.scratch
+        fetched = (reading.loaded if self.sequential else reading.announced)(self.entries)
+        made = parallel.imap(functools.partial(make, self.recipe), fetched, self.threads)
+        scratch = self.work.scratch
         for chunk in self.chunks:
             writers = {g: piles.Writer(storage.temporary_name(scratch)) for g in chunk.piles}
             try:

@@ -1,4 +1,4 @@
-"""Entries in the order of their source, so that each of its files is read once, front to back."""
+"""Fetching entries' files: each by its offset, or the source's files once, front to back."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,17 @@ from imagenet_ilsvrc_tfds.files import sequential
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, PackedBlob
 
 Indices = npt.NDArray[np.intp]
+# A cold disk is asked for this many images ahead, so that the core need not wait for it.
+_AHEAD = 8
+_WORTH_ASKING_BYTES = 16 << 10
+
+
+def announced(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """The same entries, in any order, while the disk is at work on the next few."""
+    for index, entry in enumerate(entries, _AHEAD):
+        if index < len(entries) and (coming := entries[index].image).size >= _WORTH_ASKING_BYTES:
+            coming.announce()
+        yield entry
 
 
 def order(entries: Sequence[Entry]) -> Indices:

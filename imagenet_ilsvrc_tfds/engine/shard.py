@@ -6,6 +6,7 @@ import importlib.metadata
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from imagenet_ilsvrc_tfds.engine import reading
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.engine.tally import Tally, make
@@ -23,9 +24,6 @@ _MAKERS = (
     *("imagenet-ilsvrc-tfds", "simplejpeg", "pillow", "pi-heif"),
     *("opencv-python-headless", "array-record"),
 )
-# A cold disk is asked for this many images ahead, so that the core need not wait for it.
-_AHEAD = 8
-_WORTH_ASKING_BYTES = 16 << 10
 
 
 @functools.cache
@@ -118,11 +116,7 @@ class WriteTask:
         tally = Tally()
 
         def records() -> Iterator[example.Parts]:
-            for index, entry in enumerate(self.entries, _AHEAD):
-                if index < len(self.entries):
-                    coming = self.entries[index].image
-                    if coming.size >= _WORTH_ASKING_BYTES:
-                        coming.announce()
+            for entry in reading.announced(self.entries):
                 if made := tally.count(make(self.recipe, entry)):
                     yield example.encode(made)
                 tick(1)

@@ -10,6 +10,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, PackedBlob
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Source
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+_TASKS_PER_WORKER = 16
 _SECONDS_PER_FOLDER = 0.008  # One of ImageNet's classes.
 
 
@@ -53,14 +54,20 @@ def open_archive(
 def list_all(groups: Sequence[Folder | Blob], pool: parallel.Pool) -> list[dict[str, Blob]]:
     """For each folder or tar, its files at any depth by their paths. All cores share the work."""
     if any(isinstance(group, ArchiveFolder | PackedBlob) for group in groups):  # Listed already.
-        return [_files(group, lambda units: None) for group in groups]
+        return _files(groups, lambda units: None)
     seconds = len(groups) * _SECONDS_PER_FOLDER
-    return pool.run(
-        _files, groups, seconds=seconds, title="Listing", total=len(groups), unit=" folders"
+    step = 1 + len(groups) // (_TASKS_PER_WORKER * pool.size)
+    tasks = [groups[start : start + step] for start in range(0, len(groups), step)]
+    listed = pool.run(
+        _files, tasks, seconds=seconds, title="Listing", total=len(groups), unit=" folders"
     )
+    return [files for some in listed for files in some]
 
 
-def _files(group: Folder | Blob, tick: parallel.Tick) -> dict[str, Blob]:
-    tick(1)
-    folder = tars.open_tar(group) if isinstance(group, Blob) else group
-    return dict(folder.walk()) if folder.folders() else folder.files()
+def _files(groups: Sequence[Folder | Blob], tick: parallel.Tick) -> list[dict[str, Blob]]:
+    listed = []
+    for group in groups:
+        tick(1)
+        folder = tars.open_tar(group) if isinstance(group, Blob) else group
+        listed.append(dict(folder.walk()) if folder.folders() else folder.files())
+    return listed

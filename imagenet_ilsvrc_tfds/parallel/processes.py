@@ -6,6 +6,7 @@ caller's `__main__`, so notebooks and scripts need no guard.
 
 import contextlib
 import ctypes
+import dataclasses
 import mmap
 import multiprocessing
 import os
@@ -36,8 +37,7 @@ _ENVIRONMENT = {
     # An image's buffers are then used again, not mapped and zeroed anew for each image.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # A row group's buffers come in huge pages.
-    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Its own holds on to a row group more.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",  # pyarrow keeps its buffers, which is no leak.
 }
 _own_units = ctypes.c_int64()  # In a worker: its own cell of the pool's shared counters.
 
@@ -91,7 +91,7 @@ class Pool:
             self._start()
             before = sum(self._units)
             return threads.feed(
-                lambda task: self._executor.submit(_call, function, _packed(task)),
+                lambda task: self._executor.submit(_call, function, _Packed(task)),
                 tasks,
                 at_once or 2 * self.size,
                 Progress(title, total, unit),
@@ -164,16 +164,24 @@ def _end_with(driver: int) -> None:
     os._exit(1)
 
 
-def _packed(task: object) -> bytes:
-    """A task may hold millions of entries, for which loky's own pickler is four times as slow."""
-    with memory.without_collection():
-        return pickle.dumps(task)
+@dataclasses.dataclass
+class _Packed:
+    """Arrives as its `content`. That may hold a million entries, and loky's pickler is slow."""
+
+    content: object
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with memory.without_collection():
+            return _unpacked, (pickle.dumps(self.content),)
 
 
-def _call(function: Callable[[Any, Tick], R], packed: bytes) -> R:
+def _unpacked(packed: bytes) -> Any:
     with memory.without_collection():
-        task = pickle.loads(packed)
-    return function(task, _tick)
+        return pickle.loads(packed)
+
+
+def _call(function: Callable[[T, Tick], R], task: T) -> _Packed:
+    return _Packed(function(task, _tick))
 
 
 def _tick(units: int) -> None:
