@@ -1,6 +1,7 @@
 """A dataset that is already where a build would put its own: is it the one asked for?"""
 
 import contextlib
+import dataclasses
 import json
 import logging
 import os
@@ -89,7 +90,7 @@ def _digests(job: Job) -> Iterator[str]:
                     blob.archive if isinstance(blob, ArchiveBlob) else blob.container.file
                 )
                 file.mtime = float(int(file.mtime))
-    yield job.source_digest()
+    yield dataclasses.replace(job).source_digest()  # A job remembers its digest.
 
 
 def refuse_as_source(folder: str, job: Job) -> None:
