@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import gpu_jobs, sources
+from benchmarks import gpu_jobs, page_cache, sources
 
 # A comparison is our contender and its source, then each peer and its source.
 COMPARISONS = {
@@ -34,7 +34,7 @@ COMPARISONS = {
 
 
 def measure(contender: str, source: Path, cold: bool) -> dict[str, float]:
-    _set_page_cache(source, cold)
+    page_cache.prepare(source, cold)
     worker = 0
     with tempfile.TemporaryDirectory(dir=source.parent) as out, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "benchmarks.contenders", contender, source, out]
@@ -59,24 +59,9 @@ def _peaks_of_children(process: psutil.Process) -> Iterator[int]:
                 yield from (int(kb) * 1024 for kb in re.findall(r"VmHWM:\s*(\d+)", status))
 
 
-def _files(source: Path) -> Iterator[str]:
-    return (f"{folder}/{name}" for folder, _, names in os.walk(source) for name in names)
-
-
-def _set_page_cache(source: Path, cold: bool) -> None:
-    """Every contender finds all of its source there, or none."""
-    os.sync()
-    for path in _files(source):
-        with open(path, "rb", buffering=0) as file:
-            if cold:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            while not cold and file.read(1 << 17):
-                pass
-
-
 @functools.cache
 def _size(source: Path) -> int:
-    return sum(map(os.path.getsize, _files(source)))
+    return sum(map(os.path.getsize, page_cache.files(source)))
 
 
 def compare(title: str, folder: Path, photos: sources.Photos, args: argparse.Namespace) -> None:

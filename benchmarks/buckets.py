@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import sources
+from benchmarks import gpu_jobs
 from tests.buckets import hub, servers
 
 # Both are whole processes, start-up included. The copy is as concurrent as fsspec makes it.
@@ -73,7 +73,7 @@ def main() -> None:
     add("--rounds", type=int, default=3, help="the median and the range are printed")
     args = parser.parse_args()
     servers.isolate()
-    photos = sources.photographs(args.photos)
+    photos = gpu_jobs.photographs(args.photos)
     if not photos:
         parser.error(f"{args.photos} has no JPEG")
     with tempfile.TemporaryDirectory() as temporary:

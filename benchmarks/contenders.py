@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from benchmarks import page_cache
+
 Job = Callable[[], int]
 CORES = len(os.sched_getaffinity(0))
 AUGMENTATION = {
@@ -49,6 +51,7 @@ def _ours(out: Path, workers: int | None = None, **options: Any) -> Any:
 def _written(source: Path, out: Path, stats: bool = False) -> Any:
     builder = _ours(out, test_size=0, file_name=True, stats=stats)
     _building(builder, source)()
+    page_cache.prepare(out, cold=False)
     return builder
 
 

@@ -26,6 +26,7 @@ def test_an_image_above_256_mib(source, data_dir):
         build(source, data_dir)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("options", [{}, {"resize": 100}])
 @pytest.mark.parametrize("kind", ["JPEG", "PPM"])
 def test_an_image_above_256_megapixels(source, data_dir, kind, options):

@@ -18,11 +18,10 @@ from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Writing
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 from imagenet_ilsvrc_tfds.records import manifest, tfrecord
 
 log = logging.getLogger(__name__)
-
-_REQUESTS_AT_ONCE = 16
 
 
 @dataclasses.dataclass
@@ -141,7 +140,7 @@ def _complete(
 
 def _outcomes(work: Workspace, files: list[ShardFile]) -> dict[ShardFile, Outcome]:
     stats = work.store.files(work.content)
-    threads = 1 if storage.is_local(work.root) else _REQUESTS_AT_ONCE
+    threads = 1 if storage.is_local(work.root) else REQUESTS_AT_ONCE
     found = parallel.imap(lambda file: file.outcome(stats.get(file.name)), files, threads)
     return {file: outcome for file, outcome in zip(files, found, strict=True) if outcome}
 

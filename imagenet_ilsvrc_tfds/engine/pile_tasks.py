@@ -16,9 +16,8 @@ from imagenet_ilsvrc_tfds.engine.tally import make
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-
-_TRANSFERS_AT_ONCE = 32
 
 
 class Chunk(NamedTuple):
@@ -112,4 +111,4 @@ class GatherTask:
 
 
 def _transfers(work: Workspace) -> int:
-    return 1 if storage.is_local(work.root) else parallel.io_threads(_TRANSFERS_AT_ONCE)
+    return 1 if storage.is_local(work.root) else parallel.io_threads(REQUESTS_AT_ONCE)

@@ -5,6 +5,7 @@ to be read soon, its bytes go straight to the disk, from two blocks that take tu
 """
 
 import contextlib
+import errno
 import fcntl
 import mmap
 import os
@@ -56,8 +57,14 @@ class _Appender:
             self._writing.result()
 
     def _write(self, block: memoryview) -> None:
-        if (written := os.write(self._descriptor, block)) < len(block):
-            self._write_cached(block[written:])  # Nearly always a full disk, which this reports.
+        try:
+            written = os.write(self._descriptor, block)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            written = 0
+        if written < len(block):  # Nearly always for lack of room, which this then reports.
+            self._write_cached(block[written:])
         # Starts the disk on what was cached, so that the final flush has little to wait for.
         os.posix_fadvise(self._descriptor, self._offset, len(block), os.POSIX_FADV_DONTNEED)
         self._offset += len(block)

@@ -26,7 +26,14 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import bucket_claim
 from imagenet_ilsvrc_tfds.files import bucket_client as client
 from imagenet_ilsvrc_tfds.files.bucket_reader import Reader
-from imagenet_ilsvrc_tfds.files.store import IN_THE_WAY, RESUMES, Stat, Store, work_folder
+from imagenet_ilsvrc_tfds.files.store import (
+    IN_THE_WAY,
+    REQUESTS_AT_ONCE,
+    RESUMES,
+    Stat,
+    Store,
+    work_folder,
+)
 
 log = logging.getLogger(__name__)
 
@@ -179,7 +186,7 @@ class Bucket(Store):
 
 
 def _each(request: Callable[[str], None], paths: Iterable[str]) -> None:
-    for _ in parallel.imap(request, paths, client.REQUESTS_AT_ONCE):
+    for _ in parallel.imap(request, paths, REQUESTS_AT_ONCE):
         pass
 
 

@@ -17,14 +17,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.store import Stat
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat
 
 log = logging.getLogger(__name__)
 # gcsfs logs a traceback for each error that it goes on to raise.
 logging.getLogger("gcsfs").addFilter(lambda record: record.levelno != logging.ERROR)
 
 BLOCK = 32 << 20
-REQUESTS_AT_ONCE = 32
 
 
 class Service(NamedTuple):

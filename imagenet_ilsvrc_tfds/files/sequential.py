@@ -8,8 +8,7 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, MemoryBlob, MissingBlob, PackedBlob
-
-_REQUESTS_AT_ONCE = 16
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 
 
 def loaded(blobs: Sequence[Blob], limit: int) -> Iterator[Blob]:
@@ -24,7 +23,7 @@ def loaded(blobs: Sequence[Blob], limit: int) -> Iterator[Blob]:
         elif isinstance(some[0], ArchiveBlob):
             yield from _from_archive(cast(list[ArchiveBlob], some), limit)
         else:
-            threads = 1 if some[0].seeks_cheaply else _REQUESTS_AT_ONCE
+            threads = 1 if some[0].seeks_cheaply else REQUESTS_AT_ONCE
             yield from parallel.imap(
                 lambda b: _held(b, limit, lambda: b.read(limit)), some, threads
             )

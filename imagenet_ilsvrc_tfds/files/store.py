@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+REQUESTS_AT_ONCE = 32  # To a bucket, from one process.
 RESUMES = "Unfinished work is kept in {}; the same command resumes it."
 BUSY = "Another process is at work in {}. Wait for it to finish, or stop it."
 IN_THE_WAY = "{} is in the way. Move it, or choose another folder."

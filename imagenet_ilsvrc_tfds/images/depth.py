@@ -49,8 +49,10 @@ def _samples(image: Image.Image, data: bytes, maxval: int) -> Samples:
     """As the file has them, without alpha."""
     codec.load(image)
     if image.mode.startswith(("I", "F")):
-        grey = np.nan_to_num(np.asarray(image))
-        return np.rint(grey * (maxval / _FULL)) if maxval else grey  # Pillow stretches a PGM.
+        grey: Samples = np.nan_to_num(np.asarray(image))
+        if maxval:  # Pillow stretches a PGM.
+            grey = np.rint(grey * (maxval / _FULL))
+        return grey
     import cv2  # Pillow keeps only the high byte of colour.
 
     colour = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)

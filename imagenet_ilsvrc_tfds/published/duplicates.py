@@ -21,7 +21,7 @@ from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLik
 
 log = logging.getLogger(__name__)
 
-_SPANS_PER_WORKER = 32  # So that no core waits long for the last one.
+_SPANS_PER_WORKER = 16  # So that no core waits long for the last one.
 _COPY = re.compile(r"#\d+$").search
 
 
@@ -100,12 +100,21 @@ def _digest_all(datasets: list[Dataset], workers: int | None) -> tuple[list[_Spa
     with parallel.Pool(workers) as pool:
         step = math.ceil(total / (pool.size * _SPANS_PER_WORKER))
         spans = [
-            _Span(stored, split, start, min(start + step, size))
+            _Span(stored, split, start, stop)
             for stored in datasets
-            for split, size in stored.sizes.items()
-            for start in range(0, size, step)
+            for split in stored.sizes
+            for start, stop in itertools.pairwise(_edges(stored, split, step))
         ]
         return spans, pool.run(_digest, spans, seconds=seconds, title="Comparing", total=total)
+
+
+def _edges(stored: Dataset, split: str, step: int) -> list[int]:
+    """A span is a whole shard where it can be: starting within one reads those before it."""
+    edges = [0]
+    for _, summary in stored.manifest.splits[split]:
+        first, parts = edges[-1], math.ceil(summary.records / step)
+        edges += [first + summary.records * part // parts for part in range(1, parts + 1)]
+    return edges
 
 
 def _digest(span: _Span, tick: parallel.Tick) -> _Seen:

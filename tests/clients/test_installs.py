@@ -95,6 +95,7 @@ def check_main_job(environment: Environment, data_dir: Path) -> None:
 def test_wheel_carries_every_file_of_the_package(wheels, origin):
     modules = [file.relative_to(CHECKOUT) for file in (CHECKOUT / PACKAGE).rglob("*.py")]
     expected = [*map(str, modules), *(f"{PACKAGE}/{name}" for name in DATA_FILES)]
+    expected.append("imagenet_ilsvrc_command.py")
     with zipfile.ZipFile(wheels[origin]) as wheel:
         assert sorted(n for n in wheel.namelist() if ".dist-info/" not in n) == sorted(expected)
         for name in DATA_FILES:
