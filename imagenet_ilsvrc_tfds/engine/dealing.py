@@ -30,6 +30,7 @@ _LEAST_GROUPS, _LEAST_GROUPS_IN_A_BUCKET = 32, 8
 _GATHERED_AT_ONCE = 0.13
 _CHUNK_BYTES = 512 << 20
 _CHUNK_SECONDS = 0.05, 60  # A chunk's work lies between these.
+_CHUNK_ENTRIES = 30_000
 _CHUNKS_PER_WORKER = 8
 _MOST_THREADS = 16
 
@@ -108,13 +109,13 @@ class Dealing:
             ranks[members] = np.arange(len(members))
             for span in self._piles[name]:
                 left[members[span.start : span.stop]] = False
-        entries = [entries[index] for index in order[left].tolist()]
+        entries = [entries[index] for index in order[left]]
         rows, ranks, sizes = rows[left], ranks[left], sizes[left]
 
         seconds = self._recipe.seconds(entries)
         share = np.clip(seconds.sum() / workers / _CHUNKS_PER_WORKER, *_CHUNK_SECONDS)
         sizes = sizes / chunk_bytes(self._groups, workers)
-        spans = reading.cut(entries, np.maximum(seconds / share, sizes))
+        spans = reading.cut(entries, np.maximum(seconds / share, sizes).clip(1 / _CHUNK_ENTRIES))
         # A stream cannot be shared out, so its worker takes as many cores as it has of the work.
         cores = workers * seconds / (seconds.sum() or 1)
         tasks = []

@@ -1,5 +1,7 @@
 """Fetching entries' files: each by its offset, or the source's files once, front to back."""
 
+import array
+import collections
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -26,9 +28,20 @@ def announced(entries: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def order(entries: Sequence[Entry]) -> Indices:
-    blobs = (entry.image for entry in entries)  # A file's path would be a new string for each.
-    places = [(b.folder, b.name) if isinstance(b, FileBlob) else b.place() for b in blobs]
-    return np.array(sorted(range(len(places)), key=places.__getitem__), np.intp)
+    """Sorted one holder at a time: a key for every entry at once would take 200 MB."""
+    holders: dict[str, array.array[int]] = collections.defaultdict(lambda: array.array("q"))
+    for index, entry in enumerate(entries):
+        holders[_place(entry.image)[0]].append(index)
+    indices = (
+        index
+        for holder in sorted(holders)
+        for index in sorted(holders[holder], key=lambda index: _place(entries[index].image)[1])
+    )
+    return np.fromiter(indices, np.intp, len(entries))
+
+
+def _place(blob: Blob) -> tuple[str, str | int]:
+    return (blob.folder, blob.name) if isinstance(blob, FileBlob) else blob.place()
 
 
 def cut(entries: Sequence[Entry], weights: npt.NDArray[np.float64]) -> list[range]:
