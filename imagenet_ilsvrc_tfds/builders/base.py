@@ -9,6 +9,7 @@ import abc
 import contextlib
 import dataclasses
 import functools
+import inspect
 import logging
 import os
 import tempfile
@@ -48,7 +49,7 @@ tfds_versions.check()
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """A builder describes its dataset by `_info`, `_catalog` and `_recipe`."""
+    """A builder describes its dataset by `_catalog` and `_recipe`, and `_info` if it has more."""
 
     VERSION = tfds.core.Version(manifest.FORMAT_VERSION)
     RELEASE_NOTES: ClassVar = {"1.0.0": "First format."}
@@ -80,6 +81,19 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         self._refresh_info()
         if isinstance(self._stored, DatasetError):
             log.warning("%s", self._stored)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        features = {
+            "image": tfds.features.Image(encoding_format="jpeg"),
+            "label": self._class_label(),
+            "name": tfds.features.Text(),
+        }
+        return self.dataset_info_from_configs(
+            description=inspect.getdoc(type(self)),
+            features=tfds.features.FeaturesDict(features),
+            supervised_keys=("image", "label"),
+            metadata=tfds.core.MetadataDict(),
+        )
 
     @abc.abstractmethod
     def _catalog(self, source: Source) -> Catalog:

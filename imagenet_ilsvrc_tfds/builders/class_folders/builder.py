@@ -3,8 +3,6 @@
 import logging
 from typing import ClassVar
 
-import tensorflow_datasets as tfds
-
 from imagenet_ilsvrc_tfds.builders.class_folders import source as class_folders
 from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
 from imagenet_ilsvrc_tfds.builders.class_folders.recipe import FoldersRecipe
@@ -24,19 +22,6 @@ class ClassFolders(OwnBuilder):
     PRESETS: ClassVar = {"default": FoldersConfig(name="default")}
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
     MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds one folder of images per class."
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        features = {
-            "image": tfds.features.Image(encoding_format="jpeg"),
-            "label": self._class_label(),
-            "name": tfds.features.Text(),
-        }
-        return self.dataset_info_from_configs(
-            description=ClassFolders.__doc__,
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=("image", "label"),
-            metadata=tfds.core.MetadataDict(),
-        )
 
     def _read(self, source: Source) -> Catalog:
         return class_folders.read(source, self.builder_config)

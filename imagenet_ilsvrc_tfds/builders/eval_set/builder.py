@@ -3,8 +3,6 @@
 import posixpath
 from typing import ClassVar
 
-import tensorflow_datasets as tfds
-
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.eval_set import source as eval_set
 from imagenet_ilsvrc_tfds.builders.eval_set.config import EvalConfig
@@ -26,19 +24,6 @@ class ImagenetEval(Builder):
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
     MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds a folder per class, named by WNID or number."
     OWN_IMAGES = True
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        features = {
-            "image": tfds.features.Image(encoding_format="jpeg"),
-            "label": self._class_label(),
-            "name": tfds.features.Text(),
-        }
-        return self.dataset_info_from_configs(
-            description=ImagenetEval.__doc__,
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=("image", "label"),
-            metadata=tfds.core.MetadataDict(),
-        )
 
     def _catalog(self, source: Source) -> Catalog:
         config = self.builder_config
