@@ -120,12 +120,13 @@ def test_parquet_becomes_the_same_dataset(filled, local, temporary):
 def test_the_other_commands(filled, local, tmp_path):
     assert f"{IMAGES:,}" in run("check", filled / "source", "--config", "standard")
     filled.write("data", local.read("data"))
-    for place in filled, local:
-        named = "imagenet_ilsvrc/mine", "--data-dir", place / "data"
+    disk = Place(str(tmp_path / "disk"))
+    for origin, place in (filled, filled), (local, disk):
+        named = "imagenet_ilsvrc/mine", "--data-dir", origin / "data"
         run("report", *named, "-o", place / "out/report.html")
         run("export", *named, place / "out/shards", "--format", "webdataset")
-    assert filled.read("out/shards") == local.read("out/shards") != {}
-    assert filled.names("out") == local.names("out")
+    assert filled.read("out/shards") == disk.read("out/shards") != {}
+    assert filled.names("out") == disk.names("out")
     assert b"data:image" in filled.read("out")["report.html"]
     assert "imagenet_ilsvrc/mine" in run("list", "--data-dir", filled / "data")
     assert f"{IMAGES:,}" in run("info", filled / DATASET)
