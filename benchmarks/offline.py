@@ -1,7 +1,7 @@
 """The GPU's checks and benchmark, on a machine that has CuPy but no network and no TensorFlow.
 
 `prepare` fetches the wheels that such a machine lacks. `run` installs them in a temporary folder,
-runs tests/test_gpu.py, and passes its further arguments to benchmarks/gpu.py. See docs/gpu.md.
+runs tests/stats/test_gpu.py, and passes its further arguments to benchmarks/gpu.py.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def run(arguments: list[str]) -> int:
             return status
         env = os.environ | WITHOUT_TFDS | {"PYTHONPATH": f"{ROOT}{os.pathsep}{site}"}
         marks = "not gpu" if "--rehearse" in arguments else "gpu"
-        checks = ["pytest", "-q", "-s", "--noconftest", "-m", marks, "tests/test_gpu.py"]
+        checks = ["pytest", "-q", "-s", "--noconftest", "-m", marks, "tests/stats/test_gpu.py"]
         statuses = [
             subprocess.call([sys.executable, "-m", *command], cwd=ROOT, env=env)
             for command in (checks, ["benchmarks.gpu", *arguments])

@@ -1,13 +1,12 @@
-"""What the first release offered is still offered. More may be added."""
+"""What each release offered is still offered. More may be added."""
 
 import json
 
 import pytest
 
-from tests import interface
-from tests.support import ROOT
+from tests.support import ROOT, interface
 
-RELEASED = json.loads((ROOT / "tests/formats/1.0.0-interface.json").read_text())
+RELEASES = [json.loads(p.read_text()) for p in sorted(ROOT.glob("tests/formats/*-interface.json"))]
 NEW_DEFAULTS = {
     # The report chooses by the dataset's size where it showed 18 images of each split.
     ("write_report", "samples"): "None",
@@ -24,9 +23,11 @@ def expected(owner, name, details):
     )
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_a_public_name_takes_its_arguments(name):
-    released, present = RELEASED["names"][name], interface.names()[name]
+@pytest.mark.parametrize(
+    ("name", "released"), [row for r in RELEASES for row in r["names"].items()]
+)
+def test_a_public_name_takes_its_arguments(name, released):
+    present = interface.names()[name]
     for argument, details in released.items():
         assert present[argument] == expected(name, argument, details), argument
     by_place = [key for key, details in released.items() if "POSITIONAL" in details["kind"]]
@@ -34,9 +35,11 @@ def test_a_public_name_takes_its_arguments(name):
     assert all("default" in present[added] for added in present.keys() - released.keys())
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_a_command_takes_its_flags(command):
-    released, present = RELEASED["flags"][command], interface.flags()[command]
+@pytest.mark.parametrize(
+    ("command", "released"), [row for r in RELEASES for row in r["flags"].items()]
+)
+def test_a_command_takes_its_flags(command, released):
+    present = interface.flags()[command]
     for flag, details in released.items():
         assert set(details["choices"] or []) <= set(present[flag]["choices"] or []), flag
         assert present[flag] | {"choices": details["choices"]} == expected(command, flag, details)

@@ -3,8 +3,7 @@
 import pytest
 from environments import READERS, Environment
 
-from tests import repacking
-from tests.support import build, records, write
+from tests.support import build, records, repacking, write
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.builders import changes
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from tests.support import build_boxes, build_folders, by_name, notes, plain, write
-from tests.test_labelled_boxes import PICTURE, voc
+from tests.support.annotations import PICTURE, voc
 
 
 def add(source, label, numbers):

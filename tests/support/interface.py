@@ -1,6 +1,6 @@
 """Prints the public names, their arguments and the flags of the package that it can import.
 
-tests/formats/1.0.0-interface.json is its output for the first release.
+tests/formats has its output for each release.
 """
 
 import argparse

@@ -8,8 +8,7 @@ import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
 from tests.support import build_boxes, by_name, write
-from tests.test_box_layouts import lay_out, left_out, splits
-from tests.test_labelled_boxes import objects, voc
+from tests.support.annotations import lay_out, left_out, objects, splits, voc
 
 
 @pytest.fixture

@@ -10,24 +10,24 @@ import tensorflow_datasets as tfds
 from imagenet_ilsvrc_tfds import DatasetError, export
 from imagenet_ilsvrc_tfds.builders import pairing
 from tests.support import build_boxes, by_name, notes, plain, read_file, write
-from tests.test_labelled_boxes import PICTURE, labelme, objects, parse_label_map, voc
+from tests.support.annotations import (
+    PICTURE,
+    labelme,
+    lay_out,
+    left_out,
+    objects,
+    parse_label_map,
+    path_of,
+    splits,
+    voc,
+)
 
 CAT = ("cat", 1, 1, 9, 9)
-ROW = "0 0.5 0.5 0.2 0.4\n"
 
 
 @pytest.fixture
 def source(tmp_path):
     return tmp_path / "source"
-
-
-def lay_out(source, paths):
-    """Each picture ends in its own path, and each XML file's label is its path."""
-    for path in paths.split():
-        if path.endswith(".xml"):
-            write(source / path, voc((path, 1, 1, 9, 9)))
-        else:
-            write(source / path, ROW if path.endswith(".txt") else PICTURE + path.encode())
 
 
 def coco(*names, ids=None):
@@ -42,24 +42,9 @@ def coco(*names, ids=None):
     }
 
 
-def path_of(example):
-    return example["image"][0][len(PICTURE) :].decode()
-
-
 def pairs(builder):
     found = objects(builder)
     return {path_of(example): found[name][0][0] for name, example in by_name(builder).items()}
-
-
-def splits(builder):
-    return {
-        split: " ".join(sorted(map(path_of, by_name(builder, split).values())))
-        for split in builder.info.splits
-    }
-
-
-def left_out(builder):
-    return sorted(dict(notes(builder, "left_out")))
 
 
 # Pairing.

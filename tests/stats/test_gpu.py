@@ -14,6 +14,7 @@ from PIL import Image
 
 from benchmarks import gpu_jobs, stand_ins
 from imagenet_ilsvrc_tfds.stats import devices, gpu
+from tests.gpu_pictures import KINDS, add_up
 
 gpu_only = pytest.mark.gpu
 
@@ -32,45 +33,12 @@ def photographs():
     return gpu_jobs.photographs(Path(shared, "data/photos") if shared else None)
 
 
-def add_up(decoder, jpegs):
-    return decoder.add_up([np.frombuffer(jpeg, np.uint8) for jpeg in jpegs], lambda images: None)
-
-
-def picture(width, height, mode="RGB", **options):
-    ramp = np.add.outer(np.linspace(20, 120, height), np.linspace(0, 100, width)).astype(np.uint8)
-    image, out = Image.fromarray(np.dstack([ramp, ramp // 4, 255 - ramp])), io.BytesIO()
-    image.convert(mode).save(out, "JPEG", **options)
-    return out.getvalue()
-
-
 def pillow_mean(jpeg):
     return np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB")).mean((0, 1))
 
 
 def mean(totals):
     return np.array(list(totals.as_metadata("")["rgb_mean"].values()))
-
-
-def turned():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    return picture(150, 80, exif=exif)
-
-
-KINDS = {
-    "odd sides": picture(137, 121),
-    "progressive": picture(164, 148, progressive=True),
-    "4:4:4": picture(133, 165, subsampling=0),
-    "4:2:2": picture(133, 165, subsampling=1),
-    "RGB, not YCbCr": picture(128, 96, keep_rgb=True),
-    "restart markers": picture(128, 96, restart_marker_rows=1),
-    "grey": picture(301, 70, "L"),
-    "turned by EXIF": turned(),
-    "one pixel": picture(1, 1),
-    "one row": picture(300, 1),
-    "one column": picture(1, 300),
-    "several slots": picture(900, 700),
-}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -22,7 +22,7 @@ from imagenet_ilsvrc_tfds import (
     LabelledBoxes,
 )
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DUMMY = ROOT / "dummy_data"
 BIN = Path(sys.executable).parent
 

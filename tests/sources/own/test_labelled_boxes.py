@@ -7,38 +7,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_datasets as tfds
-from google.protobuf import text_format
 from PIL import Image, ImageOps
 
 from imagenet_ilsvrc_tfds import DatasetError, export
-from tests.support import build_boxes, by_name, encode, notes, pixels, plain, read_file, write
-
-PICTURE = plain("grey", (200, 100))
-
-
-def voc(*boxes, size=(200, 100)):
-    template = "<object><bndbox><ymax>{4}</ymax><xmin>{1}</xmin><xmax>{3}</xmax><ymin>{2}</ymin>"
-    objects = "".join(f"{template}</bndbox><name>{{0}}</name></object>".format(*b) for b in boxes)
-    about = "<filename>stale.png</filename><size><width>{}</width><height>{}</height></size>"
-    return f"<annotation>{about.format(*size)}{objects}</annotation>"
-
-
-def rectlabel(*boxes, size=(200, 100)):
-    objects = [{"label": n, "x_y_w_h": [x, y, r - x + 1, b - y + 1]} for n, x, y, r, b in boxes]
-    return {"filename": "stale.png", "image_w_h": size, "objects": objects}
-
-
-def labelme(*boxes, size=(200, 100)):
-    shapes = [
-        {"label": name, "shape_type": "rectangle", "points": [[r, y], [x, b]]}
-        for name, x, y, r, b in boxes
-    ]
-    return {
-        "imagePath": "stale.png",
-        "imageWidth": size[0],
-        "imageHeight": size[1],
-        "shapes": shapes,
-    }
+from tests.support import build_boxes, by_name, encode, notes, plain, read_file, write
+from tests.support.annotations import PICTURE, labelme, objects, parse_label_map, rectlabel, voc
 
 
 def coco(*boxes, size=(200, 100)):
@@ -58,20 +31,6 @@ FORMATS = {voc: "xml", rectlabel: "json", labelme: "json", coco: "json"}
 @pytest.fixture
 def folder(tmp_path):
     return write(tmp_path / "source/a.jpg", PICTURE).parent
-
-
-def objects(builder):
-    """By image, each object's label and `x, y, x, y` in the stored image's pixels."""
-    names, found = builder.info.features["objects"]["label"].names, {}
-    for name, example in by_name(builder).items():
-        boxes = (
-            np.reshape(example["objects/bbox"], (-1, 2, 2)) * pixels(example["image"][0]).shape[:2]
-        )
-        corners = boxes[..., ::-1].reshape(-1, 4).round(2).tolist()
-        found[name] = [
-            (names[i], *c) for i, c in zip(example["objects/label"], corners, strict=True)
-        ]
-    return found
 
 
 def test_the_panda(cli, tmp_path, data_dir):
@@ -263,13 +222,6 @@ def test_the_split_is_70_to_30_with_one_class_table(tmp_path):
     assert all(boxes[0][0] == f"class {name[:-4]}" for name, boxes in objects(builder).items())
     other = build_boxes(tmp_path / "source", tmp_path / "b", seed=1)
     assert set(by_name(other, "train")) != set(by_name(builder, "train"))
-
-
-def parse_label_map(path):
-    """By protobuf's text parser, as a message of TensorFlow's that has a name and a number."""
-    text = path.read_text(encoding="utf-8").replace("item {", "dim {").replace(" id:", " size:")
-    shape = text_format.Parse(text, tf.TensorShape([]).as_proto())
-    return {item.name: item.size for item in shape.dim}
 
 
 def test_a_label_map_fixes_the_ids_and_any_name_survives(folder, tmp_path, data_dir):

@@ -7,7 +7,7 @@ import pytest
 
 from imagenet_ilsvrc_tfds import IlsvrcConfig, check, verify
 from tests.support import DUMMY, ROOT, TRAIN, TRAIN_LIST, build, files, plain, run, tar, write
-from tests.test_layouts import LAYOUTS, TREE, lay_out
+from tests.support.layouts import LAYOUTS, TREE, lay_out
 
 PILE_DONE = r"os\.rename .*/piles/"
 SHARD_DONE = r"os\.rename .*journal/.*-of-"
@@ -15,7 +15,7 @@ SHARD_DONE = r"os\.rename .*journal/.*-of-"
 
 def watched(pattern, count, command, status=-9):
     stop = "SIGKILL", pattern, count
-    return run("python", "-m", "tests.watched", *stop, *command, status=status, cwd=ROOT)
+    return run("python", "-m", "tests.support.watched", *stop, *command, status=status, cwd=ROOT)
 
 
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])

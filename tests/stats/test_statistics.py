@@ -20,6 +20,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records import example, views
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats import cpu, devices, gpu
+from tests.gpu_pictures import KINDS, add_up
 from tests.support import (
     DUMMY,
     ROOT,
@@ -37,7 +38,6 @@ from tests.support import (
     run,
     write,
 )
-from tests.test_gpu import KINDS, add_up
 
 GOOD = encode(noise(137, 121))
 # libjpeg warns of this one. It is too large for our buffers here, so that libjpeg sees it.
@@ -184,7 +184,7 @@ from imagenet_ilsvrc_tfds.stats import devices
 decoder, engine_batch = stand_ins.doing_nothing(pathlib.Path({str(tmp_path)!r}))
 with contextlib.suppress(devices.GpuUnusable):
     devices.self_test(decoder)
-from tests.test_gpu import KINDS, add_up
+from tests.gpu_pictures import KINDS, add_up
 add_up(decoder, [KINDS["grey"]] * 512)
 print(engine_batch.value)
 """

@@ -1,0 +1,82 @@
+"""Annotation files to build from, and the boxes that were stored."""
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf import text_format
+
+from tests.support import by_name, notes, pixels, plain, write
+
+PICTURE = plain("grey", (200, 100))
+
+
+def voc(*boxes, size=(200, 100)):
+    template = "<object><bndbox><ymax>{4}</ymax><xmin>{1}</xmin><xmax>{3}</xmax><ymin>{2}</ymin>"
+    objects = "".join(f"{template}</bndbox><name>{{0}}</name></object>".format(*b) for b in boxes)
+    about = "<filename>stale.png</filename><size><width>{}</width><height>{}</height></size>"
+    return f"<annotation>{about.format(*size)}{objects}</annotation>"
+
+
+def rectlabel(*boxes, size=(200, 100)):
+    objects = [{"label": n, "x_y_w_h": [x, y, r - x + 1, b - y + 1]} for n, x, y, r, b in boxes]
+    return {"filename": "stale.png", "image_w_h": size, "objects": objects}
+
+
+def labelme(*boxes, size=(200, 100)):
+    shapes = [
+        {"label": name, "shape_type": "rectangle", "points": [[r, y], [x, b]]}
+        for name, x, y, r, b in boxes
+    ]
+    return {
+        "imagePath": "stale.png",
+        "imageWidth": size[0],
+        "imageHeight": size[1],
+        "shapes": shapes,
+    }
+
+
+def objects(builder):
+    """By image, each object's label and `x, y, x, y` in the stored image's pixels."""
+    names, found = builder.info.features["objects"]["label"].names, {}
+    for name, example in by_name(builder).items():
+        boxes = (
+            np.reshape(example["objects/bbox"], (-1, 2, 2)) * pixels(example["image"][0]).shape[:2]
+        )
+        corners = boxes[..., ::-1].reshape(-1, 4).round(2).tolist()
+        found[name] = [
+            (names[i], *c) for i, c in zip(example["objects/label"], corners, strict=True)
+        ]
+    return found
+
+
+def parse_label_map(path):
+    """By protobuf's text parser, as a message of TensorFlow's that has a name and a number."""
+    text = path.read_text(encoding="utf-8").replace("item {", "dim {").replace(" id:", " size:")
+    shape = text_format.Parse(text, tf.TensorShape([]).as_proto())
+    return {item.name: item.size for item in shape.dim}
+
+
+ROW = "0 0.5 0.5 0.2 0.4\n"
+
+
+def lay_out(source, paths):
+    """Each picture ends in its own path, and each XML file's label is its path."""
+    for path in paths.split():
+        if path.endswith(".xml"):
+            write(source / path, voc((path, 1, 1, 9, 9)))
+        else:
+            write(source / path, ROW if path.endswith(".txt") else PICTURE + path.encode())
+
+
+def path_of(example):
+    return example["image"][0][len(PICTURE) :].decode()
+
+
+def splits(builder):
+    return {
+        split: " ".join(sorted(map(path_of, by_name(builder, split).values())))
+        for split in builder.info.splits
+    }
+
+
+def left_out(builder):
+    return sorted(dict(notes(builder, "left_out")))
