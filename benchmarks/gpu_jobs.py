@@ -24,7 +24,6 @@ from PIL import Image
 
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders.class_folders.recipe import FoldersRecipe
 from imagenet_ilsvrc_tfds.engine import build as engine
 from imagenet_ilsvrc_tfds.engine import plan, runners, workspace
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
@@ -34,6 +33,7 @@ from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.records import example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.sources.own.recipes import FoldersRecipe
 from imagenet_ilsvrc_tfds.stats import devices, gpu
 
 SHARD_IMAGES = 1251  # As in ImageNet's 1,024 training shards.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 Photos = list[bytes]
 _LINKS_PER_FILE = 50_000  # ext4 allows 65,000.
@@ -26,7 +26,7 @@ def _at_size(photos: Photos, size: tuple[int, int]) -> Photos:
 
 
 def _names(train: int, validation: int) -> Iterator[str]:
-    for number, wnid in zip(range(train), itertools.cycle(labels.official_wnids())):
+    for number, wnid in zip(range(train), itertools.cycle(facts.official_wnids())):
         yield f"train/{wnid}/{wnid}_{number}.JPEG"
     for number in range(1, validation + 1):
         yield f"val/ILSVRC2012_val_{number:08d}.JPEG"
@@ -58,7 +58,7 @@ def _tars(out: Path, photos: Photos) -> None:
 
     supply = itertools.cycle(photos)
     with (out / "ILSVRC2012_img_train.tar").open("wb") as file:
-        pack(file, map(class_tar, labels.official_wnids()))
+        pack(file, map(class_tar, facts.official_wnids()))
     with (out / "ILSVRC2012_img_val.tar").open("wb") as file:
         pack(file, ((Path(name).name, next(supply)) for name in _names(0, 2000)))
 
@@ -68,8 +68,8 @@ def _parquet(out: Path, photos: Photos) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    label = {wnid: index for index, wnid in enumerate(labels.official_wnids())}
-    classes = iter(labels.official_validation_wnids())
+    label = {wnid: index for index, wnid in enumerate(facts.official_wnids())}
+    classes = iter(facts.official_validation_wnids())
     rows: dict[str, list[dict[str, object]]] = {"train": [], "validation": []}
     for name, photo in zip(_names(30_000, 2000), itertools.cycle(photos)):
         path, in_train = Path(name), name.startswith("train")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from imagenet_ilsvrc_tfds.stats import cpu, gpu
+from imagenet_ilsvrc_tfds.stats import gpu, sums
 
 
 class HostBuffer:
@@ -25,7 +25,7 @@ class HostBuffer:
 
     def sums(self, starts: list[int], pixels: list[int]) -> list[list[int]]:
         images = (self.array[at : at + 3 * n] for at, n in zip(starts, pixels, strict=True))
-        found = (cpu.pixel_sums(image.reshape(1, -1, 3)) for image in images)
+        found = (sums.pixel_sums(image.reshape(1, -1, 3)) for image in images)
         return [[*sums.values, *sums.squares] for sums in found]
 
 

@@ -4,20 +4,17 @@ import os
 
 # Our worker processes need no builder, and TFDS would triple their start-up and memory.
 if "IMAGENET_ILSVRC_WORKER" not in os.environ:
-    from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
-    from imagenet_ilsvrc_tfds.builders.class_folders.config import FoldersConfig
-    from imagenet_ilsvrc_tfds.builders.eval_set.builder import ImagenetEval
-    from imagenet_ilsvrc_tfds.builders.eval_set.config import EvalConfig
-    from imagenet_ilsvrc_tfds.builders.ilsvrc.alias import alias
-    from imagenet_ilsvrc_tfds.builders.ilsvrc.config import IlsvrcConfig
-    from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import map_labels
-    from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
-    from imagenet_ilsvrc_tfds.builders.labelled_boxes.config import BoxesConfig
+    from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders, FoldersConfig
+    from imagenet_ilsvrc_tfds.builders.eval_set import EvalConfig, ImagenetEval
+    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
+    from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig, LabelledBoxes
     from imagenet_ilsvrc_tfds.checking import check
     from imagenet_ilsvrc_tfds.errors import DatasetError
     from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+    from imagenet_ilsvrc_tfds.published.alias import alias
     from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
     from imagenet_ilsvrc_tfds.published.exports.writer import export
+    from imagenet_ilsvrc_tfds.published.labels import map_labels
     from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
     from imagenet_ilsvrc_tfds.published.report.page import write_report
     from imagenet_ilsvrc_tfds.published.verification import verify

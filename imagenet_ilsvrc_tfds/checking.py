@@ -6,17 +6,17 @@ import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.builders import metadata
 from imagenet_ilsvrc_tfds.builders.base import Builder
-from imagenet_ilsvrc_tfds.builders.class_folders.builder import ClassFolders
+from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.builders.eval_set.builder import ImagenetEval
-from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
-from imagenet_ilsvrc_tfds.builders.labelled_boxes.builder import LabelledBoxes
+from imagenet_ilsvrc_tfds.builders.eval_set import ImagenetEval
+from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
 from imagenet_ilsvrc_tfds.engine import build, runners
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Writing
 from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 # By the command that builds each.
 BUILDERS: dict[str, type[Builder]] = {
@@ -60,7 +60,7 @@ def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) ->
     notes = metadata.by_kind([*catalog.notes, *found])
     del notes["skipped"]
     free = storage.free_space(root) if storage.is_local(root) else None
-    official = {} if builder.OWN_IMAGES else labels.OFFICIAL_COUNTS
+    official = {} if builder.OWN_IMAGES else facts.OFFICIAL_COUNTS
     return {
         "ok": (job.skip_bad or not unusable) and (free is None or needed <= free),
         "layout": catalog.layout,

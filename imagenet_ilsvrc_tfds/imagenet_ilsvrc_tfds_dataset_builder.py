@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders import name_lists
 from imagenet_ilsvrc_tfds.builders.base import Builder
-from imagenet_ilsvrc_tfds.builders.ilsvrc import labels, reader, real_labels
-from imagenet_ilsvrc_tfds.builders.ilsvrc.config import PRESETS
-from imagenet_ilsvrc_tfds.builders.ilsvrc.recipe import IlsvrcRecipe
-from imagenet_ilsvrc_tfds.builders.ilsvrc.splits import WNID
+from imagenet_ilsvrc_tfds.builders.ilsvrc import PRESETS
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
+from imagenet_ilsvrc_tfds.sources import name_lists
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, reader, real_labels
+from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID
+from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
 _TEST_IMAGES_PER_CLASS = 50
 
@@ -36,7 +36,7 @@ class ImagenetIlsvrc(Builder):
 
     def _info(self) -> tfds.core.DatasetInfo:
         config = self.builder_config
-        wnids = list(config.classes or labels.official_wnids())
+        wnids = list(config.classes or facts.official_wnids())
         features: dict[str, Any] = {
             "image": tfds.features.Image(encoding_format="jpeg"),
             "label": self._class_label(len(wnids), wnids if config.label_order == "wnid" else None),

@@ -322,8 +322,6 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         self._stored = None
         self.info = self._info()
         self.info.set_file_format(sharding.file_format)
-        # As in every release, wherever the class's code lies.
-        self.info.as_proto.module_name = self.__module__.removesuffix(".builder")
         self._set_class_names(list(job.catalog.classes))
 
         stock_asked = self._settings.writer == "stock"

@@ -11,8 +11,8 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders import name_lists
 from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.sources import name_lists
 
 
 def option(

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from imagenet_ilsvrc_tfds.builders import changes
+from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine.job import Job
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
@@ -68,7 +68,7 @@ def announce(stored: Dataset, job: Job, other_options: str) -> None:
     if other_options:
         log.warning("%s is replaced with other options:\n%s", stored.name, other_options)
     with contextlib.suppress(DatasetError):  # A damaged dataset can still be replaced.
-        if lines := changes.describe(stored, job.catalog):
+        if lines := like.describe(stored, job.catalog):
             log.warning("%s changes:\n%s", stored.name, listing(lines))
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from imagenet_ilsvrc_tfds.builders import like, twins
+from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config, option
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
@@ -14,6 +14,7 @@ from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.sources.own import twins
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)

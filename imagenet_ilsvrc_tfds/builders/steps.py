@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
-from imagenet_ilsvrc_tfds.builders import name_lists
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine import build, plan, runners
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
@@ -17,6 +16,7 @@ from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.stats import devices
 
 

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
 from imagenet_ilsvrc_tfds.records.manifest import Shard
-from imagenet_ilsvrc_tfds.stats import cpu
+from imagenet_ilsvrc_tfds.stats import sums
 
 
 @dataclasses.dataclass
@@ -53,4 +53,4 @@ class Feed:
             for split, paths in files.items()
         }
         train = self.tallies.get("train") if self.stats else None
-        return Written(shards, self.tallies, train.totals.as_metadata(cpu.NAME) if train else {})
+        return Written(shards, self.tallies, train.totals.as_metadata(sums.NAME) if train else {})

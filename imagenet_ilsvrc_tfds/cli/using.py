@@ -4,9 +4,9 @@ import argparse
 import json
 import re
 
-from imagenet_ilsvrc_tfds.builders.ilsvrc import alias
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.published import alias
 from imagenet_ilsvrc_tfds.published.exports.writer import FORMATS, export
 from imagenet_ilsvrc_tfds.published.report.page import write_report
 from imagenet_ilsvrc_tfds.published.verification import verify

@@ -20,7 +20,7 @@ from imagenet_ilsvrc_tfds.engine.tally import Tally
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records import example
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.stats import cpu, devices
+from imagenet_ilsvrc_tfds.stats import devices, sums
 from imagenet_ilsvrc_tfds.stats.sums import Totals
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class _DecodeTask:
         try:
             for record in FILE_FORMATS[self.file.file_format].read(self.file.path):
                 features, warnings = example.decode(record), list[str]()
-                tally.totals.add_image(cpu.image_sums(features["image"][0], warnings))
+                tally.totals.add_image(sums.image_sums(features["image"][0], warnings))
                 tally.notes += [Note("suspect", features["name"][0].decode(), w) for w in warnings]
                 tick(1)
         except BadFile:
@@ -93,10 +93,10 @@ class _DecodeTask:
 
 class Hook:
     def __init__(self, device: devices.Device, runner: runners.Runner, workers: int) -> None:
-        self._runner, self._gpu, self._decoder = runner, None, cpu.NAME
+        self._runner, self._gpu, self._decoder = runner, None, sums.NAME
         if not isinstance(runner, runners.Beam):
             self._gpu = devices.open_gpu(device, workers)
-            self._decoder = self._gpu.name if self._gpu else cpu.NAME
+            self._decoder = self._gpu.name if self._gpu else sums.NAME
         elif device == "gpu":
             self._decoder = _ON_BEAM
         else:
@@ -114,7 +114,7 @@ class Hook:
 
     @property
     def on_cpu(self) -> bool:
-        return self._decoder == cpu.NAME
+        return self._decoder == sums.NAME
 
     def start(self, file: ShardFile) -> None:
         """Hears of a training shard that has just been finished."""

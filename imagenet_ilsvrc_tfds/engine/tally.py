@@ -8,8 +8,7 @@ from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.recipe import Recipe
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.stats import cpu
-from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums
 
 
 class Made(NamedTuple):
@@ -25,7 +24,7 @@ def make(recipe: Recipe, entry: Entry) -> Made:
     warnings: list[str] = []
     try:
         example = recipe.example(entry, notes)
-        sums = cpu.image_sums(example["image"], warnings) if recipe.decodes else None
+        sums = image_sums(example["image"], warnings) if recipe.decodes else None
     except BadFile as error:
         original = entry.name.rpartition("#")[0] if entry.copy else entry.name
         note = Note("skipped", original, error.reason, error.where or entry.image.where)

@@ -2,18 +2,26 @@
 
 import contextlib
 import dataclasses
+import gzip
 import io
 import itertools
 import math
 import tarfile
 import zlib
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO, cast
 
 from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import gzipped, storage, tar_headers
-from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob, MissingBlob, PackedBlob
+from imagenet_ilsvrc_tfds.files import storage, tar_headers
+from imagenet_ilsvrc_tfds.files.blobs import (
+    ArchiveBlob,
+    Blob,
+    Container,
+    FileBlob,
+    MissingBlob,
+    PackedBlob,
+)
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Link, Member
 
 _NESTED = "packed inside another archive"
@@ -34,8 +42,8 @@ def members(
     if isinstance(blob, FileBlob) and is_gzipped(blob):
         # Stamps, and so the digests in built datasets, have a gzip file's time in whole seconds.
         archive = dataclasses.replace(blob, mtime=float(math.floor(blob.mtime)))
-        with storage.open_binary(blob.where) as raw, gzipped.decompressed(raw, blob.where) as file:
-            reader = _Pass(file, archive, keep, tick, gzipped.Gzipped(archive))
+        with storage.open_binary(blob.where) as raw, decompressed(raw, blob.where) as file:
+            reader = _Pass(file, archive, keep, tick, Gzipped(archive))
             yield from reader.members(0, None, blob.where)
     elif isinstance(blob, FileBlob) or (type(blob) is ArchiveBlob and not is_gzipped(blob)):
         archive, start = (blob, 0) if isinstance(blob, FileBlob) else (blob.archive, blob.offset)
@@ -47,7 +55,7 @@ def members(
 
 def is_gzipped(blob: FileBlob | ArchiveBlob) -> bool:
     """By its content: browsers decompress downloads and keep their names."""
-    return storage.read_range(*blob.place(), len(gzipped.MAGIC)) == gzipped.MAGIC
+    return storage.read_range(*blob.place(), len(MAGIC)) == MAGIC
 
 
 def _from_memory(blob: Blob, keep: tuple[str, ...]) -> Iterator[Member]:
@@ -59,8 +67,8 @@ def _from_memory(blob: Blob, keep: tuple[str, ...]) -> Iterator[Member]:
     data = blob.read(limits.LIST_BYTES)
     with contextlib.ExitStack() as stack:
         file: BinaryIO = io.BytesIO(data)
-        if packed := data.startswith(gzipped.MAGIC):
-            file = stack.enter_context(gzipped.decompressed(file, blob.where))
+        if packed := data.startswith(MAGIC):
+            file = stack.enter_context(decompressed(file, blob.where))
         archive = FileBlob(blob.name, blob.size, blob.where.rpartition("/")[0], 0.0)
         for path, member in _Pass(file, archive, keep, lambda size: None).members(
             0, None, blob.where
@@ -79,7 +87,7 @@ class _Pass:
     archive: FileBlob
     keep: tuple[str, ...]
     tick: parallel.Tick
-    container: gzipped.Gzipped | None = None
+    container: "Gzipped | None" = None
 
     def members(self, start: int, length: int | None, where: str) -> Iterator[Member]:
         for path, offset, size, info in tar_headers.read(self.file, start, length, where):
@@ -179,3 +187,35 @@ def _sparse(blob: ArchiveBlob, info: tarfile.TarInfo) -> ArchiveBlob:
     offsets = itertools.accumulate((size for _, size in runs), initial=blob.offset)
     pieces = [(start, offset, size) for (start, size), offset in zip(runs, offsets, strict=False)]
     return _SparseBlob(blob.name, blob.size, blob.archive, blob.offset, pieces)
+
+
+MAGIC = b"\x1f\x8b\x08"
+
+
+class Gzipped(Container):
+    """A member's position is its offset in the decompressed bytes."""
+
+    def run(self, position: int) -> int:
+        return 0
+
+    def read(self, members: Sequence[PackedBlob]) -> Iterator[bytes]:
+        where = self.file.where
+        with storage.open_binary(where) as file, decompressed(file, where) as stream:
+            for member in members:
+                stream.seek(member.position)
+                data = stream.read(member.size)
+                if len(data) < member.size:
+                    raise EOFError("shorter than when it was listed")
+                yield data
+
+
+@contextlib.contextmanager
+def decompressed(file: BinaryIO, where: str) -> Iterator[BinaryIO]:
+    """Seek only forward in it: a step back starts again from the first byte."""
+    try:
+        with gzip.GzipFile(fileobj=file, mode="rb") as stream:
+            yield cast(BinaryIO, stream)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DatasetError(
+            f"{where}: cut or damaged ({error}). Download or copy the archive again."
+        ) from None

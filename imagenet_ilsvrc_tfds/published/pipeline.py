@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 import tensorflow_datasets as tfds
+from array_record.python.array_record_data_source import ArrayRecordDataSource
 from etils import epy
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published import pipeline_examples
+from imagenet_ilsvrc_tfds.published.cropping import Framing
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
-from imagenet_ilsvrc_tfds.published.pipeline_images import Framing
 
 with epy.lazy_imports():
     import tensorflow as tf
@@ -94,7 +94,7 @@ def input_pipeline(
 
     # TFDS refuses to read an empty share, and with `pad` that host must still keep in step.
     idle = pad and not splits[part].num_examples
-    examples = pipeline_examples.read(
+    examples = _examples(
         stored, split if idle else part, shuffle=training, seed=seed, shuffle_buffer=shuffle_buffer
     )
     draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
@@ -213,3 +213,45 @@ def _batched(rows: tf.data.Dataset, size: int, drop_remainder: bool) -> tf.data.
         rows.element_spec,
     )
     return rows.padded_batch(size, None, padding, drop_remainder)
+
+
+_RECORDS_A_READ = 256
+
+
+def _examples(
+    stored: Dataset, split: Any, *, shuffle: bool, seed: int | None, shuffle_buffer: int
+) -> tf.data.Dataset:
+    decoders = {"image": tfds.decode.SkipDecoding()}
+    if stored.manifest.file_format == "array_record":
+        info = stored.builder.info
+        records = _by_index(info.splits[split].file_instructions, shuffle, seed)
+        return records.map(lambda r: info.features.deserialize_example(r, decoders=decoders))
+    examples = stored.builder.as_dataset(
+        split=split,
+        shuffle_files=shuffle,
+        decoders=decoders,
+        read_config=tfds.ReadConfig(
+            shuffle_seed=seed,
+            shuffle_reshuffle_each_iteration=True,
+            interleave_cycle_length=16 if shuffle else 1,
+            try_autocache=False,
+            skip_prefetch=True,
+        ),
+    )
+    return examples.shuffle(shuffle_buffer, seed=seed) if shuffle else examples
+
+
+def _by_index(parts: list[Any], shuffle: bool, seed: int | None) -> tf.data.Dataset:
+    """tf.data has no reader for ArrayRecord. Random access makes up for it: a full shuffle."""
+    source = ArrayRecordDataSource(parts)
+    indices = tf.data.Dataset.range(len(source))
+    if shuffle:
+        indices = indices.shuffle(len(source), seed=seed)
+
+    def fetch(some: Any) -> Any:
+        return np.array(source.__getitems__(some.tolist()), object)
+
+    batches = indices.batch(_RECORDS_A_READ).map(
+        lambda some: tf.ensure_shape(tf.numpy_function(fetch, [some], tf.string), [None])
+    )
+    return batches.prefetch(2).unbatch().apply(tf.data.experimental.assert_cardinality(len(source)))

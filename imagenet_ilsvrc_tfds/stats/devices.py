@@ -18,7 +18,7 @@ import numpy as np
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.stats import cpu, gpu
+from imagenet_ilsvrc_tfds.stats import gpu, sums
 from imagenet_ilsvrc_tfds.stats.gpu import GpuDecoder
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ def self_test(decoder: GpuDecoder) -> None:
     ramp = np.add.outer(np.arange(96), np.arange(128)).astype(np.uint8)
     jpeg = codec.encode_jpeg(np.dstack([ramp, ramp // 4, 255 - ramp]), 90)
     found = decoder.add_up([np.frombuffer(jpeg, np.uint8)] * gpu.BATCH_IMAGES, lambda _: None)
-    expected = cpu.image_sums(jpeg)
+    expected = sums.image_sums(jpeg)
     error = np.divide(found.values, found.pixels) - np.divide(expected.values, expected.pixels)
     if found.cpu_fallbacks or np.abs(error).max() > 1:
         raise GpuUnusable(f"{decoder.name} got a test picture wrong; is nvJPEG installed?")

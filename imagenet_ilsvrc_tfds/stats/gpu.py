@@ -16,8 +16,7 @@ from typing import Any, Protocol
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records import views
-from imagenet_ilsvrc_tfds.stats import cpu
-from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums
 
 BATCH_IMAGES = 512
 BUFFER_BYTES = 512 << 20
@@ -160,7 +159,7 @@ class GpuDecoder:
 
 def _on_the_cpu(jpeg: views.View) -> ImageSums:
     warnings: list[str] = []
-    sums = cpu.image_sums(jpeg.tobytes(), warnings)
+    sums = image_sums(jpeg.tobytes(), warnings)
     if warnings:
         raise BadFile(warnings[0])
     return sums

@@ -5,12 +5,12 @@ import itertools
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from imagenet_ilsvrc_tfds.builders.ilsvrc import labels
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 
 def write(folder, photos, *, train, files, row_group):
     """`train` images in so many files, and a twentieth as many for validation in one."""
-    wnids, supply = labels.official_wnids(), itertools.cycle(photos)
+    wnids, supply = facts.official_wnids(), itertools.cycle(photos)
     (folder / "data").mkdir(parents=True)
     for split, count, parts in ("train", train, files), ("validation", train // 20, 1):
         for part in range(parts):
@@ -20,7 +20,7 @@ def write(folder, photos, *, train, files, row_group):
                     wnid = wnids[number % len(wnids)]
                     path = f"{wnid}_{number}_{wnid}.JPEG"
                 else:
-                    wnid = labels.official_validation_wnids()[number - 1]
+                    wnid = facts.official_validation_wnids()[number - 1]
                     path = f"ILSVRC2012_val_{number:08d}_{wnid}.JPEG"
                 image = {"bytes": next(supply), "path": path}
                 rows.append({"image": image, "label": wnids.index(wnid)})

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.builders import changes
+from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from tests.support import build_boxes, build_folders, by_name, notes, plain, write
@@ -78,7 +78,7 @@ def test_changes_name_the_labels_and_images_that_move(pets, data_dir):
 
     def describe(*classes):
         splits = {split: [Entry(n, None, None) for n in some] for split, some in names.items()}
-        return changes.describe(Dataset(builder), Catalog("", dict.fromkeys(classes), splits))
+        return like.describe(Dataset(builder), Catalog("", dict.fromkeys(classes), splits))
 
     assert describe("ant", "dog") == []
     names["test"].append(moved := names["train"].pop())

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, FoldersConfig, IlsvrcConfig
-from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import official_wnids
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import official_wnids
 from tests.support import (
     DEVKIT_ORDER,
     DUMMY,

@@ -22,7 +22,7 @@ from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.records import example, tfrecord
-from imagenet_ilsvrc_tfds.stats import cpu
+from imagenet_ilsvrc_tfds.stats import sums
 from tests.support import encode, noise, parse, write
 
 
@@ -193,7 +193,7 @@ def test_a_damaged_jpeg_is_refused_or_tensorflow_decodes_it(decoding):
         try:
             stored = prepare(bytes(data), Treatment(None, 90, decoded_later=decoding)).jpeg
             if decoding:
-                cpu.image_sums(stored)
+                sums.image_sums(stored)
         except BadFile:
             continue
         assert tf.io.decode_jpeg(stored, channels=3).shape[2] == 3

@@ -7,7 +7,7 @@ from PIL import Image
 
 from examples import evaluate, train_keras
 from imagenet_ilsvrc_tfds import DatasetError, input_pipeline
-from imagenet_ilsvrc_tfds.builders.ilsvrc.labels import official_wnids
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import official_wnids
 from tests.support import (
     DUMMY,
     build,

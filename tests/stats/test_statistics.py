@@ -19,7 +19,7 @@ from imagenet_ilsvrc_tfds import DatasetError
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records import example, views
 from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.stats import cpu, devices, gpu
+from imagenet_ilsvrc_tfds.stats import devices, gpu, sums
 from tests.gpu_pictures import KINDS, add_up
 from tests.support import (
     DUMMY,
@@ -94,7 +94,7 @@ def test_pixel_statistics_equal_numpys(built):
 
 def test_sums_stay_exact_on_a_large_bright_image():
     values = np.tile(noise(500, 500) | 0xF0, (6, 8, 1))
-    assert flat(cpu.pixel_sums(values)) == exact(values)
+    assert flat(sums.pixel_sums(values)) == exact(values)
 
 
 @settings(max_examples=40)

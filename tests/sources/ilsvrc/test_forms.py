@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check, parallel
-from imagenet_ilsvrc_tfds.builders.ilsvrc import reader
 from imagenet_ilsvrc_tfds.files import parquet
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
+from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
 from tests.support import build, by_name, notes, records, repacking, write
 from tests.support.forms import FORMS, STANDARD, WITH_BOXES, WITHOUT_TEST
 from tests.support.repacking import CLASSES, HUB, IMAGES, WNIDS, add_devkit

@@ -8,7 +8,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import DatasetError, export
-from imagenet_ilsvrc_tfds.builders import pairing
+from imagenet_ilsvrc_tfds.sources.own import pairing
 from tests.support import build_boxes, by_name, notes, plain, read_file, write
 from tests.support.annotations import (
     PICTURE,

@@ -1,1 +1,0 @@
-"""`class_folders`: a user's own images, with one class each."""

@@ -1,1 +1,0 @@
-"""`imagenet_ilsvrc`: the ILSVRC download, in every form."""

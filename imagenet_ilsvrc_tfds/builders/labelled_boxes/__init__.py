@@ -1,1 +1,0 @@
-"""`labelled_boxes`: a user's own images, with boxes."""

@@ -1,0 +1,1 @@
+"""ImageNet, in every form of download."""

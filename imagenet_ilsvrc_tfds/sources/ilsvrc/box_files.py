@@ -1,0 +1,67 @@
+"""Finding each image's box file. It is paired by name: the `<filename>` inside may be `%s`."""
+
+import logging
+import re
+from collections.abc import Iterator
+
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import archives
+from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download
+from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID
+
+log = logging.getLogger(__name__)
+
+# The 2012 archives unpack to <wnid>/ and val/, which people often put into a folder of their own.
+_UNPACKED = re.compile(r"n\d{8}|val|.*(bbox|bounding|boxes|annotation).*", re.IGNORECASE)
+_OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
+
+
+def attach(download: Download, splits: dict[str, list[Entry]], pool: parallel.Pool) -> None:
+    """Records that came with boxes of their own keep those."""
+    if download.parts and any(entry.boxes for entries in splits.values() for entry in entries):
+        return
+    if download.annotations:
+        tops = [download.annotations]
+    else:
+        places = download.places if download.parts else download.places[:1]
+        tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
+    found = list(_below(tops))
+    listings = [folder.files() for folder in found if not WNID.fullmatch(folder.name)]
+    listings += archives.list_all([f for f in found if WNID.fullmatch(f.name)], pool)
+    files = {
+        path.rpartition("/")[2][:-4]: blob
+        for listing in listings
+        for path, blob in listing.items()
+        if path[-4:].lower() == ".xml"
+    }
+    if not files:
+        return
+    for entries in splits.values():
+        for entry in entries:
+            entry.boxes = files.get(entry.name.removesuffix(".JPEG"))
+
+
+def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
+    labelled = [split for split in splits if split != "unlabelled"]
+    without = [split for split in labelled if not any(entry.boxes for entry in splits[split])]
+    if without == labelled:
+        records = "in its records, " if download.parts else ""
+        raise DatasetError(
+            f"{download.places[0].where} has no box file for any image. Looked {records}in "
+            "Annotations/CLS-LOC, and for the unpacked ILSVRC2012_bbox archives, which are paired "
+            "by ILSVRC's names. Add them, or turn `bboxes` off."
+        )
+    if without:
+        log.warning("No %s image has a box file.", without[0])
+
+
+def _below(folders: list[Folder], depth: int = 3) -> Iterator[Folder]:
+    """The folders down to those of the classes."""
+    for folder in folders:
+        if not _OTHER_TASKS.fullmatch(folder.name):
+            yield folder
+            if depth and not WNID.fullmatch(folder.name):
+                yield from _below(list(folder.folders().values()), depth - 1)

@@ -1,0 +1,99 @@
+"""WebDataset shards, as timm publishes them: `<key>.jpg`, `<key>.cls` and `<key>.json`."""
+
+import collections
+import functools
+import json
+from collections.abc import Iterator, Sequence
+
+from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import tars, text
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
+
+_NAME = rf"(.*[-_])?{numbered.SPLIT}[-_](?P<index>\d{{1,6}})(-of-(?P<count>\d{{1,6}}))?\.tar(\.gz)?"
+_IMAGES = ("jpg", "jpeg", "png", "webp")
+
+
+def find(folder: Folder, request: Request) -> Download | None:
+    files = numbered.files_in(folder)
+    if not numbered.any_named(files, _NAME):
+        return None
+    lengths = _lengths(folder.files().get("_info.json"))
+    counts = {split: len(some) for split, some in lengths.items()}
+    found = numbered.by_split(files, _NAME, request.wants, counts)
+    listed = folder.files().get("labels.txt")
+    classes = [line for _, line in text.lines(listed)] if listed else []
+    classes = classes if all(map(image_folders.WNID.fullmatch, classes)) else []
+    list_rows = functools.partial(_rows, boxes=request.wants_boxes)
+    parts = [
+        # A split called test is ILSVRC's, or was taken out of train.
+        Part(file, None if split == "test" else split, list_rows, length, classes)
+        for split, some in found.items()
+        for file, length in zip(some, lengths.get(split) or [None] * len(some), strict=True)
+    ]
+    return Download("WebDataset shards", [folder], parts=parts) if parts else None
+
+
+def _lengths(info: Blob | None) -> dict[str, list[int | None]]:
+    """The number of samples in each shard of each split."""
+    try:
+        about = json.loads(text.read(info))["splits"] if info else {}
+        return {
+            "validation" if split == "val" else split: [int(n) for n in each["shard_lengths"]]
+            for split, each in about.items()
+        }
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise DatasetError(
+            f"{info and info.where}: expected the shard_lengths of each split ({error!r}). "
+            "Download it again, or remove it."
+        ) from None
+
+
+def _rows(file: FileBlob, classes: Sequence[str], *, boxes: bool) -> Iterator[Row]:
+    samples: dict[str, dict[str, Blob]] = collections.defaultdict(dict)
+    for path, member in tars.members(file, (".cls", ".json")):
+        folder, slash, name = path.rpartition("/")
+        key, _, kind = name.partition(".")  # The first dot ends the key.
+        if member is None or not key or not kind:
+            continue
+        sample = samples[folder + slash + key]
+        if not isinstance(member, Blob) or sample.setdefault(kind.lower(), member) is not member:
+            raise DatasetError(
+                f"{file.where}: {path} is a link, or occurs twice. Write the shard again."
+            )
+    for key, sample in samples.items():
+        try:
+            yield _row(key, sample, boxes)
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise DatasetError(
+                f"{file.where}: the sample {key} has {', '.join(sample)}; expected an image, and "
+                f"its label in .cls or .json ({error}). Download or write the shard again."
+            ) from None
+
+
+def _row(key: str, sample: dict[str, Blob], boxes: bool) -> Row:
+    image = next((sample[kind] for kind in _IMAGES if kind in sample), None)
+    if image is None:
+        raise ValueError("no image")
+    about = json.loads(sample["json"].read(limits.LIST_BYTES)) if "json" in sample else {}
+    label = about.get("label") if type(about.get("label")) is int else None
+    if "cls" in sample:
+        said, stated = text.read(sample["cls"]).strip(), label
+        label = said if image_folders.WNID.fullmatch(said) else int(said)
+        if isinstance(label, int) and stated not in (None, label):
+            raise ValueError(f".cls says {label} and .json says {stated}")
+    name = key if rows.real_name(key) else str(about.get("filename") or key)
+    corners = about.get("bboxes", ()) if boxes else ()
+    found = rows.annotation((float(b), float(a), float(d), float(c)) for a, b, c, d in corners)
+    return Row(name, label, image, found)

@@ -1,0 +1,183 @@
+"""Finding the download, in whichever layout or form it has."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.files import archives, tars
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
+from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import (
+    built,
+    classic,
+    hub_cache,
+    hub_parquet,
+    hub_tarballs,
+    webdataset,
+)
+
+Finder = Callable[[Folder, Request], Download | None]
+
+_WRAPPER = re.compile(r"ilsvrc|imagenet|kaggle", re.IGNORECASE)
+_PACKED_TREE = r"(ILSVRC201\d_CLS-LOC|imagenet_object_localization).*"
+_FOLDER_NAMES = {"train": "train", "validation": "val", "unlabelled": "test"}
+_SHARD = re.compile(r".*(-of-\d+.*|[-_]\d+\.tar(\.gz)?)").fullmatch
+_PACKED_DEVKITS = ("devkit.tar.gz", "devkit_t12.tar.gz")
+
+
+def _tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
+    images = folder.find("Data", "CLS-LOC")
+    if images and (images.find("train") or images.find("val")):
+        found = {split: images.find(name) for split, name in _FOLDER_NAMES.items()}
+        return Download(
+            "CLS-LOC tree",
+            [folder],
+            {split: inner for split, inner in found.items() if inner and request.wants(split)},
+            lists=folder.find("ImageSets", "CLS-LOC"),
+            annotations=folder.find("Annotations", "CLS-LOC"),
+        )
+    inner = [f for name, f in folder.folders().items() if depth and _WRAPPER.search(name)]
+    download = _only((f.where, _tree(f, request, depth - 1)) for f in inner)
+    if download:
+        download.places.append(folder)
+    return download
+
+
+def _splits(folder: Folder, request: Request) -> Download | None:
+    """Each split is its 2012 tar, or else a folder, as one of them is often unpacked alone."""
+    download = Download("", [folder])
+    kinds: dict[str, None] = {}
+    for split, name in _FOLDER_NAMES.items():
+        if not request.wants(split) or (split == "unlabelled" and not kinds):
+            continue
+        stems = f"ILSVRC2012_img_{name}", f"ILSVRC2012_img_{name}_v10102019"
+        if packed := _files(folder, rf"({'|'.join(stems)})\.tar"):
+            kinds["2012 tars"] = None
+            download.archives.append(packed[-1])
+            download.folders[split] = tars.open_tar(packed[-1])
+            continue
+        candidates = filter(None, map(folder.find, (name, *stems, split)))
+        if found := next((f for f in candidates if not _is_not_for_images(f)), None):
+            kinds["split folders"] = None
+            download.folders[split] = found
+    download.layout = " and ".join(kinds)
+    return download if kinds else None
+
+
+def _is_not_for_images(folder: Folder) -> bool:
+    """The validation boxes unpack into a folder called val, too, and shards lie in such folders."""
+    if folder.folders():
+        return False
+    names = folder.files()
+    if any(name.lower().endswith((".jpeg", ".jpg")) for name in names):
+        return False
+    return {name.rpartition(".")[2] for name in names} == {"xml"} or any(map(_SHARD, names))
+
+
+def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | None:
+    keep = (*devkit.TABLES, *_PACKED_DEVKITS, *[".xml"] * request.config.bboxes)
+    needed = {
+        "Annotations/CLS-LOC/": request.wants_boxes,
+        "CLS-LOC/test/": request.wants("unlabelled"),
+    }
+    inside = archives.open_archive(archive, keep, [part for part in needed if not needed[part]])
+    download = _tree(inside, request) or _splits(inside, request)
+    if download:
+        download.layout += f" in {archive.name}"
+        download.places.append(folder)
+    return download
+
+
+def _archive_named(pattern: str) -> Finder:
+    def find(folder: Folder, request: Request) -> Download | None:
+        return _only((f.where, _packed(f, folder, request)) for f in _files(folder, pattern))
+
+    return find
+
+
+def _or_in_hub_cache(finder: Finder) -> Finder:
+    def find(top: Folder, request: Request) -> Download | None:
+        above: list[Folder] = []
+        for folder in hub_cache.descend(top):
+            if download := finder(folder, request):
+                download.places += above
+                return download
+            above.insert(0, folder)
+        return None
+
+    return find
+
+
+# In order of preference: what is looked for, and how.
+LAYOUTS: dict[str, Finder] = {
+    "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _tree,
+    "ILSVRC2012_img_train.tar and ILSVRC2012_img_val.tar, or train/<wnid>/ and val/": _splits,
+    "ILSVRC201x_CLS-LOC.tar": _archive_named(_PACKED_TREE + r"\.tar"),
+    "Kaggle's zip, under any name": _archive_named(r"(?!.*devkit).*\.zip"),
+    "ILSVRC201x_CLS-LOC.tar.gz": _archive_named(_PACKED_TREE + r"\.(tar\.gz|tgz)"),
+    "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
+    "classic records: train-00000-of-01024": classic.find,
+    "Hugging Face's data/train-00000-of-00294.parquet": _or_in_hub_cache(hub_parquet.find),
+    "Hugging Face's data/train_images_0.tar.gz": _or_in_hub_cache(hub_tarballs.find),
+    "WebDataset shards: imagenet1k-train-0000.tar": _or_in_hub_cache(webdataset.find),
+}
+
+
+def locate(request: Request) -> Download:
+    """The source is the folder with the download, a part of its tree, or one archive."""
+    path = request.source.path.removesuffix("/Data/CLS-LOC")
+    if archive := file_at(path):
+        return _locate_archive(archive, request)
+    folder = open_folder(path)
+    if folder.name == "Data" and "CLS-LOC" in folder.folders():
+        folder = open_folder(posixpath.dirname(path))
+    for find in LAYOUTS.values():
+        if download := find(folder, request):
+            inner_part = download.layout == "CLS-LOC tree" or folder.name == "data"
+            if inner_part and len(download.places) == 1:
+                download.places.append(open_folder(posixpath.dirname(folder.where)))
+            return download
+    found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
+    raise DatasetError(
+        f"No ImageNet download in {folder.where}. Looked there for:\n{listing(list(LAYOUTS))}\n"
+        f"Found:\n{listing(found or ['nothing'])}\n"
+        "Give the folder that holds one of these as the source (`manual_dir`)."
+    )
+
+
+def _locate_archive(archive: FileBlob, request: Request) -> Download:
+    name = archive.name
+    if re.match(r"ILSVRC2012_img_|(train|val|test)_images", name) or (
+        _SHARD(name) and re.search("train|val|test", name)
+    ):
+        raise DatasetError(f"{archive.where} is one part of the download. Give its folder.")
+    is_archive = name.lower().endswith(archives.SUFFIXES)
+    download = _packed(archive, open_folder(archive.folder), request) if is_archive else None
+    if download is None:
+        raise DatasetError(
+            f"{archive.where} holds no ImageNet download. Give a folder, or an archive with "
+            "ILSVRC/Data/CLS-LOC in it."
+        )
+    return download
+
+
+def _files(folder: Folder, pattern: str) -> list[FileBlob]:
+    files, match = folder.files(), re.compile(pattern, re.IGNORECASE).fullmatch
+    named: list[Blob] = [files[name] for name in sorted(filter(match, files))]
+    for blob in named:
+        if not isinstance(blob, FileBlob):
+            reason = getattr(blob, "reason", "packed inside another archive")
+            raise DatasetError(f"{blob.where}: {reason}. Restore or unpack it.")
+    return [blob for blob in named if isinstance(blob, FileBlob)]
+
+
+def _only(candidates: Iterable[tuple[str, Download | None]]) -> Download | None:
+    found = {where: download for where, download in candidates if download}
+    if len(found) > 1:
+        raise DatasetError(
+            f"There are several downloads:\n{listing(list(found))}\nGive one of them as the source."
+        )
+    return next(iter(found.values()), None)
