@@ -3,7 +3,6 @@
 python -m benchmarks.gpu_jobs JSON, with the fields of `Setting` and the job's name
 """
 
-import contextlib
 import dataclasses
 import functools
 import io
@@ -24,15 +23,12 @@ from PIL import Image
 
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import build as engine
-from imagenet_ilsvrc_tfds.engine import plan, runners, workspace
+from imagenet_ilsvrc_tfds.engine import means, plan, runners, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
-from imagenet_ilsvrc_tfds.engine.hook import Hook
-from imagenet_ilsvrc_tfds.engine.job import Job
-from imagenet_ilsvrc_tfds.files.blobs import FileBlob
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
-from imagenet_ilsvrc_tfds.records import example
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.sources.own.recipes import FoldersRecipe
 from imagenet_ilsvrc_tfds.stats import devices, gpu
 
@@ -51,7 +47,7 @@ class Setting:
     def decoder(self) -> gpu.GpuDecoder:
         if self.rehearse:
             return stand_ins.on_the_cpu(self.workers)
-        return devices.open_gpu("gpu", self.workers)
+        return devices.open_gpu("gpu", self.workers, 0, "tfrecord")
 
     def repeated(self, count: int) -> list[bytes]:
         return list(itertools.islice(itertools.cycle(self.photos), count))
@@ -76,7 +72,7 @@ def build(
     workers: int,
     device: gpu.GpuDecoder | str | None,
     shard_images: int = SHARD_IMAGES,
-) -> engine.Written:
+) -> writing.Written:
     """The engine's whole build of a training split that repeats the photographs.
 
     The means are made by `device`: a decoder that is already open, "cpu", or None for no means.
@@ -85,21 +81,24 @@ def build(
     blobs = []
     for number, photo in enumerate(photos):
         (source / f"{number}.jpg").write_bytes(photo)
-        blobs.append(FileBlob(f"{number}.jpg", len(photo), str(source), 0.0))
+        blobs.append(open_file(source / f"{number}.jpg"))
     entries = [Entry(f"{n}.jpg", "photo", blobs[n % len(blobs)]) for n in range(images)]
     catalog = Catalog("photographs", {"photo": "photo"}, {"train": entries})
     recipe = FoldersRecipe({"photo": 0}, Treatment(None, 90), None, 0)
     sharding = plan.Sharding(
-        "tfrecord", "{}-{}-{}".format, lambda _, n: -(-n // shard_images), None
+        "tfrecord",
+        "class_folders-{}.tfrecord-{:05d}-of-{:05d}".format,
+        lambda _, n: -(-n // shard_images),
+        None,
     )
     decoder = device if isinstance(device, gpu.GpuDecoder) else None
-    with parallel.Pool(workers) as pool, workspace.building(f"{source}/built") as work:
-        job, runner = Job(catalog, recipe, False, pool), runners.Processes(pool)
+    with parallel.Pool(workers) as pool:
+        planned, runner = plan.Plan(catalog, recipe, sharding, False, pool), runners.Runner(pool)
         with mock.patch.object(devices, "open_gpu", return_value=decoder):
-            hooked = Hook("auto", runner, workers) if device else contextlib.nullcontext()
-        with hooked as hook:
-            shards = engine.shards_of(job, work, sharding, hook)
-            return engine.run(job, work, shards, sharding, runner, hook)
+            hook = means.Hook(planned, "auto" if device else None, runner)
+        with hook:
+            work = Workspace(f"{source}/built")
+            return writing.Writer(planned, work, runner, hook, lambda: None).run()
 
 
 def _building(setting: Setting, device: gpu.GpuDecoder | str | None) -> Work:

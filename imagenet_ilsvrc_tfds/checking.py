@@ -4,17 +4,19 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders import metadata
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.eval_set import ImagenetEval
+from imagenet_ilsvrc_tfds.builders.job import Job
 from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
-from imagenet_ilsvrc_tfds.engine import build, runners
+from imagenet_ilsvrc_tfds.engine import build, runners, unusable, writing
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.engine.writing import Writing
 from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
@@ -49,20 +51,21 @@ def check(
 
 def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) -> dict[str, Any]:
     root = str(builder.data_dir_root)
-    with builder.planning(download, only_looking=True) as (job, _):
-        catalog = job.catalog
+    job = Job(builder, download)
+    with parallel.Pool(builder.settings.workers) as pool:
+        plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
+        catalog, recipe = plan.catalog, plan.recipe.decoding()
         archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)
-        shards = build.shards_of(job, Workspace(root), builder.sharding(download))
-        every, runner = {shard.file.name for shard in shards}, runners.Processes(job.pool)
-        needed = Writing.plan(shards, every, job.recipe, job.sequential, runner).room()
-        found = job.scan(job.recipe.decoding()) if deep else job.unusable_at_sight()
-    unusable = [note for note in found if note.kind == "skipped"]
+        with_spill = writing.spills(plan, recipe, runners.Runner(pool))
+        needed = writing.space_needed(plan, Workspace(root), with_spill)
+        found = unusable.scan(plan, recipe) if deep else unusable.in_listing(plan)
+    bad = [note for note in found if note.kind == "skipped"]
     notes = metadata.by_kind([*catalog.notes, *found])
     del notes["skipped"]
-    free = storage.free_space(root) if storage.is_local(root) else None
+    free = storage.free_space(root)
     official = {} if builder.OWN_IMAGES else facts.OFFICIAL_COUNTS
     return {
-        "ok": (job.skip_bad or not unusable) and (free is None or needed <= free),
+        "ok": (plan.skip_bad or not bad) and (free is None or needed <= free),
         "layout": catalog.layout,
         "classes": len(catalog.classes),
         "images": {
@@ -74,6 +77,6 @@ def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) ->
             for split, entries in catalog.splits.items()
         },
         "space": {"data_dir": root, "needed": needed, "free": free},
-        "unusable": [{"name": note.where, "reason": note.reason} for note in unusable],
+        "unusable": [{"name": note.where, "reason": note.reason} for note in bad],
         **notes,
     }

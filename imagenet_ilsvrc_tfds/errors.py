@@ -1,9 +1,17 @@
 """The errors that a user can act on. Anything else that escapes is a bug."""
 
+import contextlib
 import errno
-from collections.abc import Sequence
+import importlib.util
+from collections.abc import Iterator, Sequence
 
 SHOWN = 20
+_REMEDIES: dict[int | None, str] = {
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "Free some space"),
+    **dict.fromkeys([errno.EACCES, errno.EPERM, errno.EROFS], "Get access or use another folder"),
+    errno.EIO: "Check the disk or the mount",
+    errno.EMFILE: "Raise `ulimit -n`",
+}
 
 
 class DatasetError(Exception):
@@ -26,12 +34,23 @@ class BadFile(DatasetError):
         return f"{self.where}: {self.reason}" if self.where else self.reason
 
 
+@contextlib.contextmanager
+def naming(path: str) -> Iterator[None]:
+    """The error of a read or a write on an open file has no file name. This gives it one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno:
+            error.filename = error.filename or path
+        raise
+
+
 def explained(error: BaseException) -> str:
     """The message of a `DatasetError` or an `OSError`, with its notes."""
     text = str(error)
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
-        remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        remedy = _REMEDIES.get(error.errno, "Check that path and its file system")
         text = f"{where}{error.strerror}. {remedy}, and run this again."
     return "\n".join([text, *getattr(error, "__notes__", [])])
 
@@ -40,3 +59,8 @@ def listing(items: Sequence[str], most: int = SHOWN) -> str:
     """Indented lines for a message, shortened to `most`."""
     rest = [f"... and {len(items) - most:,} more"] if len(items) > most else []
     return "\n".join(f"  {item}" for item in [*items[:most], *rest])
+
+
+def require_tensorflow(what: str) -> None:
+    if not importlib.util.find_spec("tensorflow"):
+        raise DatasetError(f"{what} needs TensorFlow, which is missing: pip install tensorflow")

@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.ilsvrc import PRESETS
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
@@ -55,7 +55,7 @@ class ImagenetIlsvrc(Builder):
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _catalog(self, source: Source) -> Catalog:
+    def catalog(self, source: Source) -> Catalog:
         config = self.builder_config
         catalog = reader.read(source, config)
         if config.real_labels:
@@ -105,7 +105,7 @@ class ImagenetIlsvrc(Builder):
             )
         return size
 
-    def _recipe(self, labels: dict[str, int]) -> Recipe:
+    def recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         treatment = Treatment(config.resize, config.quality)
         real = real_labels.relabelled(config.real_labels, labels) if config.real_labels else None

@@ -1,6 +1,8 @@
 """The largest inputs that are accepted."""
 
 IMAGE_BYTES = 256 << 20
+# A Parquet row group may have IMAGE_BYTES, and this much more for each of its rows.
+PARQUET_ROW_BYTES = 512 << 10
 IMAGE_PIXELS = 256_000_000
 ANNOTATION_BYTES = 64 << 20
 COCO_BYTES = 1 << 30

@@ -12,7 +12,7 @@ from imagenet_ilsvrc_tfds.builders.like import Splits
 from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig, path_text
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.augment import FILL_MODES, Augmentation
@@ -119,8 +119,8 @@ class ClassFolders(OwnBuilder):
                 )
         return new
 
-    def _catalog(self, source: Source) -> Catalog:
-        catalog = super()._catalog(source)
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
         # Only now, so that no variant of a test image reaches training.
         if train := catalog.splits.get("train"):
             catalog.splits["train"] = [
@@ -130,7 +130,7 @@ class ClassFolders(OwnBuilder):
             ]
         return catalog
 
-    def _recipe(self, labels: dict[str, int]) -> Recipe:
+    def recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         augmentation = config.augmentation() if config.copies > 1 else None
         return FoldersRecipe(labels, self._treatment(), augmentation, config.seed)

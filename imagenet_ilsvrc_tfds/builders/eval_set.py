@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config, option
 from imagenet_ilsvrc_tfds.builders.own import path_text
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files.archives import open_source
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source, open_folder
@@ -47,7 +47,7 @@ class ImagenetEval(Builder):
     MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds a folder per class, named by WNID or number."
     OWN_IMAGES = True
 
-    def _catalog(self, source: Source) -> Catalog:
+    def catalog(self, source: Source) -> Catalog:
         config = self.builder_config
         if config.like:
             classes = _classes_of(Dataset(config.like, self.data_dir_root))
@@ -57,7 +57,7 @@ class ImagenetEval(Builder):
             classes = {wnid: wnid for wnid in facts.official_wnids()}
         return eval_set.read(open_source(source), classes)
 
-    def _recipe(self, labels: dict[str, int]) -> Recipe:
+    def recipe(self, labels: dict[str, int]) -> Recipe:
         config = self.builder_config
         treatment = Treatment(config.resize, config.quality)
         return IlsvrcRecipe(labels, treatment, bboxes=False, file_name=False)

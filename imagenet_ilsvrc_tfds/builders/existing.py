@@ -10,11 +10,13 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.engine.job import Job
+from imagenet_ilsvrc_tfds.engine import workspace
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, FileBlob, PackedBlob
-from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.files.blobs import Member
+from imagenet_ilsvrc_tfds.files.staging import work_folder
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -57,46 +59,49 @@ def reuse(stored: Dataset, num_shards: int | None) -> None:
         )
     ):
         log.warning("It keeps the shards that it has. For %d, add --overwrite.", num_shards)
-    if storage.store(folder).stat(f"{work_folder(folder)}/request.json"):
+    if workspace.request_for(folder):
         log.warning(
             "%s holds an unfinished --overwrite. Run that again, or delete it.", work_folder(folder)
         )
 
 
-def announce(stored: Dataset, job: Job, other_options: str) -> None:
+def announce(stored: Dataset, catalog: Catalog, other_options: str) -> None:
     """Says how the dataset that is about to be replaced differs from the new one."""
     if other_options:
         log.warning("%s is replaced with other options:\n%s", stored.name, other_options)
     with contextlib.suppress(DatasetError):  # A damaged dataset can still be replaced.
-        if lines := like.describe(stored, job.catalog):
+        if lines := like.describe(stored, catalog):
             log.warning("%s changes:\n%s", stored.name, listing(lines))
 
 
-def require_same_source(stored: Dataset, job: Job, source: str) -> None:
-    if stored.metadata["source"]["digest"] not in _digests(job):
+def require_same_source(stored: Dataset, plan: Plan, source: str) -> None:
+    if stored.metadata["source"]["digest"] not in _digests(plan):
         raise DatasetError(
             f"{source} has changed since {stored.folder} was built (files were added, removed or "
             f"saved again), or is another source.\n{REBUILD}"
         )
 
 
-def _digests(job: Job) -> Iterator[str]:
-    yield job.source_digest()
-    # Release 1.0.0 took whole seconds as the time of a .tar.gz, or of an archive given as a file.
-    for entry in job.entries():
+def _digests(plan: Plan) -> Iterator[str]:
+    yield plan.source_digest
+    # Release 1.0.0 took whole seconds as the time of an archive that was given as a file.
+    for entry in plan.entries:
         for blob in entry.image, entry.boxes:
-            if isinstance(blob, ArchiveBlob | PackedBlob):
-                file: FileBlob = (
-                    blob.archive if isinstance(blob, ArchiveBlob) else blob.container.file
-                )
-                file.mtime = float(int(file.mtime))
-    yield dataclasses.replace(job).source_digest()  # A job remembers its digest.
+            if isinstance(blob, Member) and blob.file:
+                blob.file.mtime = float(int(blob.file.mtime))
+    yield dataclasses.replace(plan).source_digest
 
 
-def refuse_as_source(folder: str, job: Job) -> None:
+def require_empty(folder: str) -> None:
+    if storage.store(folder).walk(folder):
+        workspace.require_replaceable(folder)
+        raise DatasetError(f"{folder} holds no whole dataset. {REBUILD}")
+
+
+def refuse_as_source(folder: str, catalog: Catalog) -> None:
     def real(path: str) -> str:
         return f"{os.path.realpath(path) if storage.is_local(path) else path}/"
 
-    for entries in job.catalog.splits.values():
+    for entries in catalog.splits.values():
         if entries and real(entries[0].image.place()[0]).startswith(real(folder)):
             raise DatasetError(f"{folder} is the source itself. Give the new dataset a --name.")

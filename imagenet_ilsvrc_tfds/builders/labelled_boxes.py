@@ -15,7 +15,7 @@ from imagenet_ilsvrc_tfds.builders.like import Splits
 from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig
 from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
@@ -106,8 +106,8 @@ class LabelledBoxes(OwnBuilder):
             log.warning("train_fraction leaves no image for train, so there is no such split.")
         return {"train": entries[:cut], "validation": entries[cut:]}
 
-    def _catalog(self, source: Source) -> Catalog:
-        catalog = super()._catalog(source)
+    def catalog(self, source: Source) -> Catalog:
+        catalog = super().catalog(source)
         ids = dict(zip(catalog.classes, catalog.class_ids or (), strict=True))
         for name, id_ in (self.builder_config.label_map or {}).items():
             if ids[name] != id_:
@@ -117,5 +117,5 @@ class LabelledBoxes(OwnBuilder):
                 )
         return catalog
 
-    def _recipe(self, labels: dict[str, int]) -> Recipe:
+    def recipe(self, labels: dict[str, int]) -> Recipe:
         return BoxesRecipe(labels, self._treatment(), self.builder_config.difficult)

@@ -10,10 +10,10 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.engine.build import Written
 from imagenet_ilsvrc_tfds.engine.catalog import Note, NoteKind
-from imagenet_ilsvrc_tfds.engine.job import Job
+from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import manifest
@@ -37,15 +37,15 @@ def options(config: Config, defaults: Config, max_examples: int | None) -> dict[
     return {**used, "max_examples_per_split": max_examples}
 
 
-def describe(job: Job, written: Written, options: dict[str, Any]) -> dict[str, Any]:
-    catalog, tallies = job.catalog, written.tallies
+def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str, Any]:
+    catalog, tallies = plan.catalog, written.tallies
     labels = range(len(catalog.classes))
     notes = sorted({*catalog.notes, *(note for tally in tallies.values() for note in tally.notes)})
     _announce(notes)
     return {
         **written.statistics,
         "options": options,
-        "source": {"layout": catalog.layout, "digest": job.source_digest()},
+        "source": {"layout": catalog.layout, "digest": plan.source_digest},
         "readable_names": list(catalog.classes.values()),
         "class_ids": catalog.class_ids or [label + 1 for label in labels],
         "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
@@ -86,7 +86,7 @@ def save(
     ]
     info.set_splits(tfds.core.SplitDict(splits))
     info.metadata.update(about)
-    with tempfile.TemporaryDirectory(dir=work.scratch) as temporary:
+    with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if "rgb_mean" in about:
             (folder / "imagenet_mean.json").write_text(json.dumps(about["rgb_mean"]))
@@ -94,13 +94,17 @@ def save(
         digests = manifest.file_digests(temporary)
         described = manifest.Manifest(info.file_format.value, written.shards, digests)
         (folder / manifest.FILE_NAME).write_text(described.as_json())
-        for file in list(folder.iterdir()):
-            work.store.put(file, f"{work.content}/{file.name}")
+        for file in folder.iterdir():
+            work.store.write(f"{work.content}/{file.name}", file.read_bytes(), durable=True)
+
+
+def config_folder(version_folder: str) -> str:
+    return f"{version_folder.rsplit('/', 2)[0]}/.config"
 
 
 def save_default_config(version_folder: str) -> None:
     """So that a bare name loads the config `default`, even without this package."""
-    path = f"{version_folder.rsplit('/', 2)[0]}/.config/metadata.json"
-    scratch = Path(path).parents[1] if storage.is_local(path) else None
-    with storage.whole_file(path, scratch) as temporary:
-        temporary.write_text(json.dumps({"default_config_name": "default"}))
+    path = f"{config_folder(version_folder)}/metadata.json"
+    content = json.dumps({"default_config_name": "default"}).encode()
+    if not storage.stat(path) or storage.read_bytes(path) != content:
+        storage.write(path, content)

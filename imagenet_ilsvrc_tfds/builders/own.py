@@ -55,7 +55,7 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
     def _divide(self, new: like.Splits, known: like.Splits) -> like.Splits:
         """Shares out `new["train"]`, so as to give the fractions along with the known images."""
 
-    def _catalog(self, source: Source) -> Catalog:
+    def catalog(self, source: Source) -> Catalog:
         catalog = self._read(source)
         known: like.Splits = {}
         if earlier := self._earlier():

@@ -5,52 +5,51 @@ import posixpath
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import job, reading
-from imagenet_ilsvrc_tfds.engine.build import Written
-from imagenet_ilsvrc_tfds.engine.tally import Tally
+from imagenet_ilsvrc_tfds.engine import unusable
+from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
+from imagenet_ilsvrc_tfds.engine.record import Tally
+from imagenet_ilsvrc_tfds.engine.writing import Written
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.records.manifest import Shard
+from imagenet_ilsvrc_tfds.records.manifest import StoredShard
 from imagenet_ilsvrc_tfds.stats import sums
 
 
 @dataclasses.dataclass
 class Feed:
-    job: job.Job
+    plan: Plan
     stats: bool
     tallies: dict[str, Tally] = dataclasses.field(default_factory=dict)
 
     def examples(self, split: str) -> Iterator[tuple[str, Example]]:
         """In the source's order. TFDS shuffles them."""
-        recipe = self.job.recipe.decoding() if self.stats else self.job.recipe
-        entries, count = self.job.catalog.splits[split], 0
-        entries = [entries[index] for index in reading.order(entries)]
+        recipe = self.plan.recipe.decoding() if self.stats else self.plan.recipe
+        entries, count = in_source_order(self.plan.catalog.splits[split]), 0
         tally = self.tallies[split] = Tally()
-        for made in job.made(recipe, entries, self.job.pool.size if self.stats else 1):
-            if example := tally.count(made):
+        for example, facts in recipe.make_all(entries, self.plan.pool.size if self.stats else 1):
+            tally.count(facts)
+            if example:
                 count += 1
                 yield example["name"], example
-        if count < len(entries) and not self.job.skip_bad:
-            self.job.refuse_bad(self.job.scan(recipe), None)
+        if count < len(entries) and not self.plan.skip_bad:
+            unusable.refuse(self.plan, unusable.scan(self.plan, recipe), None)
         if not count:
-            raise job.nothing_usable(split, tally.notes)
+            raise unusable.whole_split(split, tally.notes)
 
-    def survey(self, files: dict[str, list[str]], file_format: str) -> Written:
+    def survey(self, files: dict[str, list[str]]) -> Written:
         """Reads back what TFDS wrote, for the manifest."""
 
-        def summarise(path: str, tick: parallel.Tick) -> Shard:
-            summary = FILE_FORMATS[file_format].summarise(path, lambda record: tick(1))
-            return Shard(posixpath.basename(path), summary)
-
-        shards = {
-            split: parallel.run(
-                summarise,
-                paths,
-                threads=self.job.pool.threads,
-                title="Reading",
-                total=len(self.job.catalog.splits[split]),
+        def summarise(path: str, tick: parallel.Tick) -> StoredShard:
+            summary = FILE_FORMATS[self.plan.sharding.file_format].summarise(
+                path, lambda record: tick(1)
             )
-            for split, paths in files.items()
-        }
+            return StoredShard(posixpath.basename(path), summary)
+
+        shards = {}
+        for split, paths in files.items():
+            progress = parallel.Progress("Reading", len(self.plan.catalog.splits[split]))
+            shards[split] = parallel.run(summarise, paths, progress, threads=self.plan.pool.threads)
         train = self.tallies.get("train") if self.stats else None
-        return Written(shards, self.tallies, train.totals.as_metadata(sums.NAME) if train else {})
+        return Written(
+            shards, self.tallies, train.totals.as_metadata(sums.CPU_DECODER) if train else {}
+        )

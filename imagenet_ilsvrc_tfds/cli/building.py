@@ -8,18 +8,16 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds.builders import steps
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.builders.settings import WRITERS
 from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
-from imagenet_ilsvrc_tfds.engine.job import READ_ORDERS
+from imagenet_ilsvrc_tfds.engine.build import WRITERS
+from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published import inventory
+from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
-from imagenet_ilsvrc_tfds.records import manifest
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 from imagenet_ilsvrc_tfds.stats.devices import DEVICES
 
 _ABOUT = {
@@ -50,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
     derived = "" if needs_name else " (default: the preset's, or one made of the options)"
     add("--name", required=needs_name, help=f"the dataset's name, for tfds.load{derived}")
     add("--overwrite", action="store_true", help="replace the dataset once the new one is whole")
+    add("--wait", action="store_true", help="wait for another build of it, and use its result")
     add("--json", action="store_true", help="print the result for a script")
     flags.add_workers(parser)
     add("--device", choices=DEVICES, default="auto", help="where the statistics are computed")
@@ -77,6 +76,7 @@ def request(builder_class: type[Builder], args: argparse.Namespace) -> tuple[Bui
         writer=args.writer,
         read_order=args.read_order,
         file_format=args.file_format,
+        wait=args.wait,
     )
     modes = tfds.download.GenerateMode
     mode = modes.REUSE_CACHE_IF_EXISTS if args.overwrite else modes.REUSE_DATASET_IF_EXISTS
@@ -93,9 +93,9 @@ def request(builder_class: type[Builder], args: argparse.Namespace) -> tuple[Bui
 def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
     """Without --config, a source that is one of our datasets gives the options to start from."""
     presets, chosen = builder_class.PRESETS, getattr(args, "config", None)
-    root = storage.absolute(args.data_dir or tfds.core.constants.DATA_DIR)
-    folder = steps.source_path(args.source, root)
-    if builder_class.OWN_IMAGES or not storage.store(folder).stat(f"{folder}/{manifest.FILE_NAME}"):
+    root = places.root(args.data_dir)
+    folder = places.source_path(args.source, root)
+    if builder_class.OWN_IMAGES or not storage.stat(f"{folder}/{manifest.FILE_NAME}"):
         return flags.config_from(args, presets[chosen or "default"], presets)
     stored = Dataset(folder)
     name = stored.name.partition("/")[2]

@@ -36,8 +36,7 @@ def _run(args: argparse.Namespace) -> int:
         raise DatasetError(f"{output}: its folder does not exist. Make it, or choose another.")
     found = find_duplicates(args.dataset, args.other, data_dir=args.data_dir, workers=args.workers)
     if output:
-        with storage.whole_file(output) as file:
-            file.write_text("".join(f"{_line(name)}\n" for name in found["exclude"]), "utf-8")
+        storage.write(output, "".join(f"{_line(name)}\n" for name in found["exclude"]).encode())
     if args.json:
         print(json.dumps(found, indent=1))
         return 0

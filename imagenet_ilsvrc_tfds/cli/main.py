@@ -1,6 +1,6 @@
 """The entry point.
 
-Exit status: 0 done, 1 bad input or failure, 2 usage, 130 Ctrl-C, 141 a closed pipe, 143 SIGTERM.
+Exit status: 0 done, 1 bad input or failure, 2 usage, and 128 plus the number of a signal.
 """
 
 import argparse
@@ -17,6 +17,9 @@ from collections.abc import Iterator, Sequence
 
 from imagenet_ilsvrc_tfds.cli import building, checking, duplicates, listing, using
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, explained
+
+_STOPS = {signal.SIGINT: "Interrupted.", signal.SIGTERM: "Terminated.", signal.SIGHUP: "Hung up."}
+_SECONDS_TO_STOP = 8
 
 
 def parser() -> argparse.ArgumentParser:
@@ -35,16 +38,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Names need not fit the locale's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _logging_to_stderr(), _sigterm_as_interrupt():
+        with _logging_to_stderr(), _stopping_on_signals():
             try:
                 return _run(parser().parse_args(argv))
             finally:
                 sys.stdout.flush()
     except KeyboardInterrupt as error:
-        terminated = isinstance(error, _Terminated)
-        said = "Terminated." if terminated else "Interrupted."
-        print(said, *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
-        return 128 + (signal.SIGTERM if terminated else signal.SIGINT)
+        number = error.args[0] if error.args else signal.SIGINT
+        with contextlib.suppress(OSError):  # After SIGHUP the terminal is gone.
+            print(_STOPS[number], *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
+        return 128 + int(number)
     except OSError as error:  # The output could not be written. Python would try again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
@@ -65,18 +68,26 @@ def _run(args: argparse.Namespace) -> int:
         return 2 if isinstance(error, OptionError) else 1
 
 
-class _Terminated(KeyboardInterrupt):
-    """A scheduler's way to say Ctrl-C. The work stops, and is kept, in just the same way."""
-
-
 @contextlib.contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
-    def stop(*_: object) -> None:
-        raise _Terminated
+def _stopping_on_signals() -> Iterator[None]:
+    """Each acts as Ctrl-C. Work is safe at any moment, so a dead server cannot delay the end."""
+
+    def leave(number: signal.Signals) -> None:
+        with contextlib.suppress(OSError):
+            os.write(2, f"{_STOPS[number]} Clearing up took too long, and was left.\n".encode())
+        os._exit(128 + number)
+
+    def stop(number: int, _: object) -> None:
+        timer = threading.Timer(_SECONDS_TO_STOP, leave, [number])
+        timer.daemon = True
+        timer.start()
+        stack.callback(timer.cancel)
+        raise KeyboardInterrupt(number)
 
     with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
+        for number in _STOPS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) != signal.SIG_IGN:  # As `nohup` asks.
+                stack.callback(signal.signal, number, signal.signal(number, stop))
         yield
 
 

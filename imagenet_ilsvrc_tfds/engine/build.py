@@ -1,158 +1,148 @@
-"""From a job to finished shards and their statistics, going on from what an earlier attempt did."""
+"""A build, from the claim on its folder to the published dataset. To follow one, start here."""
 
+import contextlib
 import dataclasses
-import hashlib
 import logging
-from collections.abc import Callable
-from typing import Any
+import random
+import time
+from collections.abc import Iterator
+from typing import Any, Literal, Protocol
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import plan, shard
-from imagenet_ilsvrc_tfds.engine.hook import Hook
-from imagenet_ilsvrc_tfds.engine.job import Job, nothing_usable
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.engine.runners import Runner, Task
-from imagenet_ilsvrc_tfds.engine.shard import Outcome, Shard, ShardFile
-from imagenet_ilsvrc_tfds.engine.tally import Tally
+from imagenet_ilsvrc_tfds.engine import means, runners, unusable, workspace
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
+from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS, Plan, Sharding, in_tfds_order
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.engine.writing import Writing
-from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
-from imagenet_ilsvrc_tfds.records import manifest, tfrecord
+from imagenet_ilsvrc_tfds.engine.writing import Writer, Written
+from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.files import lease, staging, storage
+from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS
+from imagenet_ilsvrc_tfds.stats import devices
 
 log = logging.getLogger(__name__)
 
-
-@dataclasses.dataclass
-class Written:
-    shards: dict[str, list[manifest.Shard]]
-    tallies: dict[str, Tally]
-    statistics: dict[str, Any]
+WRITERS = ("direct", "stock")
+_WORTH_ANNOUNCING = 50_000  # Images. Planning fewer takes no more than a second.
 
 
-def shards_of(
-    job: Job, work: Workspace, sharding: plan.Sharding, hook: Hook | None = None
-) -> list[Shard]:
-    about = hashlib.sha256(repr((shard.versions(), job.recipe)).encode())
-    read_soon = bool(hook and not hook.on_cpu) or not storage.is_local(work.root)
-    parts = []
-    for split, entries in job.catalog.splits.items():
-        sizes = list(map(job.recipe.estimate, entries))
-        spans = plan.shard_ranges(sizes, sharding)
-        for index, span in enumerate(spans):
-            part = slice(span.start, span.stop)
-            size = sum(sizes[part]) * job.recipe.growth + len(span) * tfrecord.FRAMING
-            parts.append((entries[part], split, sharding.name(split, index, len(spans)), size))
-    shards = []
-    stamped = zip(parts, job.stamps(entries for entries, *_ in parts), strict=True)
-    for (entries, split, name, size), stamps in stamped:
-        digest = about.copy()
-        digest.update(stamps)
-        file = ShardFile(work, name, sharding.file_format, digest.hexdigest(), read_soon)
-        shards.append(Shard(file, split, entries, int(size)))
-    return shards
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """What changes how a build runs, and not which records it makes."""
+
+    workers: int | None = None
+    device: devices.Device = "auto"
+    writer: Literal["direct", "stock"] = "direct"
+    read_order: str = "auto"
+    file_format: str | None = None  # None: that of the dataset that is there, or else TFRecord.
+    wait: bool = True
+
+    def __post_init__(self) -> None:
+        parallel.check_workers(self.workers)
+        for name, value, allowed in (
+            ("device", self.device, devices.DEVICES),
+            ("writer", self.writer, WRITERS),
+            ("read_order", self.read_order, READ_ORDERS),
+            ("file_format", self.file_format or "tfrecord", FILE_FORMATS),
+        ):
+            if value not in allowed:
+                raise OptionError(f"{name} is {value!r}; expected one of {', '.join(allowed)}.")
 
 
-def run(
-    job: Job,
-    work: Workspace,
-    shards: list[Shard],
-    sharding: plan.Sharding,
-    runner: Runner,
-    hook: Hook | None,
-) -> Written:
-    """Leaves the shards in the workspace's content. Without a `hook` there are no statistics."""
-    train = [planned.file for planned in shards if planned.split == "train"]
-    recipe = job.recipe.decoding() if hook and hook.on_cpu else job.recipe
+class Job(Protocol):
+    """One dataset to build. builders/job.py answers for TFDS and for the kind of dataset."""
 
-    def finished(task: Task) -> None:
-        for file in task.finishes:
-            if hook and file in train:
-                hook.start(file)
+    target: str
+    settings: Settings
+    options: dict[str, Any]  # As the metadata stores them.
+    sharding: Sharding
+    beam: tuple[Any, Any] | None  # The runner and its options.
 
-    outcomes = {
-        file: outcome
-        for file, outcome in _outcomes(work, [planned.file for planned in shards]).items()
-        if not shard.may_differ_now(outcome)
-    }
-    if outcomes:
-        log.info("Resuming: %d of %d shards are done.", len(outcomes), len(shards))
-    _complete(job, work, shards, outcomes, recipe, runner, finished)
-    if hook and (touched := hook.finish(outcomes, train)):
-        for file in touched:
-            del outcomes[file]
-        outcomes |= _outcomes(work, touched)
-        _complete(job, work, shards, outcomes, recipe.decoding(), runner, lambda task: None)
+    @property
+    def source(self) -> str: ...
 
-    written = Written({}, {}, {})
-    for planned in shards:
-        summary, tally = outcomes[planned.file]
-        stored = manifest.Shard(planned.file.name, summary)
-        written.shards.setdefault(planned.split, []).append(stored)
-        written.tallies.setdefault(planned.split, Tally()).add(tally)
-    job.refuse_bad((note for tally in written.tallies.values() for note in tally.notes), work)
-    for split, some in written.shards.items():
-        if not any(stored.summary.records for stored in some):
-            raise nothing_usable(split, written.tallies[split].notes)
-    if hook and train:
-        written.statistics = hook.statistics({file: outcomes[file] for file in train})
-    _close_gaps(written, work, sharding)
-    sizes = {s.file: s.summary.size for some in written.shards.values() for s in some}
-    if {name: stat.size for name, stat in work.store.files(work.content).items()} != sizes:
-        raise DatasetError(
-            f"Something else has written to {work.content}, such as the Beam workers of an earlier "
-            "build. Stop it, and run this again."
-        )
-    return written
+    def is_built(self) -> bool:
+        """Whether the target now holds a dataset that we must not replace."""
+
+    def request(self) -> dict[str, Any]:
+        """What a later run needs to know of this one."""
+
+    def catalog(self, source: Source) -> Catalog: ...
+
+    def recipe(self, labels: dict[str, int]) -> Recipe: ...
+
+    def review(self, plan: Plan) -> None:
+        """The last word before anything is written."""
+
+    def write_with_tfds(self, plan: Plan, work: Workspace) -> Written: ...
+
+    def describe(self, plan: Plan, written: Written, work: Workspace) -> None:
+        """Puts the small files beside the shards."""
 
 
-def _complete(
-    job: Job,
-    work: Workspace,
-    shards: list[Shard],
-    outcomes: dict[ShardFile, Outcome],
-    recipe: Recipe,
-    runner: Runner,
-    finished: Callable[[Task], None],
-) -> None:
-    """Writes the shards that have no outcome. A second round replaces piles that were damaged."""
-    for _ in range(2):
-        work.keep_only({file.name for file in outcomes})
-        pending = [planned.file for planned in shards if planned.file not in outcomes]
-        if not pending:
-            return
-        wanted = {file.name for file in pending}
-        writing = Writing.plan(shards, wanted, recipe, job.sequential, runner)
-        if storage.is_local(work.root):
-            piled = sum(stat.size for stat in work.store.files(work.piles).values())
-            storage.require_space(work.root, writing.room() - piled, "for the dataset")
+def build(job: Job) -> bool:
+    """Returns False if it turns out that the dataset is there already."""
+    with _claimed(job) as staged, parallel.Pool(job.settings.workers) as pool:
+        if staged is None or job.is_built():
+            return False
+        workspace.require_replaceable(job.target)
+        staged.rehearse()
+        work, request = Workspace(staged.work), job.request()
+        work.take_over_failed_attempt(request, job.target)
+        work.note_request(request)
+
+        plan = make_plan(job, Source(job.source, pool, work.listings))
+        sizes = {split: len(entries) for split, entries in plan.catalog.splits.items()}
+        work.note_request({**request, "splits": sizes, "shards": len(plan.shards)})
+        job.review(plan)
+        unusable.refuse_early(plan, work)
+
+        if job.settings.writer == "stock":
+            written = job.write_with_tfds(plan, work)
         else:
-            storage.require_space(work.scratch, writing.scratch(), "for scratch files (TMPDIR)")
-        writing.run(work, runner, finished)
-        outcomes |= _outcomes(work, pending)
-    if len(outcomes) < len(shards):
-        raise DatasetError(
-            f"What was written to {work.root} was lost or damaged, twice. Check the disk, and "
-            "that every worker sees this folder."
-        )
+            runner = runners.Beam(pool, *job.beam) if job.beam else runners.Runner(pool)
+            device = job.settings.device if job.options["stats"] else None
+            with means.Hook(plan, device, runner) as hook:
+                written = Writer(plan, work, runner, hook, staged.lease.require).run()
+
+        job.describe(plan, written, work)
+        staged.publish(lambda: workspace.require_replaceable(job.target))
+    return True
 
 
-def _outcomes(work: Workspace, files: list[ShardFile]) -> dict[ShardFile, Outcome]:
-    stats = work.store.files(work.content)
-    threads = 1 if storage.is_local(work.root) else REQUESTS_AT_ONCE
-    found = parallel.imap(lambda file: file.outcome(stats.get(file.name)), files, threads)
-    return {file: outcome for file, outcome in zip(files, found, strict=True) if outcome}
+def make_plan(job: Job, source: Source) -> Plan:
+    """Decides every record and its place, reading no pixels."""
+    most, skip_bad = job.options["max_examples_per_split"], job.options["on_bad_image"] == "skip"
+    with memory.without_collection():
+        log.info("Listing %s", source.path)
+        catalog = job.catalog(source)
+        if (images := sum(map(len, catalog.splits.values()))) >= _WORTH_ANNOUNCING:
+            log.info("Shuffling %s images, and dividing them into shards.", f"{images:,}")
+        catalog.splits = {
+            split: in_tfds_order(catalog.splits.pop(split), split)[:most]
+            for split in SPLITS
+            if split in catalog.splits
+        }
+        recipe = job.recipe({name: label for label, name in enumerate(catalog.classes)})
+        return Plan(catalog, recipe, job.sharding, skip_bad, source.pool, job.settings.read_order)
 
 
-def _close_gaps(written: Written, work: Workspace, sharding: plan.Sharding) -> None:
-    """Removes the shards whose every image was skipped, and renumbers the others."""
-    for split, some in written.shards.items():
-        filled = [stored for stored in some if stored.summary.records]
-        if len(filled) == len(some):
-            continue
-        names = [sharding.name(split, index, len(filled)) for index in range(len(filled))]
-        for stored, name in zip(filled, names, strict=True):
-            work.store.move(f"{work.content}/{stored.file}", f"{work.content}/{name}")
-        work.store.remove([f"{work.content}/{stored.file}" for stored in some])
-        some[:] = [stored._replace(file=name) for stored, name in zip(filled, names, strict=True)]
+@contextlib.contextmanager
+def _claimed(job: Job) -> Iterator[staging.Staging | None]:
+    """Yields None if we waited for another process, and that has built the dataset."""
+    with contextlib.ExitStack() as stack:
+        staged, holder, info = None, None, f"{job.target}/dataset_info.json"
+        while not staged and not (holder and storage.stat(info) and job.is_built()):
+            try:
+                staged = stack.enter_context(staging.staged(job.target, resumable=True))
+            except lease.Busy as busy:
+                if not job.settings.wait:
+                    raise
+                if holder != busy.holder:
+                    log.warning("Waiting for %s, which is building %s.", busy.holder, job.target)
+                holder = busy.holder
+                lease.wait(busy.work)
+                time.sleep(random.random())  # So that those who waited do not all come at once.
+        yield staged

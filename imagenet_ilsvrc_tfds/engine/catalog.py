@@ -34,6 +34,10 @@ class Entry:
         """Several times as fast as the default, and every entry travels to a worker."""
         return Entry, (self.name, self.label, self.image, self.boxes, self.copy)
 
+    @property
+    def original_name(self) -> str:
+        return self.name.removesuffix(f"#{self.copy}") if self.copy else self.name
+
     def stamp(self) -> str:
         """Text that changes whenever the record would."""
         boxes = self.boxes

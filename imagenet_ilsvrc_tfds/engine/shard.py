@@ -1,44 +1,27 @@
-"""One shard: the unit of resume, and a task that can run anywhere, any number of times."""
+"""One shard's file: writing it, and the journal's word on it. It is the unit of resume."""
 
+import contextlib
 import dataclasses
-import functools
-import importlib.metadata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.engine import reading
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe
-from imagenet_ilsvrc_tfds.engine.tally import Tally, make
+from imagenet_ilsvrc_tfds.engine.record import Facts, Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE
 from imagenet_ilsvrc_tfds.files.store import Stat
 from imagenet_ilsvrc_tfds.parallel import Tick
-from imagenet_ilsvrc_tfds.records import example
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
-from imagenet_ilsvrc_tfds.records.summary import Summary
-
-# Whatever has a say in a shard's bytes or sums.
-_MAKERS = (
-    *("imagenet-ilsvrc-tfds", "simplejpeg", "pillow", "pi-heif"),
-    *("opencv-python-headless", "array-record"),
-)
-
-
-@functools.cache
-def versions() -> dict[str, list[str]]:
-    find = importlib.metadata.distributions
-    return {name: sorted({found.version for found in find(name=name)}) for name in _MAKERS}
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
+from imagenet_ilsvrc_tfds.records.manifest import Summary
+from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER
 
 
 class Outcome(NamedTuple):
     summary: Summary
     tally: Tally
-
-    @property
-    def decoded(self) -> bool:
-        return self.tally.totals.images == self.summary.records
+    decoder: str  # The one that made the tally's sums. Empty if there are none.
+    mtime: float  # The file's, once it was in its place.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,80 +29,72 @@ class ShardFile:
     work: Workspace
     name: str
     file_format: str
-    fingerprint: str  # Changes with anything that would change the file.
-    read_soon: bool  # By a GPU, or to be uploaded.
+    fingerprint: str
+    for_gpu: bool = False  # A GPU will read it soon, from the page cache or from `local_path`.
 
     @property
     def path(self) -> str:
         return f"{self.work.content}/{self.name}"
 
-    def save(self, write: Callable[..., Summary], tally: Tally) -> None:
-        with storage.whole_file(self.path, self.work.scratch) as temporary:
-            summary = write(temporary, read_soon=self.read_soon)
-            stat = self._identity(Stat(summary.size, temporary.stat().st_mtime))
-        self.work.record(self.name, [self.fingerprint, stat, summary, tally.as_json()])
+    @property
+    def local_path(self) -> Path:
+        return Path(self.path) if storage.is_local(self.path) else self.work.scratch / self.name
 
-    def amend(self, tally: Tally) -> None:
-        *same, _ = self.work.recorded(self.name)
-        self.work.record(self.name, [*same, tally.as_json()])
+    def write(self, made: Iterable[tuple[example.Parts | None, Facts]], tick: Tick) -> None:
+        """Any worker may do this, any number of times."""
+        tally = Tally()
+
+        def records() -> Iterator[example.Parts]:
+            for parts, facts in made:
+                tally.count(facts)
+                tick(1)
+                if parts:
+                    yield parts
+
+        is_local = storage.is_local(self.path)
+        keep = self.local_path if self.for_gpu and not is_local else None
+        with storage.whole_file(self.path, self.work.scratch, keep) as temporary:
+            write = FILE_FORMATS[self.file_format].write
+            summary = write(temporary, records(), read_soon=self.for_gpu or not is_local)
+        stat = storage.stat(self.path) if is_local else None  # Some mounts stamp a renamed file.
+        decoder = CPU_DECODER if tally.totals.images == summary.records else ""
+        self.record(Outcome(summary, tally, decoder, stat.mtime if stat else 0))
+
+    def record(self, outcome: Outcome) -> None:
+        summary, tally, *more = outcome
+        self.work.record(self.name, [self.fingerprint, summary, tally.as_json(), *more])
 
     def outcome(self, stat: Stat | None) -> Outcome | None:
-        """None unless this very plan was written, and the file has not been touched since."""
-        if stat is not None:
-            match self.work.recorded(self.name):
-                case self.fingerprint, identity, summary, tally if identity == self._identity(stat):
-                    return Outcome(Summary(*summary), Tally.from_json(tally))
+        """None unless this very plan was written, to a file of the size that `stat` gives."""
+        match stat and self.work.recorded(self.name):
+            case self.fingerprint, summary, tally, decoder, mtime:
+                if stat and Summary(*summary).size == stat.size:
+                    return Outcome(Summary(*summary), Tally.from_json(tally), decoder, mtime)
         return None
 
-    def digest(self) -> str | None:
-        """Of the file as it was last written."""
-        recorded = self.work.recorded(self.name)
-        return Summary(*recorded[2]).digest if recorded else None
-
-    def _identity(self, stat: Stat) -> list[float]:
-        # A bucket gives an object a time of its own, but cannot change one in place.
-        return list(stat) if storage.is_local(self.path) else [stat.size]
-
-
-def may_differ_now(outcome: Outcome) -> bool:
-    """A file can become readable without any change in its size or time."""
-    return any(note.reason.startswith(UNREADABLE) for note in outcome.tally.notes)
+    @contextlib.contextmanager
+    def on_this_machine(self) -> Iterator[Path]:
+        if storage.is_local(self.path) or not self.local_path.exists():
+            with self.work.store.local_copy(self.path) as copy:
+                yield copy
+        else:
+            yield self.local_path
+            self.local_path.unlink()
 
 
-@dataclasses.dataclass(frozen=True)
-class Shard:
-    """A shard as it is planned."""
-
-    file: ShardFile
-    split: str
-    entries: list[Entry]
-    size: int  # An estimate, in bytes.
-
-
-@dataclasses.dataclass(frozen=True)
-class WriteTask:
-    """Gathers a shard's images from the source, each by its offset."""
+class WriteTask(NamedTuple):
+    """A shard whose images are read from the source, each by its offset."""
 
     file: ShardFile
     entries: list[Entry]
     recipe: Recipe
 
-    @property
-    def images(self) -> int:
-        return len(self.entries)
-
-    @property
-    def finishes(self) -> list[ShardFile]:
-        return [self.file]
-
     def run(self, tick: Tick) -> None:
-        tally = Tally()
+        self.file.write(encoded(self.recipe, self.entries), tick)
 
-        def records() -> Iterator[example.Parts]:
-            for entry in reading.announced(self.entries):
-                if made := tally.count(make(self.recipe, entry)):
-                    yield example.encode(made)
-                tick(1)
 
-        write = FILE_FORMATS[self.file.file_format].write
-        self.file.save(functools.partial(write, records=records()), tally)
+def encoded(
+    recipe: Recipe, entries: list[Entry], threads: int = 1
+) -> Iterator[tuple[example.Parts | None, Facts]]:
+    for made, facts in recipe.make_all(entries, threads):
+        yield example.encode(made) if made else None, facts

@@ -3,27 +3,36 @@
 1.0.0.unfinished/
   request.json  what is being built
   content/      the future dataset
-  journal/      one small JSON file per finished piece of work
-  piles/        records that wait for their shard
+  journal/      one small file per finished shard or chunk
+  spill/        records that wait for their shard
+  listings/     those listings of the source that cost a full read
 """
 
 import contextlib
 import dataclasses
+import gzip
 import json
 import logging
 import os
-import posixpath
-from collections.abc import Container, Iterator
+import re
+import zlib
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import Store, work_folder
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.files.store import Store
 
 log = logging.getLogger(__name__)
 
-_PARTS = ("content", "journal", "piles")
+_DATASET_FILE = re.compile(
+    r"(imagenet_ilsvrc|imagenet_eval|class_folders|labelled_boxes)-\w+\.\w+-\d{5,}-of-\d{5,}"
+    r"|(dataset_info|features|manifest|metadata|imagenet_mean)\.json|(objects-)?label\.labels\.txt"
+    rf"|\.[0-9a-f]{{32}}\{storage.PARTIAL}|\.DS_Store|Thumbs\.db"
+).fullmatch
+_COMMON_NAMES = {"dataset_info.json", "features.json", "manifest.json", "metadata.json"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,73 +48,90 @@ class Workspace:
         return f"{self.root}/content"
 
     @property
-    def journal(self) -> str:
-        return f"{self.root}/journal"
+    def spill(self) -> str:
+        return f"{self.root}/spill"
 
     @property
-    def piles(self) -> str:
-        return f"{self.root}/piles"
+    def listings(self) -> Listings:
+        return Listings(f"{self.root}/listings")
 
     @property
     def problems_file(self) -> str:
-        return f"{self.journal}/unusable_files.txt"
+        return f"{self.root}/journal/unusable_files.txt"
 
     @property
     def scratch(self) -> Path:
-        """On the machine that asks, for files in the making."""
-        return self.store.scratch(self.root)
-
-    def write(self, path: str, data: bytes) -> None:
-        with storage.whole_file(path, self.scratch) as temporary:
-            temporary.write_bytes(data)
+        return staging.scratch(self.root)
 
     def record(self, name: str, content: Any) -> None:
-        self.write(f"{self.journal}/{name}.json", json.dumps(content).encode())
+        """gzip gives the journal its checksum."""
+        self.store.write(self._journal(name), gzip.compress(json.dumps(content).encode(), 1))
 
     def recorded(self, name: str) -> Any:
-        """What `record` stored, or None."""
-        return _json(f"{self.journal}/{name}.json")
+        """What `record` stored. None if that is missing or damaged, so the work is done again."""
+        try:
+            return json.loads(gzip.decompress(storage.read_bytes(self._journal(name))))
+        except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
+            return None
+
+    def _journal(self, name: str) -> str:
+        return f"{self.root}/journal/{name}.gz"
 
     def keep_only(self, files: Container[str]) -> None:
         """Clears the future dataset of what other plans and attempts left in it."""
-        others = [name for name in self.store.files(self.content) if name not in files]
-        self.store.remove([self.problems_file, *(f"{self.journal}/{n}.json" for n in others)])
+        others = [name for name in self.store.walk(self.content) if name not in files]
+        _require_dataset_files(self.content, [n for n in others if not _DATASET_FILE(n)])
+        self.store.remove([self.problems_file, *map(self._journal, others)])
         self.store.remove([f"{self.content}/{name}" for name in others])
 
-    def begin(self, request: dict[str, Any], target: str) -> None:
-        """Notes what is being built as `target`, and takes over the attempt that it follows."""
-        if request["options"]["on_bad_image"] == "skip" and not self.store.files(self.journal):
-            # That option gives the dataset another name, but changes no shard.
-            failed = {**request["options"], "on_bad_image": "error"}
-            configs, _, version = target.rsplit("/", 2)
-            for config in self.store.folders(configs):
-                other = work_folder(f"{configs}/{config}/{version}")
-                asked = _json(f"{other}/request.json") if other != self.root else None
-                if asked == {**request, "options": failed}:
+    def note_request(self, request: dict[str, Any]) -> None:
+        self.store.write(f"{self.root}/{staging.REQUEST}", json.dumps(request).encode())
+
+    def take_over_failed_attempt(self, request: dict[str, Any], target: str) -> None:
+        """Skipping bad images gives the dataset another name, but changes no shard."""
+        failed = {**request, "options": {**request["options"], "on_bad_image": "error"}}
+        if request == failed or self.store.files(self.content):
+            return
+        configs, _, version = target.rsplit("/", 2)
+        for other in (f"{configs}/{config}/{version}" for config in self.store.folders(configs)):
+            asked = request_for(other)
+            if other != target and all(asked.get(key) == failed[key] for key in failed):
+                with contextlib.suppress(DatasetError, OSError):  # We can do without it.
                     self._take_over(other)
-        self.write(f"{self.root}/request.json", json.dumps(request).encode())
 
-    def _take_over(self, other: str) -> None:
-        # If it is at work or out of reach, we do without it.
-        with contextlib.suppress(DatasetError, OSError), self.store.claimed(other):
-            for part in _PARTS:
-                if self.store.files(f"{other}/{part}"):
-                    self.store.move(f"{other}/{part}", f"{self.root}/{part}")
-            self.store.discard(other)
-            log.info("Took over the work in %s.", other)
-            if storage.is_local(other):
-                os.rmdir(posixpath.dirname(other))
+    def _take_over(self, target: str) -> None:
+        with staging.staged(target, resumable=True) as other:
+            for name in self.store.walk(other.work):
+                if name.partition("/")[0] in staging.WORK_FOLDERS:
+                    self.store.move(f"{other.work}/{name}", f"{self.root}/{name}")
+        log.info("Took over the work in %s.", other.work)
+        if storage.is_local(target):
+            os.rmdir(os.path.dirname(target))
 
 
-@contextlib.contextmanager
-def building(target: str) -> Iterator[Workspace]:
-    """On success the workspace's content replaces `target`. On failure it is kept for resuming."""
-    with storage.store(target).staged(target, resumable=True) as content:
-        yield Workspace(posixpath.dirname(content))
-
-
-def _json(path: str) -> Any:
+def request_for(target: str) -> dict[str, Any]:
+    """What the unfinished build of a dataset was asked for, as far as that is known."""
     try:
-        return json.loads(storage.read_bytes(path))
-    except (FileNotFoundError, PermissionError, ValueError):
-        return None
+        path = f"{staging.work_folder(target)}/{staging.REQUEST}"
+        return dict(json.loads(storage.read_bytes(path)))
+    except (FileNotFoundError, PermissionError, ValueError, TypeError):
+        return {}
+
+
+def require_replaceable(target: str) -> None:
+    """Raises unless the folder holds nothing but the files of a dataset of ours, whole or not."""
+    names = storage.store(target).walk(target).keys()
+    foreign = [name for name in names if not _DATASET_FILE(name)]
+    # Other tools use these names too, so they are ours only together or beside our others.
+    if names < _COMMON_NAMES:
+        foreign = list(names)
+    _require_dataset_files(target, foreign)
+
+
+def _require_dataset_files(folder: str, foreign: list[str]) -> None:
+    if foreign:
+        raise DatasetError(
+            f"{folder} holds files that are no part of a dataset, and we delete nothing that we "
+            f"did not write:\n{listing(sorted(foreign), 5)}\n"
+            "Move them away, or build under another name."
+        )

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
 
+from imagenet_ilsvrc_tfds.files.disk import advise
+
 _BLOCK_BYTES = 4 << 20
 
 
@@ -31,7 +33,7 @@ class _Appender:
         self._filling, self._spare = mmap.mmap(-1, _BLOCK_BYTES), mmap.mmap(-1, _BLOCK_BYTES)
         self._writing: futures.Future[None] | None = None
         self._offset = 0
-        if not read_soon:
+        if not read_soon and hasattr(os, "O_DIRECT"):  # macOS lacks it.
             with contextlib.suppress(OSError):  # A file system need not offer it.
                 fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT)
 
@@ -66,7 +68,7 @@ class _Appender:
         if written < len(block):  # Nearly always for lack of room, which this then reports.
             self._write_cached(block[written:])
         # Starts the disk on what was cached, so that the final flush has little to wait for.
-        os.posix_fadvise(self._descriptor, self._offset, len(block), os.POSIX_FADV_DONTNEED)
+        advise(self._descriptor, self._offset, len(block), "POSIX_FADV_DONTNEED")
         self._offset += len(block)
 
     def _write_cached(self, data: memoryview) -> None:

@@ -1,28 +1,31 @@
-"""Where a file's bytes are: on their own, in an archive, in a container, or in memory.
+"""Where a file's bytes are: on their own, inside another file, or in memory.
 
 There is one blob per image, so they are small, share their strings, and pickle as plain data.
 """
 
 import abc
+import contextlib
 import dataclasses
 import errno
+import io
 import os
-import struct
-import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any, BinaryIO, ClassVar
 
-from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, naming
+from imagenet_ilsvrc_tfds.files import mounts, storage
 
 UNREADABLE = "cannot be read"
+LFS_POINTER = b"version https://git-lfs"
+NOT_FETCHED = "only a Git LFS pointer. Run `git lfs pull` in its repository"
 # Faults of one file, as long as its folder can be read. Any other, such as an I/O error of a lost
 # mount, would hit good files as well, and must not make `skip` leave them out.
 _OF_THE_FILE = (errno.EACCES, errno.EPERM, errno.ELOOP)
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class Blob(abc.ABC):
     name: str
     size: int
@@ -34,7 +37,7 @@ class Blob(abc.ABC):
 
     @abc.abstractmethod
     def stamp(self) -> str:
-        """Text that changes when the bytes do, and costs no read."""
+        """Text that changes when the bytes do. Built datasets hold digests of it, so it stays."""
 
     @abc.abstractmethod
     def _fetch(self) -> bytes: ...
@@ -44,38 +47,38 @@ class Blob(abc.ABC):
         return self.where, 0
 
     @property
+    def file(self) -> "FileBlob | None":
+        """The stored file that is read for these bytes."""
+        return None
+
+    @property
     def seeks_cheaply(self) -> bool:
         """Whether reading this alone costs about as little as reading it with its neighbours."""
         return True
 
-    def announce(self) -> None:  # noqa: B027
-        """Has the disk start on the bytes, which will soon be read."""
-
     def check_size(self, limit: int) -> None:
         if self.size > limit:
-            raise BadFile(
-                f"{self.size:,} bytes is above the limit of {limit >> 20} MiB", self.where
-            )
+            raise too_large(self.size, limit, self.where)
 
     def read(self, limit: int) -> bytes:
         self.check_size(limit)
-        return self.whole(self._fetch())
+        return self._fetch()
 
-    def whole(self, data: bytes) -> bytes:
-        if len(data) != self.size:
-            raise DatasetError(
-                f"{self.where}: changed while it was in use. Run again once the source is at rest."
-            )
-        return data
+    @contextlib.contextmanager
+    def opened(self, *, read_ahead: bool = True) -> Iterator[BinaryIO]:
+        yield io.BytesIO(self.read(limits.LIST_BYTES))
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class FileBlob(Blob):
+    """A file as it was listed. Reading it fails if it has been changed or replaced since."""
+
     folder: str
     mtime: float
+    identity: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileBlob, (self.name, self.size, self.folder, self.mtime)
+        return FileBlob, (self.name, self.size, self.folder, self.mtime, self.identity)
 
     @property
     def where(self) -> str:
@@ -85,162 +88,132 @@ class FileBlob(Blob):
         return f"{self.size} {self.mtime.hex()}"
 
     @property
-    def seeks_cheaply(self) -> bool:
-        return "://" not in self.folder
+    def file(self) -> "FileBlob":
+        return self
 
-    def announce(self) -> None:
-        announce(self.where, 0, self.size)
+    @property
+    def seeks_cheaply(self) -> bool:
+        return not mounts.slow_to_seek(self.folder)
 
     def _fetch(self) -> bytes:
         try:
-            return storage.read_range(self.where, 0, self.size + 1)  # One more shows growth.
+            data = storage.read_range(self.where, 0, self.size)
         except OSError as error:
             if error.errno in _OF_THE_FILE and os.access(self.folder, os.R_OK | os.X_OK):
                 raise BadFile(f"{UNREADABLE} ({error.strerror})", self.where) from None
             raise
-
-
-@dataclasses.dataclass(slots=True)
-class ArchiveBlob(Blob):
-    """A range of a file."""
-
-    archive: FileBlob
-    offset: int
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ArchiveBlob, (self.name, self.size, self.archive, self.offset)
-
-    @property
-    def where(self) -> str:
-        return f"{self.archive.where}/{self.name}"
-
-    def stamp(self) -> str:
-        return f"{self.size} {self.offset} {self.archive.mtime.hex()}"
-
-    def place(self) -> tuple[str, int]:
-        return sys.intern(self.archive.where), self.offset
-
-    @property
-    def seeks_cheaply(self) -> bool:
-        return self.archive.seeks_cheaply
-
-    def announce(self) -> None:
-        announce(self.archive.where, self.offset, self.size)
-
-    def extract(self, file: BinaryIO) -> bytes:
-        """The bytes, from the open archive."""
-        file.seek(self.offset)
-        return file.read(self.size)
-
-    def _fetch(self) -> bytes:
-        return storage.read_range(self.archive.where, self.offset, self.size)
-
-
-@dataclasses.dataclass(slots=True)
-class ZipBlob(ArchiveBlob):
-    """Read without `zipfile`, which would load the whole directory again in every worker."""
-
-    packed_size: int
-    deflated: bool
-    crc: int
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        packing = self.packed_size, self.deflated, self.crc
-        return ZipBlob, (self.name, self.size, self.archive, self.offset, *packing)
-
-    def stamp(self) -> str:
-        return f"{self.size} {self.crc} {self.archive.mtime.hex()}"
-
-    def extract(self, file: BinaryIO) -> bytes:
-        damaged = BadFile("damaged inside the zip", self.where)
-        try:
-            # The local header has 30 bytes and ends with the lengths of two more fields.
-            file.seek(self.offset)
-            file.seek(self.offset + 30 + sum(struct.unpack("<26xHH", file.read(30))))
-            data = file.read(min(self.packed_size, 2 * self.size + 1024))
-            if self.deflated:
-                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, self.size + 1)
-        except (zlib.error, struct.error):
-            raise damaged from None
-        if zlib.crc32(data) != self.crc:
-            raise damaged
+        self.require_unchanged()
         return data
 
-    def _fetch(self) -> bytes:
-        with storage.open_binary(self.archive.where) as file:
-            return self.extract(file)
+    @contextlib.contextmanager
+    def opened(self, *, read_ahead: bool = True) -> Iterator[BinaryIO]:
+        where = self.where
+        with naming(where), storage.store(where).open(where, read_ahead=read_ahead) as file:
+            self.require_unchanged()
+            yield file
+            self.require_unchanged()
+
+    def require_unchanged(self) -> None:
+        size, mtime, identity = storage.stat(self.where) or (None, None, 0)
+        is_another = identity and self.identity and identity != self.identity
+        if (size, mtime) != (self.size, self.mtime) or is_another:
+            raise DatasetError(
+                f"{self.where}: changed or replaced after it was listed. "
+                "Run this again once nothing writes to the source."
+            )
 
 
 @dataclasses.dataclass(eq=False)
-class Container(abc.ABC):
-    """A file whose members are reached only through those before them: gzip, Parquet."""
+class Container:
+    """A file that holds others. This class reads plain ranges; each format has a subclass."""
 
-    file: FileBlob
+    blob: Blob
+    # Whether a member can be read without decoding those before it.
+    SEEKABLE: ClassVar = True
 
-    @abc.abstractmethod
-    def run(self, position: int) -> int:
-        """Reading can begin at the start of any run, such as a row group, and nowhere else."""
+    def __post_init__(self) -> None:
+        self.where = self.blob.where
+        self.can_seek = self.SEEKABLE and isinstance(self.blob, FileBlob)
+        self.seeks_cheaply = self.can_seek and self.blob.seeks_cheaply
 
-    @abc.abstractmethod
-    def read(self, members: Sequence["PackedBlob"]) -> Iterator[bytes]:
-        """The bytes of these members, which are in order and distinct, in one pass."""
+    @property
+    def mtime(self) -> float:
+        return file.mtime if (file := self.blob.file) else 0.0
+
+    def stamp(self, member: "Member") -> str:
+        return f"{member.size} {member.position} {self.mtime.hex()}"
+
+    def block(self, position: int) -> int:
+        """Where it cannot seek, the members of one block, such as a row group, come together."""
+        return 0
+
+    def opened(self) -> contextlib.AbstractContextManager[Any]:
+        """Yields what `extract` reads from."""
+        return self.blob.opened()
+
+    def extract(self, file: Any, member: "Member") -> bytes:
+        """Raises `BadFile` if this member alone is damaged."""
+        file.seek(member.position)
+        data: bytes = file.read(member.size)
+        if len(data) < member.size:
+            raise damaged(self.blob, f"it ends within {member.name}")
+        return data
 
 
-@dataclasses.dataclass(slots=True)
-class PackedBlob(Blob):
-    """A member of a container. `size` is an estimate, above 0, where the listing has none."""
+@dataclasses.dataclass(slots=True, eq=False)
+class Member(Blob):
+    """A file inside a container, which alone knows the meaning of `position` and `details`."""
 
     container: Container
     position: int
+    details: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PackedBlob, (self.name, self.size, self.container, self.position)
+        return Member, (self.name, self.size, self.container, self.position, self.details)
 
     @property
     def where(self) -> str:
-        return f"{self.container.file.where}/{self.name}"
+        return f"{self.container.where}/{self.name}"
 
     def stamp(self) -> str:
-        return f"{self.size} {self.position} {self.container.file.mtime.hex()}"
+        return self.container.stamp(self)
 
     def place(self) -> tuple[str, int]:
-        return sys.intern(self.container.file.where), self.position
+        return self.container.where, self.position
+
+    @property
+    def file(self) -> FileBlob | None:
+        return self.container.blob.file
 
     @property
     def seeks_cheaply(self) -> bool:
-        return False
-
-    def whole(self, data: bytes) -> bytes:
-        return data
+        return self.container.seeks_cheaply
 
     def _fetch(self) -> bytes:
-        return next(self.container.read([self]))
+        with self.container.opened() as file:
+            return self.container.extract(file, self)
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class MemoryBlob(Blob):
-    """A file from inside another. `data` is None when it was only listed."""
+    """`data` is compressed if it is shorter than `size`. `origin` is the stamp that it had."""
 
-    container: str
-    data: bytes | None
+    folder: str
+    data: bytes
+    origin: str = ""
 
     @property
     def where(self) -> str:
-        return f"{self.container}/{self.name}"
+        return f"{self.folder}/{self.name}"
 
     def stamp(self) -> str:
-        return f"{self.size} {zlib.crc32(self.data or b'')}"
+        return self.origin or f"{self.size} {zlib.crc32(self.data)}"
 
     def _fetch(self) -> bytes:
-        if self.data is None:
-            raise DatasetError(
-                f"{self.container}: its images cannot be read until it is unpacked. "
-                "A build does that, and so does gunzip."
-            )
-        return self.data
+        return zlib.decompress(self.data) if len(self.data) < self.size else self.data
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass(slots=True, eq=False)
 class MissingBlob(Blob):
     """A file that a list or a link names, and that is not to be had."""
 
@@ -258,13 +231,16 @@ class MissingBlob(Blob):
         raise BadFile(self.reason, self.where)
 
 
-def announce(path: str, offset: int, size: int) -> None:
-    """Starts a local file's bytes on their way into the page cache."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-    except OSError:  # The read itself will say why.
-        return
-    try:
-        os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_WILLNEED)
-    finally:
-        os.close(descriptor)
+def too_large(size: int, limit: int, where: str) -> BadFile:
+    return BadFile(f"{size:,} bytes is above the limit of {limit >> 20} MiB", where)
+
+
+def damaged(container: Blob, problem: object) -> DatasetError:
+    """The error for an archive, a table or a file of records that cannot be read on."""
+    if isinstance(container, FileBlob):
+        container.require_unchanged()
+        if storage.read_range(container.where, 0, len(LFS_POINTER)) == LFS_POINTER:
+            return DatasetError(f"{container.where}: {NOT_FETCHED}.")
+    return DatasetError(
+        f"{container.where}: cut or damaged ({problem}). Download or copy it again."
+    )

@@ -1,203 +1,184 @@
-"""The store of a bucket: it has no renames and no locks, but an object appears whole.
+"""The store of gs:// and s3://, through fsspec.
 
-<target>.unfinished/
-  claims/      who is at work (bucket_claim.py)
-  content/     what will be <target>
-  publishing   the names in content/, once it is whole. Whoever claims the folder next copies them
-  published    <target> is whole, and only clearing up is left
+Only its calls for a single object are used, as the others take `*` or `[` in a name for a pattern.
 """
 
 import contextlib
 import errno
-import hashlib
 import io
-import json
+import itertools
 import logging
 import os
 import shutil
 import tempfile
-import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import bucket_claim
-from imagenet_ilsvrc_tfds.files import bucket_client as client
-from imagenet_ilsvrc_tfds.files.bucket_reader import Reader
-from imagenet_ilsvrc_tfds.files.store import (
-    IN_THE_WAY,
-    REQUESTS_AT_ONCE,
-    RESUMES,
-    Stat,
-    Store,
-    work_folder,
-)
+from imagenet_ilsvrc_tfds.files.bucket_client import request, split
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat, Store
 
 log = logging.getLogger(__name__)
 
-_INFO = "dataset_info.json"  # Nothing loads without it.
-_PUBLISHING = "publishing"
-_PUBLISHED = "published"
-_LOST = "claim-lost"  # In the scratch folder, where this machine's workers see it too.
+BLOCK = 32 << 20
+_READ_AHEAD = 8 << 20
 
 
 class Bucket(Store):
-    def open(self, path: str) -> BinaryIO:
-        found = client.stat(path)
-        if not found:
+    def open(self, path: str, *, read_ahead: bool = True) -> BinaryIO:
+        if not (found := self.stat(path)):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-        return io.BufferedReader(Reader(path, found.size))
+        from fsspec.spec import AbstractBufferedFile
+
+        cache = "readahead" if read_ahead else "none"
+        file = AbstractBufferedFile(
+            self, path, "rb", _READ_AHEAD, cache_type=cache, size=found.size
+        )
+        return cast(BinaryIO, file)
+
+    def cat_file(self, path: str, start: int, end: int) -> bytes:
+        """What fsspec's buffered file calls for its bytes."""
+        return self.read_range(path, start, end - start)
 
     def read_bytes(self, path: str) -> bytes:
-        return b"".join(client.blocks(path))
+        return b"".join(self._blocks(path))
 
     def read_range(self, path: str, offset: int, size: int) -> bytes:
-        return client.read(path, offset, size)
+        if not size:
+            return b""
+        data = request(path, "read", lambda c: c.cat_file(path, start=offset, end=offset + size))
+        if len(data) > size:
+            raise DatasetError(
+                f"{path}: the server does not serve ranges of it. "
+                "Upload it again without `Content-Encoding: gzip`."
+            )
+        return bytes(data)
 
-    def files(self, folder: str) -> dict[str, Stat]:
-        return {name: stat for name, stat in client.listing(folder).items() if stat}
-
-    def folders(self, folder: str) -> list[str]:
-        return sorted(name for name, stat in client.listing(folder).items() if not stat)
+    def _blocks(self, path: str) -> Iterator[bytes]:
+        for offset in itertools.count(0, BLOCK):
+            yield (data := self.read_range(path, offset, BLOCK))
+            if len(data) < BLOCK:
+                return
 
     def stat(self, path: str) -> Stat | None:
-        return client.stat(path)
+        with contextlib.suppress(FileNotFoundError):
+            return _stat(request(path, "read", lambda client: client.info(path)))
+        return None
 
-    def put(self, file: Path, path: str, *, durable: bool = True) -> None:
-        client.upload(file, path)
-        file.unlink()
+    def files(self, folder: str) -> dict[str, Stat]:
+        found = _listing(folder, lambda client: client.ls(folder, detail=True))
+        return {name: stat for name, stat in found.items() if stat}
+
+    def folders(self, folder: str) -> list[str]:
+        found = _listing(folder, lambda client: client.ls(folder, detail=True))
+        return sorted(name for name, stat in found.items() if not stat)
+
+    def walk(self, folder: str) -> dict[str, int]:
+        found = _listing(folder, lambda client: client.find(folder, detail=True).values())
+        return {name: stat.size for name, stat in found.items() if stat}
 
     @contextlib.contextmanager
-    def local_copy(self, path: str, scratch: Path) -> Iterator[Path]:
-        copy = scratch / f".{uuid.uuid4().hex}.part"
+    def create(self, path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
+        file = request(path, "write", lambda client: client.open(path, "wb", block_size=BLOCK))
         try:
-            with copy.open("wb") as file:
-                file.writelines(client.blocks(path))
-            yield copy
+            yield cast(BinaryIO, _Upload(file, path))
+            request(path, "write", lambda _: file.close(), repeatable=False)
         finally:
-            copy.unlink(missing_ok=True)
+            file.closed = True  # Or a part of it would be stored when it is garbage collected.
 
-    def scratch(self, work: str) -> Path:
-        folder = _scratch(work)
-        folder.mkdir(0o700, exist_ok=True)
-        if folder.lstat().st_uid != os.getuid():
-            raise DatasetError(f"{folder} belongs to another user. Set TMPDIR to another folder.")
-        if (folder / _LOST).exists():
-            raise bucket_claim.loss(work)
-        return folder
+    def write(self, path: str, data: bytes, *, durable: bool = False) -> None:
+        request(path, "write", lambda client: client.pipe_file(path, data))
+
+    def put(self, file: Path, path: str) -> None:
+        request(path, "write", lambda client: client.put_file(str(file), path, chunksize=BLOCK))
+
+    @contextlib.contextmanager
+    def local_copy(self, path: str) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile(prefix="imagenet-ilsvrc-") as copy:
+            copy.writelines(self._blocks(path))
+            copy.flush()
+            yield Path(copy.name)
 
     def move(self, path: str, to: str) -> None:
-        tails = [""] if client.stat(path) else [f"/{name}" for name in client.walk(path)]
-        if not tails:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-        _each(lambda tail: client.copy(path + tail, to + tail), tails)
-        self.remove(path + tail for tail in tails)
+        try:
+            request(path, "copy", lambda client: client.cp_file(path, to))
+        except NotImplementedError:  # A zonal bucket cannot copy within the server.
+            with self.open(path) as file, self.create(to) as copy:
+                shutil.copyfileobj(file, copy, BLOCK)
+        _delete(path)
 
     def remove(self, paths: Iterable[str]) -> None:
-        _each(client.delete, paths)
+        list(parallel.imap(_delete, paths, REQUESTS_AT_ONCE))
 
-    @contextlib.contextmanager
-    def staged(self, target: str, *, resumable: bool) -> Iterator[str]:
-        if not client.split(target)[2]:
-            raise DatasetError(f"{target} is a whole bucket. Name a folder in it.")
-        work = work_folder(target)
-        with self._held(work) as claim:
-            if not resumable:
-                if any(not name.startswith("content/") for name in _work_files(work)):
-                    raise DatasetError(IN_THE_WAY.format(work))
-                self.discard(work)
-            try:
-                yield f"{work}/content"
-                names = client.walk(f"{work}/content")
-                claim.confirm()
-            except BaseException as error:
-                with contextlib.suppress(DatasetError):  # The first error is the one to tell.
-                    claim.confirm()
-                    if not resumable:
-                        self.discard(work)
-                    elif _work_files(work):
-                        error.add_note(RESUMES.format(work))
-                        client.abort_uploads(work)
-                raise
-            client.write(f"{work}/{_PUBLISHING}", json.dumps(names).encode())
-            self._publish(claim, names)
-        # Only now, so that a kill at any earlier point leaves `recover` something to find.
-        client.delete(f"{work}/{_PUBLISHED}")
-
-    @contextlib.contextmanager
-    def claimed(self, work: str) -> Iterator[None]:
-        with self._held(work):
-            yield
-
-    def discard(self, work: str) -> None:
-        self.remove(f"{work}/{name}" for name in _work_files(work) if name != _PUBLISHED)
-        client.abort_uploads(work, _target(work))
-
-    def recover(self, target: str) -> None:
-        work = work_folder(target)
-        marks = self.files(work) if client.split(target)[2] else {}
-        if _PUBLISHED in marks:  # The dataset is whole, so one who may only read it can go on.
-            with contextlib.suppress(DatasetError), self._held(work):
-                pass
-        elif _PUBLISHING in marks:
-            with self._held(work):
-                pass
-
-    @contextlib.contextmanager
-    def _held(self, work: str) -> Iterator[bucket_claim.Claim]:
-        """Claims the work, and first completes a publishing that was cut short."""
-        with bucket_claim.Claim(work, lambda: (self.scratch(work) / _LOST).touch()) as claim:
-            shutil.rmtree(_scratch(work), ignore_errors=True)
-            try:
-                marks = self.files(work)
-                if _PUBLISHED in marks:
-                    self.discard(work)
-                elif _PUBLISHING in marks:
-                    log.warning("Publishing %s was cut short, and is completed now.", _target(work))
-                    self._publish(claim, json.loads(self.read_bytes(f"{work}/{_PUBLISHING}")))
-                if marks:
-                    client.delete(f"{work}/{_PUBLISHED}")
-                yield claim
-            finally:
-                shutil.rmtree(_scratch(work), ignore_errors=True)
-
-    def _publish(self, claim: bucket_claim.Claim, names: list[str]) -> None:
-        work, target = claim.work, _target(claim.work)
-
-        def copy(name: str) -> None:
-            if claim.lost:
-                raise bucket_claim.loss(work)
-            client.copy(f"{work}/content/{name}", f"{target}/{name}")
-
-        try:
-            client.delete(f"{target}/{_INFO}")
-            self.remove(f"{target}/{name}" for name in set(client.walk(target)).difference(names))
-            _each(copy, (name for name in names if name != _INFO))
-            claim.confirm()
-            if _INFO in names:
-                copy(_INFO)
-            client.write(f"{work}/{_PUBLISHED}", b"")
-            self.discard(work)
-        except BaseException as error:
-            error.add_note(RESUMES.format(work))
-            raise
+    def tidy(self, folder: str) -> None:
+        """Only a GCS bucket with a hierarchical namespace keeps empty folders."""
+        if folder.startswith("gs://") and not self.walk(folder):
+            for name in self.folders(folder):
+                self.tidy(f"{folder}/{name}")
+            with contextlib.suppress(DatasetError, FileNotFoundError):
+                request(folder, "delete", lambda client: client.rmdir(folder))
 
 
-def _each(request: Callable[[str], None], paths: Iterable[str]) -> None:
-    for _ in parallel.imap(request, paths, REQUESTS_AT_ONCE):
-        pass
+def abort_uploads(*folders: str) -> None:
+    """S3 keeps, and charges for, the parts sent by a killed process. GCS drops them by itself."""
+    scheme, bucket, _ = split(folders[0])
+    prefixes = tuple(f"{split(folder)[2]}/" for folder in folders)
+
+    def abort(client: Any) -> None:
+        page = {"IsTruncated": True}
+        while page["IsTruncated"]:
+            # Some servers refuse an empty marker, and some take a `Prefix` for a whole key.
+            markers = {k: v for k in ("KeyMarker", "UploadIdMarker") if (v := page.get(f"Next{k}"))}
+            page = client.call_s3("list_multipart_uploads", Bucket=bucket, **markers)
+            for item in cast(list[dict[str, str]], page.get("Uploads", [])):
+                if item["Key"].startswith(prefixes):
+                    with contextlib.suppress(FileNotFoundError):
+                        client.abort_mpu(bucket, item["Key"], item["UploadId"])
+
+    try:
+        if scheme == "s3":
+            request(folders[0], "clear unfinished uploads from", abort)
+    except DatasetError as error:
+        log.warning("%s", error)
 
 
-def _work_files(work: str) -> list[str]:
-    return [name for name in client.walk(work) if not name.startswith(f"{bucket_claim.FOLDER}/")]
+class _Upload(io.RawIOBase):
+    """fsspec's file, with its failures explained."""
+
+    def __init__(self, file: Any, path: str) -> None:
+        self._file, self._path = file, path
+
+    def write(self, data: Any) -> int:
+        return int(request(self._path, "write", lambda _: self._file.write(data), repeatable=False))
+
+    def tell(self) -> int:
+        return int(self._file.tell())
 
 
-def _target(work: str) -> str:
-    return work.removesuffix(work_folder(""))
+def _delete(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        request(path, "delete", lambda client: client.rm_file(path))
 
 
-def _scratch(work: str) -> Path:
-    name = hashlib.sha256(work.encode()).hexdigest()[:16]
-    return Path(tempfile.gettempdir(), f"imagenet-ilsvrc-{os.getuid()}-{name}")
+def _listing(folder: str, ask: Callable[[Any], Iterable[Any]]) -> dict[str, Stat | None]:
+    """A folder has no `Stat`. The empty objects by which consoles mark a folder are left out."""
+    prefix = folder.partition("://")[2].rstrip("/") + "/"
+    with contextlib.suppress(FileNotFoundError):
+        return {
+            info["name"].removeprefix(prefix): _stat(info)
+            for info in request(folder, "list", ask)
+            if info["name"].startswith(prefix) and not info["name"].endswith("/")
+        }
+    return {}
+
+
+def _stat(info: dict[str, Any]) -> Stat | None:
+    if info["type"] != "file":
+        return None
+    modified = info.get("LastModified") or info["mtime"]
+    version = str(info.get("ETag") or info.get("generation") or "")
+    # Whole seconds: S3 tells fractions in a listing, but not for one object.
+    return Stat(info["size"], float(int(modified.timestamp())), zlib.crc32(version.encode()))

@@ -1,34 +1,31 @@
 """Requests to gs:// and s3:// through fsspec, and what to tell the user when they fail.
 
-Credentials and retries are left to gcsfs and s3fs. Only their calls for a single object are used,
-as the others would take `*` or `[` in a name for a pattern.
+Credentials and the usual retries are left to gcsfs and s3fs.
 """
 
-import contextlib
 import errno
 import functools
-import itertools
 import logging
 import os
+import random
 import re
 import threading
-from collections.abc import Iterator
-from pathlib import Path
+import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 
 log = logging.getLogger(__name__)
 # gcsfs logs a traceback for each error that it goes on to raise.
 logging.getLogger("gcsfs").addFilter(lambda record: record.levelno != logging.ERROR)
 
-BLOCK = 32 << 20
-
 
 class Service(NamedTuple):
     extra: str
     credentials: str
+    requester_pays: str  # fsspec passes such variables on to its clients.
     options: dict[str, Any]
 
 
@@ -36,11 +33,13 @@ SERVICES = {
     "gs": Service(
         "gcs",
         "`gcloud auth application-default login` or GOOGLE_APPLICATION_CREDENTIALS",
+        "FSSPEC_GS_REQUESTER_PAYS to the project that pays",
         {},
     ),
     "s3": Service(
         "s3",
         "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+        "FSSPEC_S3_REQUESTER_PAYS=1",
         {
             "max_concurrency": 2,  # Parts of one upload, each held in memory.
             "config_kwargs": {
@@ -53,93 +52,9 @@ SERVICES = {
     ),
 }
 _connecting = threading.Lock()
-
-
-def read(path: str, offset: int, size: int) -> bytes:
-    if not size:
-        return b""
-    with _request(path, "read") as client:
-        try:
-            data: bytes = client.cat_file(path, start=offset, end=offset + size)
-        except Exception as error:
-            if _status(error) == 416:  # The range begins at or after the end.
-                return b""
-            raise
-    if len(data) > size:
-        raise DatasetError(
-            f"{path}: the server does not serve ranges of it. "
-            "Upload it again without `Content-Encoding: gzip`."
-        )
-    return data
-
-
-def blocks(path: str) -> Iterator[bytes]:
-    """A whole object, with no request for its size."""
-    for offset in itertools.count(0, BLOCK):
-        yield (data := read(path, offset, BLOCK))
-        if len(data) < BLOCK:
-            return
-
-
-def write(path: str, data: bytes) -> None:
-    with _request(path, "write") as client:
-        client.pipe_file(path, data)
-
-
-def upload(file: Path, path: str) -> None:
-    with _request(path, "write") as client:
-        client.put_file(os.fspath(file), path, chunksize=BLOCK)
-
-
-def copy(path: str, to: str) -> None:
-    with _request(path, "copy") as client:
-        client.cp_file(path, to)
-
-
-def delete(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError), _request(path, "delete") as client:
-        client.rm_file(path)
-
-
-def stat(path: str) -> Stat | None:
-    with contextlib.suppress(FileNotFoundError), _request(path, "read") as client:
-        return _stat(client.info(path))
-    return None
-
-
-def listing(folder: str) -> dict[str, Stat | None]:
-    """What is directly in a folder, by name. A folder has no `Stat`."""
-    with contextlib.suppress(FileNotFoundError), _request(folder, "list") as client:
-        return _below(folder, client.ls(folder, detail=True))
-    return {}
-
-
-def walk(folder: str) -> list[str]:
-    """The relative names of all files below a folder."""
-    with contextlib.suppress(FileNotFoundError), _request(folder, "list") as client:
-        return sorted(_below(folder, list(client.find(folder, detail=True).values())))
-    return []
-
-
-def abort_uploads(*folders: str) -> None:
-    """S3 keeps, and charges for, the parts sent by a killed process. GCS drops them by itself."""
-    scheme, bucket, _ = split(folders[0])
-    if scheme != "s3":
-        return
-    prefixes = tuple(f"{split(folder)[2]}/" for folder in folders)
-    page: dict[str, Any] = {"IsTruncated": True}
-    try:
-        with _request(folders[0], "clear unfinished uploads from") as client:
-            while page["IsTruncated"]:
-                markers = {k: page.get(f"Next{k}", "") for k in ("KeyMarker", "UploadIdMarker")}
-                # No `Prefix` is given, as some servers take it for a whole key.
-                page = client.call_s3("list_multipart_uploads", Bucket=bucket, **markers)
-                for item in page.get("Uploads", []):
-                    if item["Key"].startswith(prefixes):
-                        with contextlib.suppress(FileNotFoundError):
-                            client.abort_mpu(bucket, item["Key"], item["UploadId"])
-    except DatasetError as error:
-        log.warning("%s", error)
+# A GCS bucket takes minutes to admit more requests, and gcsfs gives up after half a minute.
+_THROTTLED_SECONDS = 900
+_PAST_THE_END, _TOO_MANY_REQUESTS = 416, 429
 
 
 def split(path: str) -> tuple[str, str, str]:
@@ -147,24 +62,6 @@ def split(path: str) -> tuple[str, str, str]:
     scheme, _, rest = path.partition("://")
     bucket, _, key = rest.partition("/")
     return scheme, bucket, key
-
-
-def _below(folder: str, infos: list[dict[str, Any]]) -> dict[str, Stat | None]:
-    """Leaves out the empty objects by which consoles mark a folder."""
-    prefix = folder.partition("://")[2].rstrip("/") + "/"
-    return {
-        info["name"].removeprefix(prefix): _stat(info)
-        for info in infos
-        if info["name"].startswith(prefix) and not info["name"].endswith("/")
-    }
-
-
-def _stat(info: dict[str, Any]) -> Stat | None:
-    if info["type"] != "file":
-        return None
-    modified = info.get("LastModified") or info["mtime"]
-    # Whole seconds: S3 tells fractions in a listing, but not for one object.
-    return Stat(info["size"], float(int(modified.timestamp())))
 
 
 @functools.cache
@@ -176,26 +73,34 @@ def _client(scheme: str, process: int) -> Any:
     return fsspec.filesystem(scheme, use_listings_cache=False, skip_instance_cache=True, **options)
 
 
-@contextlib.contextmanager
-def _request(path: str, verb: str) -> Iterator[Any]:
-    """Yields the client. A missing object is a `FileNotFoundError`, all else a `DatasetError`."""
+def request(path: str, verb: str, call: Callable[[Any], Any], *, repeatable: bool = True) -> Any:
+    """`call(client)`. A missing object is a `FileNotFoundError`, and a failure a `DatasetError`."""
     scheme, bucket, _ = split(path)
-    try:
-        with _connecting:
-            client = _client(scheme, os.getpid())
-        yield client
-    except ImportError as error:
-        raise DatasetError(
-            f"{path}: {scheme}:// needs an extra. Install it with: "
-            f"pip install 'imagenet-ilsvrc-tfds[{SERVICES[scheme].extra}]'"
-        ) from error
-    except Exception as error:
+    deadline = time.monotonic() + _THROTTLED_SECONDS
+    while True:
         # The clients' errors are not chained: they can quote a request with its credentials.
-        if isinstance(error, FileNotFoundError):
+        try:
+            with _connecting:
+                client = _client(scheme, os.getpid())
+            return call(client)
+        except ImportError as error:
+            raise DatasetError(
+                f"{path}: {scheme}:// needs an extra. Install it with: "
+                f"pip install 'imagenet-ilsvrc-tfds[{SERVICES[scheme].extra}]'"
+            ) from error
+        except FileNotFoundError:
             _require_bucket(scheme, bucket)
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
-        _client.cache_clear()  # So that a notebook picks up mended credentials.
-        raise DatasetError(f"{path}: cannot {verb} it: {_explain(error, scheme)}") from None
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            if _status(error) == _PAST_THE_END:
+                return b""
+            if _status(error) == _TOO_MANY_REQUESTS and repeatable and time.monotonic() < deadline:
+                time.sleep(random.uniform(1, 5))
+                continue
+            _client.cache_clear()  # So that a notebook picks up new credentials.
+            raise DatasetError(f"{path}: cannot {verb} it: {_explain(error, scheme)}") from None
 
 
 @functools.cache
@@ -222,10 +127,14 @@ def _status(error: Exception) -> int | None:
 
 def _explain(error: Exception, scheme: str) -> str:
     kind = type(error).__name__
+    paying = f"For a requester-pays bucket, set {SERVICES[scheme].requester_pays}."
+    if "requester pays" in str(error).lower():
+        return paying
     if _status(error) in (401, 403) or re.search("Credential|Token|Refresh|Profile", kind):
         return (
             "access is refused. The credentials are missing, wrong or expired, or do not allow "
-            f"this. They come from {SERVICES[scheme].credentials}, or from the machine's own role."
+            f"this. They come from {SERVICES[scheme].credentials}, or from the machine's own role. "
+            + paying
         )
     # A query may hold a signature or an upload's token, and a quoted header a key.
     said = re.sub(r"\?\S+|(?s:(Credential=|Bearer |b['\"]).*)", "", str(error))

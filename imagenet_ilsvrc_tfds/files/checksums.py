@@ -7,7 +7,6 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ def compare(
     if not known:
         log.warning("Nothing to hash: checksums are published for %s only.", ", ".join(published))
     total = sum(archive.size for archive in known)
-    sums = parallel.run(_sha256, known, threads=2, title="Hashing", total=total, unit="B")
+    sums = parallel.run(_sha256, known, parallel.Progress("Hashing", total, "B"), threads=2)
     wrong = [
         f"{archive.where}: SHA-256 {found}, expected {published[archive.name][1]}"
         for archive, found in zip(known, sums, strict=True)
@@ -44,7 +43,7 @@ def compare(
 
 def _sha256(archive: FileBlob, tick: parallel.Tick) -> str:
     digest = hashlib.sha256()
-    with storage.open_binary(archive.where) as file:
+    with archive.opened() as file:
         while chunk := file.read(4 << 20):
             digest.update(chunk)
             tick(len(chunk))

@@ -6,14 +6,16 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files import disk, storage
 from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE, Blob, FileBlob, MissingBlob
+from imagenet_ilsvrc_tfds.files.listings import Listings
 
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "lost+found"})
-_LONGEST_CHAIN_OF_LINKS = 8
+_LONGEST_CHAIN_OF_LINKS = 40
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Source:
 
     path: str
     pool: parallel.Pool
+    listings: Listings = Listings()
     only_looking: bool = False  # Find box files even if none are asked for.
 
     @property
@@ -84,9 +87,9 @@ def open_folder(path: str) -> Folder:
 
 def file_at(path: storage.PathLike) -> FileBlob | None:
     where = storage.absolute(path)
-    found = storage.store(where).stat(where)
+    found = storage.stat(where)
     folder, _, name = where.rpartition("/")
-    return FileBlob(name, found.size, folder, found.mtime) if found else None
+    return FileBlob(name, found.size, folder, found.mtime, found.identity) if found else None
 
 
 def open_file(path: storage.PathLike) -> FileBlob:
@@ -154,7 +157,8 @@ class _LocalFolder(_StoredFolder):
             return MissingBlob(item.name, 0, self.where)
         except OSError as error:
             return MissingBlob(item.name, 0, self.where, f"{UNREADABLE} ({error.strerror})")
-        return FileBlob(item.name, found.st_size, self.where, found.st_mtime)
+        size, mtime, identity = disk.described(found, item.path)
+        return FileBlob(item.name, size, self.where, mtime, identity)
 
 
 def _is_folder(item: os.DirEntry[str]) -> bool:
@@ -170,45 +174,57 @@ class _BucketFolder(_StoredFolder):
 
     def _list_files(self) -> dict[str, Blob]:
         return {
-            name: FileBlob(name, size, self.where, mtime)
-            for name, (size, mtime) in storage.store(self.where).files(self.where).items()
+            name: FileBlob(name, found.size, self.where, found.mtime, found.identity)
+            for name, found in storage.store(self.where).files(self.where).items()
             if not _is_litter(name)
         }
 
 
-@dataclasses.dataclass(frozen=True)
-class Link:
-    """A link inside an archive. `target` starts from the archive's top."""
+class Link(NamedTuple):
+    """A hard link's target starts from the archive's top, a symbolic one's from its own folder."""
 
     target: str
-
-    @classmethod
-    def symbolic(cls, path: str, target: str) -> "Link":
-        return cls(posixpath.join(posixpath.dirname(path), target))
+    is_hard: bool
 
 
-Member = tuple[str, Blob | Link | None]  # A path in an archive; None is a folder.
+Item = tuple[str, Blob | Link | None]  # A path in an archive, and what is there. None is a folder.
 
 
 class ArchiveFolder(Folder):
-    def __init__(self, where: str, members: Iterable[Member] = ()) -> None:
+    """What unpacking the items would give. Of two with one path, the later counts."""
+
+    def __init__(self, where: str, items: Iterable[Item] = ()) -> None:
         self.where = where
         self._folders: dict[str, ArchiveFolder] = {}
         self._files: dict[str, Blob] = {}
-        links = []
+        self._links: dict[str, str] = {}
+        links, litter = [], []
         current, folder = "", self
-        for path, member in members:
-            if member is None:
+        for path, item in items:
+            if item is None:
                 self._descend(path)
                 continue
             parent, _, name = path.rpartition("/")
             if parent != current:
                 current, folder = parent, self._descend(parent)
-            if isinstance(member, Link):
-                links.append((folder, name, member))
-            elif not _is_litter(name):
-                folder._files[name] = member  # As when unpacking, the last of a name counts.
-        self._resolve(links)
+            folder._links.pop(name, None)
+            if isinstance(item, Link):
+                target = self._follow(item.target) if item.is_hard else None
+                if not item.is_hard:
+                    folder._links[name] = item.target
+                    links.append((folder, name, path))
+                item = target if isinstance(target, Blob) else MissingBlob(name, 0, folder.where)
+            folder._files[name] = item
+            if _is_litter(name):
+                litter.append((folder, name))
+        for folder, name, path in links:
+            if isinstance(target := self._follow(path), ArchiveFolder):
+                folder._folders[name] = target
+                folder._files.pop(name, None)
+            elif target:
+                folder._files[name] = target
+        for folder, name in litter:  # Only now, as a link may lead to such a file.
+            folder._files.pop(name, None)
 
     def folders(self) -> dict[str, Folder]:
         return {name: f for name, f in sorted(self._folders.items()) if _is_shown_folder(name)}
@@ -225,17 +241,20 @@ class ArchiveFolder(Folder):
                 folder = folder._folders[name]
         return folder
 
-    def _resolve(self, links: list[tuple["ArchiveFolder", str, Link]]) -> None:
-        for _ in range(_LONGEST_CHAIN_OF_LINKS):
-            for folder, name, link in links:
-                path, _, target_name = posixpath.normpath(link.target).rpartition("/")
-                parent = self.find(*path.split("/")) if path else self
-                if not isinstance(parent, ArchiveFolder):
-                    continue
-                if target_name in parent._files:
-                    folder._files[name] = parent._files[target_name]
-                elif target_name in parent._folders:
-                    folder._folders[name] = parent._folders[target_name]
-        for folder, name, _link in links:
-            if name not in folder._folders:
-                folder._files.setdefault(name, MissingBlob(name, 0, folder.where))
+    def _follow(self, path: str) -> "Blob | ArchiveFolder | None":
+        """What a path from the archive's top leads to, through any symbolic links."""
+        trail, names, hops = [self], path.split("/"), 0
+        while names and trail:
+            name, here = names.pop(0), trail[-1]
+            if name == "..":
+                trail.pop()
+            elif name in here._links:
+                hops += 1
+                if hops > _LONGEST_CHAIN_OF_LINKS or here._links[name].startswith("/"):
+                    return None
+                names[:0] = here._links[name].split("/")
+            elif name in here._folders:
+                trail.append(here._folders[name])
+            elif name not in ("", "."):
+                return None if names else here._files.get(name)
+        return trail[-1] if trail else None

@@ -3,14 +3,14 @@
 import bisect
 import contextlib
 import dataclasses
-import io
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
+from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import Container, FileBlob, PackedBlob
+from imagenet_ilsvrc_tfds.files.blobs import Blob, Container, FileBlob, Member, damaged, too_large
 
 _BUFFER_BYTES = 8 << 20
 _ROWS_AT_ONCE = 32
@@ -19,24 +19,33 @@ _PAGE_HEADER_BYTES = 40
 
 @dataclasses.dataclass(eq=False)
 class Column(Container):
-    """A member's position is its row."""
+    """A member's position is its row. Its size is only an estimate."""
 
     path: str  # Such as `image.bytes`.
     starts: list[int]  # The first row of each row group.
+    stored_bytes: int  # Of all rows. A value that recurs within a row group counts once.
+    SEEKABLE: ClassVar = False
 
-    def run(self, position: int) -> int:
+    def block(self, position: int) -> int:
         return bisect.bisect_right(self.starts, position) - 1
 
-    def read(self, members: Sequence[PackedBlob]) -> Iterator[bytes]:
-        with opened(self.file) as table:
-            for group, rows in itertools.groupby((m.position for m in members), self.run):
-                cells, at = self._cells(table, group), self.starts[group]
-                for row in rows:
-                    cell = next(itertools.islice(cells, row - at, None), None)
-                    if cell is None:
-                        raise ValueError("it has fewer rows than when it was listed")
-                    at = row + 1
-                    yield cell.as_py() or b""
+    @contextlib.contextmanager
+    def opened(self) -> Iterator["_Cursor"]:
+        with opened(self.blob) as table:
+            yield _Cursor(table)
+
+    def extract(self, cursor: "_Cursor", member: Member) -> bytes:
+        group = self.block(member.position)
+        if group != cursor.group or member.position < cursor.row:
+            cursor.group, cursor.row = group, self.starts[group]
+            cursor.cells = self._cells(cursor.table, group)
+        cell = next(itertools.islice(cursor.cells, member.position - cursor.row, None), None)
+        if cell is None:
+            raise ValueError("it has fewer rows than it says")
+        cursor.row = member.position + 1
+        if cell.is_valid and (size := len(cell.as_buffer())) > limits.IMAGE_BYTES:
+            raise too_large(size, limits.IMAGE_BYTES, member.where)
+        return cell.as_py() or b""
 
     def _cells(self, table: Any, group: int) -> Iterator[Any]:
         for batch in table.iter_batches(_ROWS_AT_ONCE, [group], [self.path], use_threads=False):
@@ -44,22 +53,36 @@ class Column(Container):
             yield from column.flatten()[0] if "." in self.path else column
 
 
+@dataclasses.dataclass
+class _Cursor:
+    table: Any
+    group: int = -1
+    row: int = 0  # The one that `cells` gives next.
+    cells: Any = None
+
+
 @contextlib.contextmanager
-def opened(file: FileBlob) -> Iterator[Any]:
-    """A `ParquetFile`. Whatever fails in its block is put down to the file."""
+def opened(file: Blob) -> Iterator[Any]:
+    """A `ParquetFile`."""
     import pyarrow.parquet  # Only builds from Parquet should pay for this.
 
+    with file.opened(read_ahead=False) as source, as_damage(file):
+        yield pyarrow.parquet.ParquetFile(
+            source, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
+
+
+@contextlib.contextmanager
+def as_damage(file: Blob) -> Iterator[None]:
+    """What pyarrow fails at in this block is put down to the file."""
+    import pyarrow
+
     try:
-        with pyarrow.OSFile(file.where) if file.seeks_cheaply else _Ranges(file) as source:
-            yield pyarrow.parquet.ParquetFile(
-                source, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
-            )
-    except (ValueError, OSError) as error:
+        yield
+    except (pyarrow.ArrowException, ValueError, LookupError, OverflowError, OSError) as error:
         if getattr(error, "errno", None):
             raise
-        raise DatasetError(
-            f"{file.where}: cut or damaged ({error}). Download or copy it again."
-        ) from None
+        raise damaged(file, str(error).strip()) from None
 
 
 def values(table: Any, path: str) -> list[Any] | None:
@@ -73,18 +96,32 @@ def paths(table: Any) -> list[str]:
     return [table.schema.column(index).path for index in range(len(table.schema))]
 
 
-def blobs(file: FileBlob, table: Any, path: str) -> list[PackedBlob]:
-    """One for each row, as yet without a name, with its row group's mean size."""
+def blobs(file: FileBlob, table: Any, path: str, rows: int) -> list[Member]:
+    """One for each of the `rows`, as yet without a name, with its row group's mean size."""
     groups = [table.metadata.row_group(index) for index in range(table.num_row_groups)]
     starts = list(itertools.accumulate((group.num_rows for group in groups), initial=0))
-    container, index = Column(file, path, starts[:-1]), paths(table).index(path)
+    if starts[-1] != rows or starts != sorted(starts) or table.metadata.num_rows != rows:
+        raise ValueError("its counts of rows disagree")
+    chunks = [group.column(paths(table).index(path)) for group in groups]
+    container = Column(file, path, starts[:-1], sum(c.total_uncompressed_size for c in chunks))
     found = []
-    for group, rows in zip(
-        groups, itertools.starmap(range, itertools.pairwise(starts)), strict=True
-    ):
-        size = _mean_size(file, group.column(index)) if rows else 0
-        found += [PackedBlob("", size, container, row) for row in rows]
+    for chunk, (start, stop) in zip(chunks, itertools.pairwise(starts), strict=True):
+        size = _mean_size(file, chunk) if stop > start else 0
+        found += [Member("", size, container, row) for row in range(start, stop)]
     return found
+
+
+def refuse_huge_images(file: FileBlob, table: Any, path: str) -> None:
+    """Only a whole row group has a stated size, and decoding one takes several times that."""
+    for index in range(table.num_row_groups):
+        chunk = table.metadata.row_group(index).column(paths(table).index(path))
+        size, rows = chunk.total_uncompressed_size, chunk.num_values
+        if size > limits.IMAGE_BYTES + rows * limits.PARQUET_ROW_BYTES:
+            raise DatasetError(
+                f"{file.where}: row group {index} has {size:,} bytes in {rows:,} rows, so an image "
+                f"seems to be above the limit of {limits.IMAGE_BYTES >> 20} MiB. Remove it, or "
+                "give --on-bad-image skip, which reads the row group and keeps the other images."
+            )
 
 
 def _mean_size(file: FileBlob, chunk: Any) -> int:
@@ -92,6 +129,8 @@ def _mean_size(file: FileBlob, chunk: Any) -> int:
     total: int = chunk.total_uncompressed_size
     mean = total // max(chunk.num_values, 1)
     if chunk.has_dictionary_page:
+        if not 0 <= chunk.dictionary_page_offset < file.size:
+            raise ValueError("a dictionary lies outside it")
         header = storage.read_range(file.where, chunk.dictionary_page_offset, _PAGE_HEADER_BYTES)
         size, count = _dictionary(header)
         # A full dictionary is followed by plain values, and is then a small sample of them.
@@ -120,24 +159,3 @@ def _dictionary(header: bytes) -> tuple[int, int]:
         if nested and len(numbers) > 2:
             return numbers[1], numbers[-1]
     return 0, 0
-
-
-class _Ranges(io.RawIOBase):
-    """Fetches from a bucket what is asked for, and no more."""
-
-    def __init__(self, file: FileBlob) -> None:
-        self._file, self._position = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = offset + (0, self._position, self._file.size)[whence]
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        left = max(self._file.size - self._position, 0)
-        size = left if size < 0 else min(size, left)
-        data = storage.read_range(self._file.where, self._position, size) if size else b""
-        self._position += len(data)
-        return data

@@ -12,14 +12,18 @@ from typing import BinaryIO
 
 from tqdm import tqdm
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.files import mounts
 from imagenet_ilsvrc_tfds.files.bucket import Bucket
 from imagenet_ilsvrc_tfds.files.bucket_client import SERVICES, split
 from imagenet_ilsvrc_tfds.files.disk import Disk
-from imagenet_ilsvrc_tfds.files.store import Store
+from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat, Store
 
 PathLike = str | os.PathLike[str]
 
+PARTIAL = ".part"  # The suffix of a file that is still being written.
+_NO_SPACE_CHECK = "IMAGENET_ILSVRC_NO_SPACE_CHECK"
 _DISK = Disk()
 _BUCKET = Bucket()
 
@@ -51,6 +55,10 @@ def open_binary(path: PathLike) -> BinaryIO:
     return store(path).open(os.fspath(path))
 
 
+def stat(path: str) -> Stat | None:
+    return store(path).stat(path)
+
+
 def read_range(path: str, offset: int, size: int) -> bytes:
     return store(path).read_range(path, offset, size)
 
@@ -59,39 +67,72 @@ def read_bytes(path: PathLike) -> bytes:
     return store(path).read_bytes(os.fspath(path))
 
 
-def temporary_name(folder: Path) -> Path:
-    return folder / f".{uuid.uuid4().hex}.part"
+def readers(folder: str) -> int:
+    """How many threads should read small files of this folder."""
+    is_remote = not is_local(folder) or mounts.slow_to_seek(str(nearest_folder(folder)))
+    return parallel.io_threads(REQUESTS_AT_ONCE) if is_remote else 1
+
+
+def write(path: str, data: bytes) -> None:
+    """The file appears whole or not at all."""
+    with tempfile.TemporaryDirectory() as scratch, whole_file(path, Path(scratch)) as temporary:
+        temporary.write_bytes(data)
 
 
 @contextlib.contextmanager
-def whole_file(path: PathLike, scratch: Path | None = None) -> Iterator[Path]:
-    """Yields a local name to write to, which becomes `path`. An `OSError` names `path`."""
-    nearby = Path(path).parent if is_local(path) else Path(tempfile.gettempdir())
-    temporary = temporary_name(scratch or nearby)
+def whole_file(path: str, scratch: Path, keep: Path | None = None) -> Iterator[Path]:
+    """Yields a local name to write to, which becomes `path`. An `OSError` names `path`.
+
+    On a disk that name is beside `path`. For a bucket it is in `scratch`, and may be kept there.
+    """
+    folder = Path(path).parent if is_local(path) else scratch
+    folder.mkdir(0o777 if is_local(path) else 0o700, parents=True, exist_ok=True)
+    temporary = folder / f".{uuid.uuid4().hex}{PARTIAL}"
     try:
         yield temporary
-        store(path).put(temporary, os.fspath(path))
+        store(path).put(temporary, path)
+        if keep:
+            temporary.rename(keep)
     except OSError as error:
-        if error.filename in (None, os.fspath(temporary)):
-            error.filename = os.fspath(path)
+        if error.errno and error.filename in (None, os.fspath(temporary)):
+            error.filename = path
         raise
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def free_space(folder: PathLike) -> int:
-    """The free bytes on the disk that holds `folder`, or would hold it."""
-    path = Path(absolute(folder))
-    return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+def nearest_folder(path: PathLike) -> Path:
+    """The local folder itself, or the one in which it would be made."""
+    whole = Path(absolute(path))
+    return next(folder for folder in (whole, *whole.parents) if os.path.exists(folder))
+
+
+def require_writable(folder: str) -> None:
+    """Writes nothing, so it cannot tell for a bucket."""
+    if not is_local(folder):
+        return
+    nearest = nearest_folder(folder)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        cause = "is read-only, or you lack permission" if nearest.is_dir() else "is a file"
+        raise DatasetError(
+            f"Cannot write to {folder}: {nearest} {cause}. Change that, or choose another folder."
+        )
+
+
+def free_space(folder: PathLike) -> int | None:
+    """None if it is not known: some mounts report no free space, however much they have."""
+    if not is_local(folder) or os.environ.get(_NO_SPACE_CHECK):
+        return None
+    return shutil.disk_usage(nearest_folder(folder)).free or None
 
 
 def require_space(folder: PathLike, needed: int, purpose: str) -> None:
     free = free_space(folder)
-    if needed > free:
+    if free is not None and needed > free:
         raise DatasetError(
             f"{folder}: too little space {purpose}: about {needed:,} bytes ({size_text(needed)}) "
-            f"are needed and {free:,} ({size_text(free)}) are free. "
-            "Free some, or choose a folder on another disk."
+            f"are needed and {free:,} ({size_text(free)}) are free. Free some, or choose a folder "
+            f"on another disk. If the mount misreports its space, set {_NO_SPACE_CHECK}=1."
         )
 
 

@@ -5,16 +5,19 @@ A zip ends with a directory of its members, and then a record that gives the dir
 read here, one entry at a time.
 """
 
+import contextlib
+import itertools
 import stat
 import struct
+import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import FileBlob, ZipBlob
-from imagenet_ilsvrc_tfds.files.folders import Link, Member
+from imagenet_ilsvrc_tfds.files.blobs import Container, FileBlob, Member, damaged
+from imagenet_ilsvrc_tfds.files.folders import Item, Link
 
 # Signature, flags, method, CRC, packed size, size, lengths of name, extra and comment, mode, offset
 _ENTRY = struct.Struct("<4s4xHH4xIIIHHH6xHI")
@@ -25,16 +28,46 @@ _IN_EXTRA = 0xFFFFFFFF
 _STORED, _DEFLATED = 0, 8
 _ENCRYPTED = 0x1
 _LINK_BYTES = 1 << 20
+_MOST_COMPARED = 100
+_DETAILS = struct.Struct("<Q?I")  # Packed size, whether it is deflated, and CRC.
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
-def members(archive: FileBlob, tick: parallel.Tick) -> Iterator[Member]:
+class Zip(Container):
+    """A member's position is that of its local header. Its details are packed by `_DETAILS`."""
+
+    def stamp(self, member: Member) -> str:
+        return f"{member.size} {crc(member)} {self.mtime.hex()}"
+
+    def extract(self, file: Any, member: Member) -> bytes:
+        packed_size, deflated, expected = _DETAILS.unpack(member.details)
+        with contextlib.suppress(zlib.error, ValueError, OverflowError, struct.error):
+            if _path(_local_path(file, member.position)).rpartition("/")[2] == member.name:
+                data: bytes = file.read(min(packed_size, 2 * member.size + 1024))
+                if deflated:
+                    data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.size + 1)
+                if (len(data), zlib.crc32(data)) == (member.size, expected):
+                    return data
+        raise BadFile("damaged inside the zip", member.where)
+
+
+def crc(member: Member) -> int:
+    return int(_DETAILS.unpack(member.details)[2])
+
+
+def items(archive: FileBlob, tick: parallel.Tick) -> Iterator[Item]:
     try:
-        with storage.open_binary(archive.where) as file:
-            yield from _members(archive, file, tick)
-    except (ValueError, struct.error) as error:
-        raise DatasetError(
-            f"{archive.where}: cut or damaged ({error}). Download or copy the archive again."
-        ) from None
+        with archive.opened() as file:
+            yield from _items(archive, file, tick)
+    except (ValueError, OverflowError, struct.error) as error:
+        raise damaged(archive, error) from None
+
+
+def _local_path(file: BinaryIO, position: int) -> bytes:
+    """Reads a local header, which repeats the member's path, up to the member's bytes."""
+    file.seek(position)
+    named, extra = struct.unpack("<26xHH", file.read(30))
+    return file.read(named + extra)[:named]
 
 
 def _directory(archive: FileBlob) -> tuple[int, int, int]:
@@ -54,11 +87,15 @@ def _directory(archive: FileBlob) -> tuple[int, int, int]:
     return start, size, start - offset
 
 
-def _members(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[Member]:
+def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[Item]:
+    container = Zip(archive)
+    # The directory has no checksum, and a member whose name is damaged may never be read. So each
+    # name that is unlike the others, but for its digits, is compared with its local header's.
+    unusual: dict[bytes, tuple[bytes, int] | None] = {}
     start, left, shift = _directory(archive)
     file.seek(start)
     while left > 0:
-        signature, flags, method, crc, packed, size, named, extra, comment, mode, offset = (
+        signature, flags, method, checksum, packed, size, named, extra, comment, mode, offset = (
             _ENTRY.unpack(file.read(_ENTRY.size))
         )
         if signature != b"PK\1\2":
@@ -66,7 +103,7 @@ def _members(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator
         rest = file.read(named + extra + comment)
         left -= _ENTRY.size + named + extra + comment
         path = _path(rest[:named])
-        if path.endswith("/"):
+        if path.endswith("/") and not size:
             yield path, None
             continue
         if flags & _ENCRYPTED or method not in (_STORED, _DEFLATED):
@@ -75,13 +112,17 @@ def _members(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator
             )
         if _IN_EXTRA in (size, packed, offset):
             size, packed, offset = _widened(rest[named : named + extra], size, packed, offset)
+        if offset + shift >= start:
+            raise ValueError(f"{path} lies outside it")
         tick(packed)
-        name = path.rpartition("/")[2]
-        blob = ZipBlob(name, size, archive, offset + shift, packed, method == _DEFLATED, crc)
-        if stat.S_ISLNK(mode):
-            yield path, Link.symbolic(path, _path(blob.read(_LINK_BYTES)))
-        else:
-            yield path, blob
+        shape = rest[:named].translate(_DIGITS_AS_ZEROS)
+        unusual[shape] = None if shape in unusual else (rest[:named], offset + shift)
+        details = _DETAILS.pack(packed, method == _DEFLATED, checksum)
+        blob = Member(path.rpartition("/")[2], size, container, offset + shift, details)
+        yield path, Link(_path(blob.read(_LINK_BYTES)), False) if stat.S_ISLNK(mode) else blob
+    for raw, position in itertools.islice(filter(None, unusual.values()), _MOST_COMPARED):
+        if _path(_local_path(file, position)) != _path(raw):
+            raise ValueError(f"its directory has {_path(raw)!r} for a member of another name")
 
 
 def _path(raw: bytes) -> str:

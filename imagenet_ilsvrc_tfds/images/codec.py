@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageChops, ImageFile, UnidentifiedImageError
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.images import jpeg
+from imagenet_ilsvrc_tfds.parallel import memory
 
 Pixels = npt.NDArray[np.uint8]
 
@@ -36,6 +37,14 @@ def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
     if not jpeg.reaches_end(data):
         raise BadFile(jpeg.CUT)
     return np.asarray(to_rgb(open_image(io.BytesIO(data))))
+
+
+@contextlib.contextmanager
+def decoded(data: bytes, warnings: list[str] | None = None) -> Iterator[Pixels]:
+    """A stored image's pixels, which count against the bound on memory until the block ends."""
+    header = jpeg.read_header(data)
+    with memory.room_for(header.width, header.height):
+        yield decode_jpeg(data, warnings)
 
 
 def encode_jpeg(pixels: Pixels, quality: int, subsampling: str = "420") -> bytes:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED
 from imagenet_ilsvrc_tfds.images import codec, depth, jpeg
 from imagenet_ilsvrc_tfds.parallel import memory
 
@@ -36,7 +37,7 @@ class Treatment:
 
 
 class Prepared(NamedTuple):
-    jpeg: bytes
+    data: bytes
     source_size: tuple[int, int]  # Width and height, before any turn or shrinking.
     orientation: int = 1  # The EXIF orientation that was applied.
     repairs: tuple[str, ...] = ()
@@ -47,6 +48,8 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
     """Keeps the bytes of a JPEG that TensorFlow takes, unless it must be turned or shrunk."""
     if not data:
         raise BadFile("empty")
+    if data.startswith(LFS_POINTER):
+        raise BadFile(NOT_FETCHED)
     if not jpeg.is_jpeg(data):
         return _reencode(data, treatment, plain=False)
     header = jpeg.read_header(data)
@@ -63,9 +66,8 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
     if treatment.decoded_later or jpeg.looks_whole(data, header):
         return Prepared(data, size)
     warnings: list[str] = []
-    with memory.room_for(*size):
-        codec.decode_jpeg(data, warnings)
-    return Prepared(data, size, warnings=tuple(warnings))
+    with codec.decoded(data, warnings):
+        return Prepared(data, size, warnings=tuple(warnings))
 
 
 def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:

@@ -1,27 +1,33 @@
 """Worker processes, for work that keeps a core busy.
 
 loky starts them afresh, so they inherit nothing from TensorFlow, and without importing the
-caller's `__main__`, so notebooks and scripts need no guard.
+caller's `__main__`, so notebooks and scripts need no guard. Tasks and results pass through files
+in a private folder: loky would wait for ever for the rest of a message whose sender was killed.
 """
 
-import contextlib
 import ctypes
-import dataclasses
 import mmap
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import traceback
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent import futures
 from multiprocessing import resource_tracker
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import cloudpickle
 import loky
+from loky.backend import resource_tracker as loky_tracker
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, naming
 from imagenet_ilsvrc_tfds.parallel import memory, threads
 from imagenet_ilsvrc_tfds.parallel.progress import Progress, Tick
 
@@ -30,16 +36,26 @@ R = TypeVar("R")
 
 # Less work than this does not repay the workers' start.
 WORTH_SECONDS = 1.0
-_ENVIRONMENT = {
+WORKER_ENV = {
     "IMAGENET_ILSVRC_WORKER": "1",  # The package's __init__ then leaves TFDS out.
     # Each worker has one core, so libraries need no threads of their own.
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1"),
     # An image's buffers are then used again, not mapped and zeroed anew for each image.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",  # pyarrow keeps its buffers, which is no leak.
 }
-_own_units = ctypes.c_int64()  # In a worker: its own cell of the pool's shared counters.
+# A terminal or a scheduler sends these to all our processes, but only the driver must answer.
+_STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+_FILES_PER_TASK = 28
+# The first counts the pixels in use. A worker counts its progress in one of the others.
+_COUNTERS = 1 << 12
+_own_progress = ctypes.c_int64()
+
+
+def seconds(images: Any, size: Any, *, decodes: bool = False, encodes: bool = False) -> Any:
+    """Roughly how long one core takes over images of `size` bytes in all. Arrays work too."""
+    return images * 100e-6 + size * (2e-9 + 20e-9 * decodes + 50e-9 * encodes)
 
 
 class Pool:
@@ -49,7 +65,6 @@ class Pool:
         self.threads = threads.io_threads(workers)
         self.size = min(workers or threads.cores(), self.threads)
         self._executor: Any = None
-        self._units: Any = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,36 +82,28 @@ class Pool:
         self,
         function: Callable[[T, Tick], R],
         tasks: Sequence[T],
+        progress: Progress,
         *,
         seconds: float,
-        title: str,
-        total: int,
-        unit: str = " images",
-        at_once: int | None = None,
-        finished: Callable[[T], None] | None = None,
+        budget: threads.Budget | None = None,
     ) -> list[R]:
         """As `threads.run`. The function, tasks and results are pickled; `seconds` is a guess."""
         if not tasks or self.size_for(seconds) == 1:
-            count = min(self.size, at_once or self.size)
-            return threads.run(
-                function,
-                tasks,
-                threads=count,
-                title=title,
-                total=total,
-                unit=unit,
-                finished=finished,
-            )
+            count = threads.io_threads(self.size, _FILES_PER_TASK)
+            return threads.run(function, tasks, progress, threads=count, budget=budget)
         try:
-            self._start()
-            before = sum(self._units)
+            if not self._executor:
+                with futures.ThreadPoolExecutor(1) as thread:  # No signal interrupts a thread.
+                    thread.submit(self._start).result()
+            pickled, before = cloudpickle.dumps(function), sum(self._progress)
             return threads.feed(
-                lambda task: self._executor.submit(_call, function, _Packed(task)),
+                lambda task: self._executor.submit(_call, _save(self._folder, (pickled, task))),
                 tasks,
-                at_once or 2 * self.size,
-                Progress(title, total, unit),
-                lambda: sum(self._units) - before,
-                finished,
+                2 * self.size,
+                progress,
+                lambda: sum(self._progress) - before,
+                budget,
+                _load,
             )
         except BaseException as error:
             self._stop()
@@ -108,81 +115,76 @@ class Pool:
             raise
 
     def _start(self) -> None:
-        if self._executor:
-            return
+        """Children inherit the signals that this thread blocks."""
+        for tracker in resource_tracker, loky_tracker:
+            signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+            tracker.ensure_running()  # This unblocks some of them again.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+        self._folder = Path(tempfile.mkdtemp(prefix="imagenet-ilsvrc-"))
+        (self._folder / "counters").write_bytes(bytes(8 * _COUNTERS))
+        self._progress = _counters(self._folder)[1:]
         context = loky.backend.get_context("loky")
-        # Counters that all share: pixels in use, workers started, and each worker's units done.
-        with tempfile.TemporaryFile() as file:
-            self._memory = os.dup(file.fileno())
-        os.truncate(self._memory, 8 * (2 + self.size))
-        self._units = _counters(os.getpid(), self._memory)[2:]
         self._executor = loky.ProcessPoolExecutor(
             self.size,
             context=context,
             initializer=_become_worker,
-            initargs=(os.getpid(), self._memory, context.Condition()),
-            env=_ENVIRONMENT,
+            initargs=(os.getpid(), self._folder, context.Condition()),
+            env=WORKER_ENV,
         )
-        resource_tracker.ensure_running()  # Its start would unblock the signal.
-        with _children_deaf_to(signal.SIGINT):  # Ctrl-C reaches them too, but is ours to answer.
-            self._executor.submit(int)
+        self._executor.submit(int)
 
     def _stop(self) -> None:
         if self._executor:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
-            os.close(self._memory)
+            shutil.rmtree(self._folder, ignore_errors=True)
 
 
-@contextlib.contextmanager
-def _children_deaf_to(number: signal.Signals) -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [number])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _counters(driver: int, descriptor: int) -> memoryview:
-    with open(f"/proc/{driver}/fd/{descriptor}", "r+b") as file:
+def _counters(folder: Path) -> memoryview:
+    with open(folder / "counters", "r+b") as file:
         return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
 
-def _become_worker(driver: int, descriptor: int, changed: Any) -> None:
-    global _own_units
-    threading.Thread(target=_end_with, args=[driver], daemon=True).start()
-    counters = _counters(driver, descriptor)
-    with changed:
-        _own_units = ctypes.c_int64.from_buffer(counters[2 + counters[1] % (len(counters) - 2) :])
-        counters[1] += 1
+def _become_worker(driver: int, folder: Path, changed: Any) -> None:
+    global _own_progress
+    threading.Thread(target=_end_with, args=[driver, folder], daemon=True).start()
+    counters = _counters(folder)
+    _own_progress = ctypes.c_int64.from_buffer(counters[1 + os.getpid() % (_COUNTERS - 1) :])
     memory.share(changed, ctypes.c_int64.from_buffer(counters))
 
 
-def _end_with(driver: int) -> None:
+def _end_with(driver: int, folder: Path) -> None:
     while os.getppid() == driver:
         time.sleep(0.2)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
-@dataclasses.dataclass
-class _Packed:
-    """Arrives as its `content`. That may hold a million entries, and loky's pickler is slow."""
-
-    content: object
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        with memory.without_collection():
-            return _unpacked, (pickle.dumps(self.content),)
+def _save(folder: Path, content: object) -> Path:
+    path = folder / uuid.uuid4().hex
+    with naming(str(path)), memory.without_collection():
+        path.write_bytes(pickle.dumps(content))
+    return path
 
 
-def _unpacked(packed: bytes) -> Any:
+def _load(path: Path) -> Any:
     with memory.without_collection():
-        return pickle.loads(packed)
+        content = pickle.loads(path.read_bytes())
+    path.unlink()
+    if isinstance(content, Exception):
+        raise content
+    return content
 
 
-def _call(function: Callable[[T, Tick], R], task: T) -> _Packed:
-    return _Packed(function(task, _tick))
+def _call(path: Path) -> Path:
+    try:
+        function, task = _load(path)
+        return _save(path.parent, pickle.loads(function)(task, _tick))
+    except Exception as error:
+        if not isinstance(error, DatasetError | OSError):
+            error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+        return _save(path.parent, error)
 
 
 def _tick(units: int) -> None:
-    _own_units.value += units
+    _own_progress.value += units

@@ -15,7 +15,7 @@ SECONDS_PER_LINE = 30.0
 class Progress:
     """A short job shows nothing at all."""
 
-    def __init__(self, title: str, total: int, unit: str) -> None:
+    def __init__(self, title: str, total: int, unit: str = " images") -> None:
         self._title, self._total, self._unit = title, total, unit
         self._began = self._last_line = time.monotonic()
         self._bar = None

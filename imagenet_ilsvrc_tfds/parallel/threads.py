@@ -1,11 +1,11 @@
 """Threads, for work that waits on a disk or a network."""
 
 import collections
-import itertools
+import contextlib
 import resource
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 
@@ -16,7 +16,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _RESERVED_FILES = 32
-_FILES_PER_WORKER = 3
 
 
 def check_workers(workers: int | None) -> None:
@@ -29,11 +28,11 @@ def cores() -> int:
     return int(loky.cpu_count())
 
 
-def io_threads(workers: int | None) -> int:
+def io_threads(workers: int | None, files_each: int = 3) -> int:
     """A few more than a small machine has cores, within the limit on open files."""
     check_workers(workers)
     open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    allowed = max(1, (open_files - _RESERVED_FILES) // _FILES_PER_WORKER)
+    allowed = max(1, (open_files - _RESERVED_FILES) // files_each)
     return min(workers or max(cores(), 4), allowed)
 
 
@@ -55,15 +54,31 @@ def imap(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterat
         pool.shutdown(cancel_futures=True)
 
 
+class Budget:
+    """Starts a task only if there is room for it, such as disk space, or if no other runs.
+
+    `finished(index)` hears of each task that ends, and returns the room that this has freed.
+    """
+
+    def __init__(self, room: float, costs: Sequence[int], finished: Callable[[int], int]) -> None:
+        self._room, self._costs, self._finished = room, costs, finished
+
+    def admit(self, index: int, *, is_idle: bool) -> bool:
+        if admitted := is_idle or self._costs[index] <= self._room:
+            self._room -= self._costs[index]
+        return admitted
+
+    def finish(self, index: int) -> None:
+        self._room += self._finished(index)
+
+
 def run(
     function: Callable[[T, Tick], R],
     tasks: Sequence[T],
+    progress: Progress,
     *,
     threads: int,
-    title: str,
-    total: int,
-    unit: str = " images",
-    finished: Callable[[T], None] | None = None,
+    budget: Budget | None = None,
 ) -> list[R]:
     """Runs every task and returns the results in order. The first failure stops the others."""
     done = 0
@@ -75,43 +90,39 @@ def run(
             raise futures.CancelledError
         done += units
 
+    def submit(task: T) -> futures.Future[R]:
+        return pool.submit(function, task, tick)
+
     pool = futures.ThreadPoolExecutor(threads)
     try:
-        return feed(
-            lambda task: pool.submit(function, task, tick),
-            tasks,
-            threads,
-            Progress(title, total, unit),
-            lambda: done,
-            finished,
-        )
+        return feed(submit, tasks, threads, progress, lambda: done, budget)
     finally:
         stopping = True
         pool.shutdown(cancel_futures=True)
 
 
 def feed(
-    submit: Callable[[T], futures.Future[R]],
+    submit: Callable[[T], futures.Future[Any]],
     tasks: Sequence[T],
     at_once: int,
     progress: Progress,
     units_done: Callable[[], int],
-    finished: Callable[[T], None] | None,
+    budget: Budget | None,
+    result: Callable[[Any], R] = lambda value: value,
 ) -> list[R]:
-    """Keeps `at_once` tasks under way. `finished` hears of each before another takes its place."""
+    """Starts the tasks in order, and keeps up to `at_once` of them under way."""
     results: dict[int, R] = {}
-    running: dict[futures.Future[R], int] = {}
-    upcoming = iter(range(len(tasks)))
-    try:
+    running: dict[futures.Future[Any], int] = {}
+    with contextlib.closing(progress):
         while len(results) < len(tasks):
-            for index in itertools.islice(upcoming, at_once - len(running)):
+            for index in range(len(results) + len(running), len(tasks))[: at_once - len(running)]:
+                if budget and not budget.admit(index, is_idle=not running):
+                    break
                 running[submit(tasks[index])] = index
             for future in futures.wait(running, 0.25, futures.FIRST_COMPLETED).done:
                 index = running.pop(future)
-                results[index] = future.result()
-                if finished:
-                    finished(tasks[index])
+                results[index] = result(future.result())
+                if budget:
+                    budget.finish(index)
             progress.show(units_done())
-    finally:
-        progress.close()
     return [results[index] for index in range(len(tasks))]

@@ -1,5 +1,6 @@
 """A dataset under the name `imagenet2012`, for scripts that ask TFDS for that."""
 
+import contextlib
 import json
 import logging
 import os
@@ -54,7 +55,6 @@ def alias(
     stored.require_shards()
     parent = f"{places.root(data_dir or stored.data_dir)}/{NAME}"
     target = output.resolved(f"{parent}/{version}")
-    _require_free(parent, version, stored, overwrite)
 
     splits = {ours: theirs for ours, theirs in VERSIONS[version].items() if ours in stored.sizes}
     shards = [
@@ -63,21 +63,18 @@ def alias(
         for some in [stored.manifest.splits[ours]]
         for index, (file, _) in enumerate(some)
     ]
-    with output.staged(target) as folder:
+    with output.staged(target, lambda: _require_free(parent, version, stored, overwrite)) as folder:
 
         def place(names: tuple[str, str], tick: parallel.Tick) -> None:
             _link_or_copy(f"{stored.folder}/{names[0]}", folder, names[1])
             tick(1)
 
-        threads = parallel.io_threads(None)
-        parallel.run(
-            place, shards, threads=threads, title="Linking", total=len(shards), unit=" shards"
-        )
+        progress = parallel.Progress("Linking", len(shards), " shards")
+        parallel.run(place, shards, progress, threads=parallel.io_threads(None))
         labels_file = description.labels_file(stored.features)
         folder.put(labels_file, stored.files[labels_file])
         for name, content in _described(stored, version, splits).items():
             folder.put(name, json.dumps(content, indent=1).encode())
-        _require_free(parent, version, stored, overwrite)  # TFDS may have built one meanwhile.
     return target
 
 
@@ -121,11 +118,15 @@ def _require_free(parent: str, version: str, stored: Dataset, overwrite: bool) -
 
 
 def _link_or_copy(path: str, folder: output.Output, name: str) -> None:
-    with storage.store(path).local_copy(path, folder.scratch) as local, folder.file(name) as new:
-        try:
-            os.link(local.resolve(), new)
-        except OSError:  # Another disk, or one that has no links.
-            shutil.copyfile(local, new)
+    new = f"{folder.folder}/{name}"
+    if storage.is_local(path) and storage.is_local(new):
+        with contextlib.suppress(OSError):  # Another disk, or one that has no links.
+            os.makedirs(folder.folder, exist_ok=True)
+            os.link(os.path.realpath(path), new)
+            folder.written.append((name, os.lstat(new).st_size))
+            return
+    with storage.open_binary(path) as shard, folder.file(name) as copy:
+        shutil.copyfileobj(shard, copy, 1 << 20)
 
 
 def _described(stored: Dataset, version: str, splits: dict[str, str]) -> dict[str, Any]:

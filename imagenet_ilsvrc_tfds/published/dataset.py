@@ -9,13 +9,13 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.boxes.geometry import Corners
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.places import DatasetLike as DatasetLike
-from imagenet_ilsvrc_tfds.records import example, manifest
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, manifest
 
 if TYPE_CHECKING:
     import tensorflow_datasets as tfds
@@ -127,7 +127,7 @@ class Dataset:
             if not wanted:
                 continue
             path = f"{self.folder}/{file}"
-            found, count = storage.store(path).stat(path), 0
+            found, count = storage.stat(path), 0
             if found and found.size == summary.size:
                 for record in read(path, wanted.start, wanted.stop):
                     count += 1
@@ -147,6 +147,4 @@ def load_builder(folder: str) -> "tfds.core.DatasetBuilder":
 
 
 def seconds_to_read(listed: manifest.Manifest, *, decode: bool) -> float:
-    """A guess at one core's time, by which a pool decides whether to start its processes."""
-    bytes_a_second = 30e6 if decode else 500e6
-    return sum(s.records * 50e-6 + s.payload / bytes_a_second for _, s in listed.shards)
+    return sum(parallel.seconds(s.records, s.payload, decodes=decode) for _, s in listed.shards)

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.records import manifest
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 
 INFO = "dataset_info.json"
 FEATURES = "features.json"

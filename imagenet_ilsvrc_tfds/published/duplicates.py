@@ -15,8 +15,7 @@ import xxhash
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, OptionError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, seconds_to_read
 
 log = logging.getLogger(__name__)
@@ -105,7 +104,9 @@ def _digest_all(datasets: list[Dataset], workers: int | None) -> tuple[list[_Spa
             for split in stored.sizes
             for start, stop in itertools.pairwise(_edges(stored, split, step))
         ]
-        return spans, pool.run(_digest, spans, seconds=seconds, title="Comparing", total=total)
+        return spans, pool.run(
+            _digest, spans, parallel.Progress("Comparing", total), seconds=seconds
+        )
 
 
 def _edges(stored: Dataset, split: str, step: int) -> list[int]:
@@ -126,10 +127,8 @@ def _digest(span: _Span, tick: parallel.Tick) -> _Seen:
         if has_copies and _COPY(record.name):
             continue
         try:
-            header = jpeg.read_header(record.image)
-            with memory.room_for(header.width, header.height):
-                pixels = codec.decode_jpeg(record.image)
-                digests.append(xxhash.xxh3_128_digest(pixels.data, seed=header.width))
+            with codec.decoded(record.image) as pixels:
+                digests.append(xxhash.xxh3_128_digest(pixels.data, seed=pixels.shape[1]))
         except BadFile as error:
             problem = f"{record.name} does not decode: {error.reason}"
             raise BadFile(problem, span.stored.folder) from None

@@ -3,9 +3,10 @@
 import dataclasses
 from typing import Any, Literal
 
+from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.files.staging import work_folder
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
 
@@ -87,7 +88,7 @@ def _sharding(stored: Dataset) -> dict[str, int]:
 
 
 def _unfinished(place: places.Place) -> Item:
-    request, work = place.request(), work_folder(place.folder)
+    request, work = workspace.request_for(place.folder), work_folder(place.folder)
     files = storage.store(work).files(f"{work}/content")
     return Item(
         place.name,

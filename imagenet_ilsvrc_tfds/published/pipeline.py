@@ -13,7 +13,7 @@ from array_record.python.array_record_data_source import ArrayRecordDataSource
 from etils import epy
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, require_tensorflow
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.cropping import Framing
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
@@ -63,6 +63,7 @@ def input_pipeline(
     batches, as `(image, label, mask)`. For `labelled_boxes`, whole images are resized, and the
     label is `{"bbox", "label"}`. Lists of labels are padded with -1.
     """
+    require_tensorflow("input_pipeline")
     stored = Dataset(dataset, data_dir)
     if mean is None and std is None:
         offset, scale = _own_normalisation(stored, normalize, rescale)

@@ -1,14 +1,12 @@
 """Where datasets lie, `<data_dir>/<builder>/<config>/<version>`, and finding one by its name."""
 
 import dataclasses
-import json
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.published.description import INFO
 from imagenet_ilsvrc_tfds.records import manifest
 
@@ -35,19 +33,12 @@ class Place:
         return "/".join(self.folder.split("/")[-3:-1])
 
     def has(self, file: str) -> bool:
-        return storage.store(self.folder).stat(f"{self.folder}/{file}") is not None
+        return storage.stat(f"{self.folder}/{file}") is not None
 
     def has_work(self) -> bool:
         """Whether a build of it is running, or was stopped."""
-        store, work = storage.store(self.folder), work_folder(self.folder)
-        return bool(store.files(work) or store.folders(work))
-
-    def request(self) -> dict[str, Any]:
-        """What that build was asked for. Nothing, if it did not get as far as its plan."""
-        try:
-            return dict(json.loads(storage.read_bytes(f"{work_folder(self.folder)}/request.json")))
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
+        work = staging.work_folder(self.folder)
+        return bool(storage.store(work).files(work))
 
 
 class Unfinished(DatasetError):
@@ -95,6 +86,23 @@ def find(dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> Plac
     )
 
 
+def source_path(given: storage.PathLike, data_dir: str) -> str:
+    """A source that is no path may be the TFDS name of a dataset in `data_dir`."""
+    path = storage.absolute(given)
+    if not _is_name(os.fspath(given)) or os.path.lexists(path):
+        return path
+    if (ours := _named(os.fspath(given), data_dir)).has(INFO):
+        return ours.folder
+    other = f"{data_dir}/{os.fspath(given).replace(':', '/')}"  # Such as imagenet2012:5.1.0.
+    return other if storage.store(other).folders(other) or Place(other).has(INFO) else path
+
+
+def _named(given: str, data_dir: str) -> Place:
+    name, _, version = given.rstrip("/").partition(":")
+    name = name if "/" in name else f"{name}/default"
+    return Place(f"{data_dir}/{name}/{version or manifest.FORMAT_VERSION}")
+
+
 def within(data_dir: str, builders: list[str] | None = None) -> Iterator[Place]:
     """Each place in a data_dir at which something was built or begun."""
     store = storage.store(data_dir)
@@ -113,13 +121,11 @@ def _is_name(given: str) -> bool:
 
 def _candidates(given: str, data_dir: storage.PathLike | None) -> Iterator[Place]:
     """A name comes before a path only where a data_dir is given."""
-    path = storage.absolute(given).removesuffix(work_folder(""))
+    path = storage.absolute(given).removesuffix(staging.SUFFIX)
     by_path = Place(path), Place(f"{path}/{manifest.FORMAT_VERSION}")
     if not data_dir:
         yield from by_path
     if _is_name(given):
-        name, _, version = given.rstrip("/").partition(":")
-        name = name if "/" in name else f"{name}/default"
-        yield Place(f"{root(data_dir)}/{name}/{version or manifest.FORMAT_VERSION}")
+        yield _named(given, root(data_dir))
     if data_dir:
         yield from by_path

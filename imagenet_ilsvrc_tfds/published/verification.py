@@ -8,8 +8,7 @@ from pathlib import Path
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, listing
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import (
     Damaged,
@@ -18,8 +17,7 @@ from imagenet_ilsvrc_tfds.published.dataset import (
     load_builder,
     seconds_to_read,
 )
-from imagenet_ilsvrc_tfds.records import manifest
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +40,11 @@ def verify(
         results = pool.run(
             functools.partial(_shard_faults, folder, listed, decode),
             listed.shards,
+            parallel.Progress("Verifying", sum(shard.summary.records for shard in listed.shards)),
             seconds=seconds_to_read(listed, decode=decode),
-            title="Verifying",
-            total=sum(shard.summary.records for shard in listed.shards),
         )
     if suspects := [suspect for _, some in results for suspect in some]:
-        log.warning("These decode, but may be damaged:\n%s", listing(suspects, len(suspects)))
+        log.warning("These decode, but may be damaged:\n%s", listing(suspects))
     return [*faults, *(fault for some, _ in results for fault in some)]
 
 
@@ -64,7 +61,11 @@ def _loading_faults(files: dict[str, bytes]) -> list[str]:
 
 
 def _shard_faults(
-    folder: str, listed: manifest.Manifest, decode: bool, shard: manifest.Shard, tick: parallel.Tick
+    folder: str,
+    listed: manifest.Manifest,
+    decode: bool,
+    shard: manifest.StoredShard,
+    tick: parallel.Tick,
 ) -> tuple[list[str], list[str]]:
     """Its faults, and the images that libjpeg warns of. Those were so in the source."""
     path, expected = f"{folder}/{shard.file}", shard.summary
@@ -76,7 +77,7 @@ def _shard_faults(
         if decode:
             _decode(Record.parse(record), faults, suspects)
 
-    stat = storage.store(path).stat(path)
+    stat = storage.stat(path)
     if stat is None:
         faults.append("missing")
     elif stat.size < expected.size and all(s.size != stat.size for _, s in listed.shards):
@@ -98,10 +99,7 @@ def _shard_faults(
 def _decode(record: Record, faults: list[str], suspects: list[str]) -> None:
     warnings: list[str] = []
     try:
-        header = jpeg.read_header(record.image)
-        with memory.room_for(header.width, header.height):
-            codec.decode_jpeg(record.image, warnings)
+        with codec.decoded(record.image, warnings):
+            suspects += [f"{record.name}: {warning}" for warning in warnings]
     except BadFile as error:
         faults.append(f"{record.name} does not decode: {error.reason}")
-    else:
-        suspects += [f"{record.name}: {warning}" for warning in warnings]

@@ -10,6 +10,7 @@ Every level of the message is `<tag> <length> <content>`:
 """
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile
 # joined by "/". Those are also what TFDS's features take.
 Example = Mapping[str, Any]
 Parts = list[bytes]
+Features = dict[str, list[Any]]
 
 _SCHEMA = """
 name: "example.proto"
@@ -39,6 +41,9 @@ message_type { name: "Floats"
   field { name: "of" number: 1 type: TYPE_FLOAT label: LABEL_REPEATED } }
 message_type { name: "Ints" field { name: "of" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
 """
+_LENGTH = rb"[\x80-\xff]*[\x00-\x7f]"
+_ENTRY_HEAD = re.compile(rb"\x0a(%b)" % _LENGTH).match
+_HEAD_BYTES = 64  # Enough for all of an image's entry that comes before the image.
 _ONE_BYTE = [bytes([n]) for n in range(0x80)]
 
 
@@ -50,7 +55,46 @@ def encode(example: Example) -> Parts:
     return parts
 
 
-def decode(record: bytes) -> dict[str, list[Any]]:
+def locate(data: Any, start: int, stop: int, key: bytes) -> tuple[int, int]:
+    """Where the one value of `key` starts and ends, in the example that is data[start:stop].
+
+    Only the first bytes of each entry are looked at, so an image need not be read or copied.
+    """
+    head = _ENTRY_HEAD(data[start : start + _HEAD_BYTES])
+    position = start + head.end(1) if head else stop
+    while position < stop and (entry := _ENTRY_HEAD(data[position : position + _HEAD_BYTES])):
+        end = position + _end_of(entry)
+        if end <= stop and (value := _value_head(key)(entry.string, entry.end(1))):
+            return position + value.end(), end
+        position = end
+    raise BadFile(f"a record has no {key.decode()}")
+
+
+@functools.cache
+def _value_head(key: bytes) -> Any:
+    return re.compile(
+        re.escape(_field(b"\x0a", key)) + rb"\x12%b\x0a%b\x0a%b" % ((_LENGTH,) * 3)
+    ).match
+
+
+def decode_without(data: Any, start: int, stop: int, value: tuple[int, int]) -> Features:
+    """The example in data[start:stop], less the value that `locate` found."""
+    head = _ENTRY_HEAD(before := data[start : value[0]])
+    assert head
+    position = head.end()
+    while (entry := _ENTRY_HEAD(before, position)) and (end := _end_of(entry)) < len(before):
+        position = end
+    return decode(_field(b"\x0a", before[head.end() : position] + data[value[1] : stop]))
+
+
+def _end_of(field: re.Match[bytes]) -> int:
+    length = 0
+    for digit in field[1][::-1]:
+        length = length << 7 | digit & 0x7F
+    return field.end() + length
+
+
+def decode(record: bytes) -> Features:
     from google.protobuf.message import DecodeError
 
     try:

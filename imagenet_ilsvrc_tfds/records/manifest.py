@@ -7,14 +7,20 @@ from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.records.summary import Summary
 
 FORMAT_VERSION = "1.0.0"
 FILE_NAME = "manifest.json"
 _DESCRIBING = (".labels.txt", "features.json", "metadata.json", "imagenet_mean.json")
 
 
-class Shard(NamedTuple):
+class Summary(NamedTuple):
+    records: int
+    payload: int  # The records' own bytes, which TFDS calls `num_bytes`.
+    size: int
+    digest: str
+
+
+class StoredShard(NamedTuple):
     file: str
     summary: Summary
 
@@ -22,11 +28,11 @@ class Shard(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Manifest:
     file_format: str
-    splits: dict[str, list[Shard]]
+    splits: dict[str, list[StoredShard]]
     files: dict[str, str]  # The SHA-256 of each file that gives the records their meaning.
 
     @property
-    def shards(self) -> list[Shard]:
+    def shards(self) -> list[StoredShard]:
         return [shard for shards in self.splits.values() for shard in shards]
 
     def as_json(self) -> str:
@@ -59,7 +65,8 @@ def load(folder: storage.PathLike) -> Manifest:
             )
         splits = {
             split: [
-                Shard(row["file"], Summary(*(row[key] for key in Summary._fields))) for row in rows
+                StoredShard(row["file"], Summary(*(row[key] for key in Summary._fields)))
+                for row in rows
             ]
             for split, rows in content["splits"].items()
         }

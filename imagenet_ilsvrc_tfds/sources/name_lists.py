@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
@@ -62,7 +62,7 @@ def exclude(catalog: Catalog, names: Collection[str] | None) -> None:
     if not names:
         return
     require_real_names(catalog, "exclude")
-    present = {_original(entry) for entries in catalog.splits.values() for entry in entries}
+    present = {entry.original_name for entries in catalog.splits.values() for entry in entries}
     meant = {name: [name] for name in names if name in present}
     meant |= _loosely([name for name in names if name not in meant], present)
     if unclear := [f"{name}: {', '.join(some[:3])}" for name, some in meant.items() if some[1:]]:
@@ -77,16 +77,12 @@ def exclude(catalog: Catalog, names: Collection[str] | None) -> None:
         )
     unwanted = {name for (name,) in meant.values()}
     for split, entries in catalog.splits.items():
-        kept = [entry for entry in entries if _original(entry) not in unwanted]
+        kept = [entry for entry in entries if entry.original_name not in unwanted]
         if not kept:
             raise DatasetError(f"`exclude` leaves no image in {split}. Shorten the list.")
         if len(kept) < len(entries):
             log.info("Excluded from %s: %s.", split, f"{len(entries) - len(kept):,}")
         catalog.splits[split] = kept
-
-
-def _original(entry: Entry) -> str:
-    return entry.name.removesuffix(f"#{entry.copy}") if entry.copy else entry.name
 
 
 def _loosely(listed: list[str], present: Iterable[str]) -> Mapping[str, list[str]]:

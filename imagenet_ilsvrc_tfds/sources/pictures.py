@@ -1,14 +1,12 @@
 """The files of a user's source: which of them are pictures, and what they are called."""
 
 import fnmatch
-import io
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
-from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.files import sequential, storage
-from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob
+from imagenet_ilsvrc_tfds.files import loading
+from imagenet_ilsvrc_tfds.files.blobs import Blob, Member
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.images import codec
 
@@ -48,13 +46,10 @@ def is_picture(blob: Blob) -> bool:
     if blob.name.lower().endswith(SUFFIXES):
         return True
     try:
-        if isinstance(blob, FileBlob):
-            with storage.open_binary(blob.where) as file:
-                codec.open_image(file)
-        elif isinstance(blob, ArchiveBlob):
-            codec.open_image(io.BytesIO(blob.read(limits.IMAGE_BYTES)))
-        else:
+        if isinstance(blob, Member) and not blob.container.can_seek:
             return False
+        with blob.opened() as file:
+            codec.open_image(file)
     except BadFile:
         return False
     return True
@@ -62,16 +57,9 @@ def is_picture(blob: Blob) -> bool:
 
 def fetched(files: Mapping[str, Blob], limit: int) -> Iterator[tuple[str, Blob]]:
     """Each file in the order of its bytes, and already in memory unless it is above `limit`."""
-    paths: dict[int, list[str]] = {}  # Links in an archive share a blob.
-    for path, blob in files.items():
-        if blob.size > limit:
-            yield path, blob
-        else:
-            paths.setdefault(id(blob), []).append(path)
-    blobs = sorted((files[some[0]] for some in paths.values()), key=lambda blob: blob.place())
-    for blob, held in zip(blobs, sequential.loaded(blobs, limit), strict=True):
-        for path in paths[id(blob)]:
-            yield path, held
+    yield from ((path, blob) for path, blob in files.items() if blob.size > limit)
+    paths = sorted((p for p in files if files[p].size <= limit), key=lambda p: files[p].place())
+    yield from zip(paths, loading.loaded([files[path] for path in paths], limit), strict=True)
 
 
 def clean_name(name: str, where: str) -> str:

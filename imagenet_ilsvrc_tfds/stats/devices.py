@@ -6,6 +6,8 @@ import importlib.util
 import itertools
 import logging
 import os
+import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -26,33 +28,59 @@ log = logging.getLogger(__name__)
 Device = Literal["auto", "cpu", "gpu"]
 DEVICES = ("auto", "cpu", "gpu")
 _MEMORY_NEEDED = 2 << 30
+# Images a second: those that a core decodes, and those that we can hand to a GPU.
+_CORE_RATE = 320
+_HOST_RATES = {"tfrecord": 17_500, "array_record": 7_400}
+_START_SECONDS = 10
+_DRIVER_FILES = "/dev/nvidiactl", "/dev/dxg"  # The second is WSL's.
+_TRIAL = f"import sys, {__name__} as devices; devices._open(*map(int, sys.argv[1:]))"
 _opening = threading.Lock()
-_seats: list[filelock.BaseFileLock] = []
+_held_locks: list[filelock.BaseFileLock] = []
 
 
 class NoGpu(DatasetError):
-    """There is no GPU, or not the packages to use one."""
+    """Why the GPU is not used."""
+
+
+class _NotInstalled(NoGpu):
+    """The packages to use a GPU are absent."""
 
 
 class GpuUnusable(NoGpu):
     """There is a GPU, and something the user would want to hear of keeps us from it."""
 
 
-def open_gpu(device: Device, workers: int) -> GpuDecoder | None:
-    """A decoder on the first visible GPU, with `workers` threads. None stands for the CPU."""
+def open_gpu(device: Device, workers: int, seconds: float, file_format: str) -> GpuDecoder | None:
+    """A decoder on the first visible GPU, or None for the CPU. One core would take `seconds`."""
     if device == "cpu":
         return None
     try:
         _count_gpus()
+        if device == "auto":
+            _require_faster(workers, seconds, file_format)
         decoder = _start(0, workers)
     except NoGpu as reason:
         if device == "gpu":
             raise _cannot(reason) from None
         level = logging.WARNING if isinstance(reason, GpuUnusable) else logging.INFO
-        log.log(level, "Statistics: on the CPU, because %s.", reason)
+        has_one = any(map(os.path.exists, _DRIVER_FILES)) or not isinstance(reason, _NotInstalled)
+        log.log(
+            level, "Statistics: on the CPU, because %s.", reason if has_one else "there is no GPU"
+        )
         return None
     log.info("Statistics: by %s.", decoder.name)
     return decoder
+
+
+def _require_faster(workers: int, seconds: float, file_format: str) -> None:
+    on_cpu, on_gpu = min(workers, parallel.cores()) * _CORE_RATE, _HOST_RATES[file_format]
+    if on_cpu >= on_gpu:
+        raise NoGpu(
+            f"{workers} cores decode about {on_cpu:,} images a second, and one process can feed "
+            f"the GPU at most {on_gpu:,}"
+        )
+    if seconds / workers < _START_SECONDS:
+        raise NoGpu("the work takes less time than starting the GPU")
 
 
 def own_gpu() -> GpuDecoder:
@@ -65,22 +93,22 @@ def own_gpu() -> GpuDecoder:
 def _own_gpu() -> GpuDecoder:
     try:
         gpus = _count_gpus()
-        return _start(_seat() % gpus, max(1, parallel.cores() // gpus))
+        return _start(_worker_number() % gpus, max(1, parallel.cores() // gpus))
     except NoGpu as reason:
         raise _cannot(reason) from None
 
 
 @functools.cache
-def _seat() -> int:
+def _worker_number() -> int:
     """The lowest number that no other process here holds. It is ours until we end."""
-    for seat in itertools.count():
-        path = Path(tempfile.gettempdir(), f"imagenet-ilsvrc-{os.getuid()}-gpu-{seat}.lock")
+    for number in itertools.count():
+        path = Path(tempfile.gettempdir(), f"imagenet-ilsvrc-{os.getuid()}-gpu-{number}.lock")
         lock = filelock.FileLock(path, thread_local=False)
         with contextlib.suppress(filelock.Timeout):
             lock.acquire(blocking=False)
-            _seats.append(lock)
+            _held_locks.append(lock)
             break
-    return seat
+    return number
 
 
 def _cannot(reason: NoGpu) -> DatasetError:
@@ -90,7 +118,7 @@ def _cannot(reason: NoGpu) -> DatasetError:
 def _count_gpus() -> int:
     install = 'from the checkout, `pip install ".[gpu]"` installs CuPy and nvImageCodec'
     if not all(map(importlib.util.find_spec, ["cupy", "nvidia", "nvidia.nvimgcodec"])):
-        raise NoGpu(f"the GPU packages are absent ({install})")
+        raise _NotInstalled(f"the GPU packages are absent ({install})")
     try:
         import cupy
 
@@ -100,6 +128,17 @@ def _count_gpus() -> int:
 
 
 def _start(device: int, threads: int) -> GpuDecoder:
+    """Another process tries first, so that a crash in the library does not end the build."""
+    command = [sys.executable, "-c", _TRIAL, str(device), str(threads)]
+    trial = subprocess.run(command, capture_output=True, env=os.environ | parallel.WORKER_ENV)
+    if trial.returncode < 0:
+        raise GpuUnusable(
+            f"the GPU decoder crashed in its test ({signal.strsignal(-trial.returncode)})"
+        )
+    return _open(device, threads)
+
+
+def _open(device: int, threads: int) -> GpuDecoder:
     import cupy
 
     try:

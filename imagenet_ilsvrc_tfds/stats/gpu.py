@@ -6,6 +6,7 @@ the library, and makes no object on the GPU's side per image.
 
 import contextlib
 import dataclasses
+import mmap
 import queue
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,10 +14,15 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+import numpy.typing as npt
+
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.records import views
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, tfrecord
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums
+
+View = npt.NDArray[np.uint8]
 
 BATCH_IMAGES = 512
 BUFFER_BYTES = 512 << 20
@@ -44,11 +50,28 @@ class Buffer(Protocol):
 
 @dataclasses.dataclass
 class _Batch:
-    jpegs: list[views.View] = dataclasses.field(default_factory=list)
+    jpegs: list[View] = dataclasses.field(default_factory=list)
     streams: list[Any] = dataclasses.field(default_factory=list)
     slots: list[int] = dataclasses.field(default_factory=list)
     pixels: list[int] = dataclasses.field(default_factory=list)
-    refused: list[views.View] = dataclasses.field(default_factory=list)
+    refused: list[View] = dataclasses.field(default_factory=list)
+
+
+def images_of(path: Path, file_format: str) -> Iterator[View]:
+    """The images of a local shard. Those of a TFRecord file are mapped, and not copied."""
+    if file_format != "tfrecord":
+        for record in FILE_FORMATS[file_format].read(path):
+            start, stop = example.locate(record, 0, len(record), b"image")
+            yield np.frombuffer(record, np.uint8)[start:stop]
+    elif size := path.stat().st_size:
+        # Where it can, this waits for the disk once, and without holding the GIL.
+        flags = mmap.MAP_SHARED | (getattr(mmap, "MAP_POPULATE", 0) if size < 2 << 30 else 0)
+        with path.open("rb") as file:
+            data = mmap.mmap(file.fileno(), size, flags, mmap.PROT_READ)
+        array = np.frombuffer(data, np.uint8)
+        for span in tfrecord.spans(data, str(path)):
+            start, stop = example.locate(data, *span, b"image")
+            yield array[start:stop]
 
 
 def open_backends(device: int, threads: int, kinds: Sequence[Any]) -> Any:
@@ -88,9 +111,9 @@ class GpuDecoder:
 
     def measure(self, path: Path, file_format: str, tick: parallel.Tick) -> Totals:
         """The sums of a local shard. `BadFile` means that the CPU must look at its images."""
-        return self.add_up(views.images(path, file_format), tick)
+        return self.add_up(images_of(path, file_format), tick)
 
-    def add_up(self, jpegs: Iterable[views.View], tick: parallel.Tick) -> Totals:
+    def add_up(self, jpegs: Iterable[View], tick: parallel.Tick) -> Totals:
         totals, batches = Totals(), self._batches(jpegs)
         with futures.ThreadPoolExecutor(1) as preparing:
             upcoming = preparing.submit(next, batches, None)
@@ -110,7 +133,7 @@ class GpuDecoder:
                 tick(totals.images - before)
         return totals
 
-    def _batches(self, jpegs: Iterable[views.View]) -> Iterator[_Batch]:
+    def _batches(self, jpegs: Iterable[View]) -> Iterator[_Batch]:
         batch, slot, size = _Batch(), 0, 0
         for jpeg in jpegs:
             try:
@@ -157,7 +180,7 @@ class GpuDecoder:
         return [[] if image is None else row for image, row in zip(decoded, rows, strict=True)]
 
 
-def _on_the_cpu(jpeg: views.View) -> ImageSums:
+def _on_the_cpu(jpeg: View) -> ImageSums:
     warnings: list[str] = []
     sums = image_sums(jpeg.tobytes(), warnings)
     if warnings:

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.images import codec
 
 # An image's mean is kept as a whole number of 2**-64 levels, so that adding means is exact too.
 _FRACTION_BITS = 64
+CPU_DECODER = "libjpeg-turbo on the CPU"
 
 
 class ImageSums(NamedTuple):
@@ -65,14 +65,10 @@ class Totals:
         }
 
 
-NAME = "libjpeg-turbo on the CPU"
-
-
 def image_sums(data: bytes, warnings: list[str] | None = None) -> ImageSums:
     """Raises `BadFile` for a JPEG that TensorFlow would not decode."""
-    header = jpeg.read_header(data)
-    with memory.room_for(header.width, header.height):
-        return pixel_sums(codec.decode_jpeg(data, warnings))
+    with codec.decoded(data, warnings) as pixels:
+        return pixel_sums(pixels)
 
 
 def pixel_sums(rgb: codec.Pixels) -> ImageSums:

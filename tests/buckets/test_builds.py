@@ -112,7 +112,7 @@ def test_parquet_becomes_the_same_dataset(filled, local, temporary):
     assert not any(
         request.method == "GET"
         and ".tfrecord-" in unquote(request.path)
-        and ".json" not in request.path
+        and ".gz" not in request.path
         for request in filled.proxy.requests
     )
 
@@ -160,20 +160,21 @@ def test_between_a_disk_and_a_bucket(filled, local, tmp_path, temporary):
         check_built(place, local, temporary)
 
 
-@pytest.mark.parametrize(("folder", "count"), [("piles", 12), ("content", 3)])
+@pytest.mark.parametrize(("folder", "count"), [("content", 1), ("content", 3)])
 def test_a_killed_build_resumes_with_an_empty_disk(filled, local, temporary, folder, count):
     with start(*building(filled)) as process:
         when(filled, folder, count, process.kill)
         finish(process, -signal.SIGKILL)
     assert filled.names(DATASET) == []
-    done = [name for name in filled.names(f"{DATASET}.unfinished") if f"{folder}/" in name]
     shutil.rmtree(temporary)
     temporary.mkdir()
     filled.proxy.reset()
     run(*building(filled))
     check_built(filled, local, temporary)
-    written = " ".join(r.about for r in filled.proxy.requests if r.uploads)
-    assert any(f".unfinished/{name}" not in written for name in done)
+    assert not any(
+        "/spill/" in request.about for request in filled.proxy.requests if request.uploads
+    )
+    assert filled.proxy.downloaded < 1.2 * sum(map(len, filled.read(DATASET).values())) + 1e6
 
 
 def test_an_overwrite_killed_in_the_swap_is_completed(filled, local, temporary):
@@ -194,15 +195,15 @@ def test_a_built_dataset_is_kept_without_overwrite(filled, local):
     assert not any(request.changes for request in filled.proxy.requests)
 
 
-def test_files_that_are_no_dataset_are_kept_without_overwrite(filled):
+def test_files_that_are_no_dataset_are_never_deleted(filled):
     filled.write(DATASET, {"thesis": b"mine"})
-    assert "holds no whole dataset" in run(*building(filled), status=1)
+    assert "thesis" in run(*building(filled, "--overwrite"), status=1)
     assert filled.names("data") == ["imagenet_ilsvrc/mine/1.0.0/thesis"]
 
 
 def test_a_restart_of_the_server(filled, local, temporary):
     restart = threading.Thread(target=filled.server.restart, args=[3])
-    when(filled, "piles", 5, restart.start)
+    when(filled, "spill", 1, restart.start)
     run(*building(filled))
     restart.join()
     check_built(filled, local, temporary)
@@ -235,7 +236,7 @@ def test_two_dask_workers_and_one_is_killed(filled, local, tmp_path, temporary):
             busy = [w for scratch, w in workers.items() if any(scratch.glob("imagenet-*/.*"))]
             busy[0].kill()
 
-        when(filled, "piles", 3, kill_one_at_work)
+        when(filled, "content", 2, kill_one_at_work)
         options = (
             f"runner=apache_beam.runners.dask.dask_runner.DaskRunner,dask_client_address={address}"
         )
@@ -259,14 +260,14 @@ def test_requests_do_not_grow_with_the_images(bucket, tmp_path):
 
 
 @pytest.mark.parametrize("bucket", ["s3"], indirect=True)
-def test_scratch_stays_within_its_bound(bucket, tmp_path, temporary):
-    bound, sizes = 20 << 20, []
+def test_scratch_stays_within_what_is_free(bucket, tmp_path, temporary):
+    bound, sizes = 6 << 20, []
     folder = hub.write(tmp_path / "hub", photos(256), train=1000, files=2, row_group=25)
     bucket.write("source", Place(str(folder)).read())
     scaled_down = f"""
 from imagenet_ilsvrc_tfds.cli.main import main
-from imagenet_ilsvrc_tfds.engine import dealing
-dealing.SCRATCH_BYTES, dealing._GROUP_BYTES = {bound}, {bound // 16}
+from imagenet_ilsvrc_tfds.files import storage
+storage.free_space = lambda folder: {bound} if storage.is_local(folder) else None
 raise SystemExit(main())
 """
 
@@ -275,7 +276,7 @@ raise SystemExit(main())
             sizes.append(sum(path.stat().st_size for path in temporary.rglob("*")))
 
     bucket.proxy.fault = look
-    arguments = building(bucket, "--num-shards", 20)
+    arguments = building(bucket, "--num-shards", 20, "--workers", 4)
     subprocess.run([sys.executable, "-c", scaled_down, *map(str, arguments)], check=True)
     assert 1 << 20 < max(sizes) < bound < sum(map(len, bucket.read(DATASET).values())) / 3
 
@@ -291,3 +292,14 @@ def test_one_message_before_the_work_starts(filled, fault):
     (line,) = printed.splitlines()
     assert ("no such bucket" if fault == "bucket" else "access is refused") in line
     assert not any(".parquet" in request.path for request in filled.proxy.requests)
+
+
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_ctrl_c_is_answered_while_the_server_is_down(filled):
+    def go_down():
+        filled.proxy.fault = lambda request: 503
+        process.send_signal(signal.SIGINT)
+
+    with start(*building(filled)) as process:
+        when(filled, "spill", 1, go_down)
+        assert "Clearing up took too long" in finish(process, 130)

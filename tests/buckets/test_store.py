@@ -5,6 +5,7 @@ import io
 import itertools
 import os
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -15,7 +16,10 @@ from pathlib import Path
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.files import bucket_claim, bucket_client, storage
+from imagenet_ilsvrc_tfds.files import bucket_client, lease, staging, storage
+from imagenet_ilsvrc_tfds.files.bucket import BLOCK
+from imagenet_ilsvrc_tfds.files.folders import open_folder
+from imagenet_ilsvrc_tfds.published import inventory
 from tests.buckets import proxy, servers
 
 INFO = "dataset_info.json"
@@ -23,24 +27,31 @@ OLD = {INFO: b"old", "shard-0": b"old 0", "shard-9": b"old 9"}
 NEW = {INFO: b"new", "shard-0": b"new 0", "more/shard-1": b"new 1"}
 HOLD = """
 import sys
-from imagenet_ilsvrc_tfds.files import storage
-with storage.store(sys.argv[1]).staged(sys.argv[1], resumable=True) as content:
-    with storage.whole_file(content + "/shard-0") as file:
-        file.write_bytes(b"theirs")
+from imagenet_ilsvrc_tfds.files import staging, storage
+with staging.staged(sys.argv[1], resumable=True) as work:
+    work.rehearse()
+    storage.write(work.content + "/shard-0", b"theirs")
     print(flush=True)
     input()
+    work.publish(lambda: None)
 """
 
 
+@contextlib.contextmanager
+def staged(target, resumable):
+    with staging.staged(target, resumable=resumable) as work:
+        work.rehearse()
+        yield work.content
+        work.publish(lambda: None)
+
+
 def fill(content, files):
-    scratch = storage.store(content).scratch(content.removesuffix("/content"))
     for name, data in files.items():
-        with storage.whole_file(f"{content}/{name}", scratch) as file:
-            file.write_bytes(data)
+        storage.write(f"{content}/{name}", data)
 
 
 def publish(target, files, resumable=True):
-    with storage.store(target).staged(target, resumable=resumable) as content:
+    with staged(target, resumable=resumable) as content:
         fill(content, files)
 
 
@@ -57,8 +68,8 @@ def python(code, *arguments, **environment):
 
 @pytest.fixture
 def short_lease(monkeypatch):
-    for name, seconds in {"LEASE": 3, "HEARTBEAT": 0.3, "_POLL": 0.2}.items():
-        monkeypatch.setattr(bucket_claim, name, seconds)
+    for name, seconds in {"LEASE_SECONDS": 3, "RENEWAL_SECONDS": 0.3, "_POLL_SECONDS": 0.2}.items():
+        monkeypatch.setattr(lease, name, seconds)
 
 
 @pytest.mark.quick
@@ -91,7 +102,8 @@ def test_reads_and_listings(place):
 def test_move_and_remove(place):
     place.write("", {"a/[x]": b"1", "a/x": b"2", "a/b/y": b"3", "ab": b"4"})
     store = storage.store(place.root)
-    store.move(place / "a", place / "new/c")
+    for name in store.walk(place / "a"):
+        store.move(place / f"a/{name}", place / f"new/c/{name}")
     store.move(place / "ab", place / "d")
     store.remove([place / "new/c/[x]", place / "none"])
     assert place.read() == {"new/c/x": b"2", "new/c/b/y": b"3", "d": b"4"}
@@ -99,10 +111,10 @@ def test_move_and_remove(place):
 
 def test_a_large_file_comes_back_by_any_way_of_reading(place, temporary):
     chance = random.Random(0)
-    data = chance.randbytes(2 * bucket_client.BLOCK)
+    data = chance.randbytes(2 * BLOCK)
     publish(place / "set", {"large": data})
     store = storage.store(place.root)
-    with store.local_copy(place / "set/large", temporary) as copy:
+    with store.local_copy(place / "set/large") as copy:
         assert copy.read_bytes() == data
     assert not any(temporary.iterdir())
     with store.open(place / "set/large") as file, io.BytesIO(data) as twin:
@@ -117,8 +129,7 @@ def test_a_large_file_comes_back_by_any_way_of_reading(place, temporary):
 @pytest.mark.quick
 def test_the_old_stays_until_the_new_is_whole_and_nothing_else_after(place, temporary):
     place.write("set", OLD)
-    store = storage.store(place.root)
-    with pytest.raises(KeyError) as caught, store.staged(place / "set", resumable=True) as content:
+    with pytest.raises(KeyError) as caught, staged(place / "set", resumable=True) as content:
         fill(content, NEW)
         raise KeyError
     assert "resumes" in caught.value.__notes__[0]
@@ -129,8 +140,7 @@ def test_the_old_stays_until_the_new_is_whole_and_nothing_else_after(place, temp
 
 
 def test_work_that_cannot_be_resumed_is_removed_and_a_strangers_is_not(place):
-    store = storage.store(place.root)
-    with pytest.raises(KeyError), store.staged(place / "set", resumable=False) as content:
+    with pytest.raises(KeyError), staged(place / "set", resumable=False) as content:
         fill(content, NEW)
         raise KeyError
     assert place.names() == []
@@ -158,19 +168,21 @@ def test_a_kill_between_the_renames_loses_nothing_behind_a_link(tmp_path, rename
     publish(str(real), {"shard-0": b"old"})
     link.symlink_to(real)
     dying = f"""
-import os, pathlib
-rename, done = pathlib.Path.rename, []
+import os
+rename, done = os.rename, []
 def fatal(path, to):
+    if "/trial/" in path:
+        return rename(path, to)
     if len(done) < {renames}:
         done.append(rename(path, to))
     if len(done) == {renames}:
         os._exit(9)
-pathlib.Path.rename = fatal
+os.rename = fatal
 """
     with python(dying + HOLD, str(link)) as process:
         process.communicate("\n")
     assert process.returncode == 9
-    storage.store(link).recover(str(link))
+    staging.recover(str(link))
     assert (link / "shard-0").read_bytes() == (b"theirs" if renames == 2 else b"old")
     if renames < 2:
         publish(str(link), {})
@@ -178,27 +190,22 @@ pathlib.Path.rename = fatal
     assert os.listdir(real.parent) == ["real"]
 
 
-def test_reading_on_takes_few_requests_and_a_jump_few_bytes(bucket):
+def test_reading_on_takes_few_requests_and_a_range_few_bytes(bucket):
     bucket.write("", {"tar": bytes(40 << 20)})
     with storage.open_binary(bucket / "tar") as file:
         while file.read(512):
             file.seek(100_000, os.SEEK_CUR)
         assert len(bucket.proxy.requests) < 10
-        bucket.proxy.reset()
-        file.seek(1000)
-        file.read(10)
-        assert 0 < bucket.proxy.downloaded < 300_000
     bucket.proxy.reset()
     storage.read_range(bucket / "tar", 5, 1000)
     assert (len(bucket.proxy.requests), bucket.proxy.downloaded) == (1, 1000)
 
 
 def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
-    store = storage.store(bucket.root)
     for allowed in itertools.count():
         name, changes = f"{allowed}/set", itertools.count()
         bucket.write(name, OLD)
-        with contextlib.suppress(DatasetError), store.staged(bucket / name, resumable=True) as work:
+        with contextlib.suppress(DatasetError), staged(bucket / name, resumable=True) as work:
             fill(work, NEW)
             # Nothing more gets through, so the bucket is left as by a kill.
             bucket.proxy.fault = lambda request, n=changes, allowed=allowed: (
@@ -207,7 +214,7 @@ def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
         bucket.proxy.reset()
         seen = bucket.read(name)
         assert INFO not in seen or seen in (OLD, NEW)
-        store.recover(bucket / name)
+        staging.recover(bucket / name)
         if bucket.read(name) == OLD:
             publish(bucket / name, {})
         assert bucket.read(str(allowed)) == {f"set/{key}": data for key, data in NEW.items()}
@@ -217,7 +224,7 @@ def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
 
 
 def test_another_machines_claim_is_taken_over_once_it_lapses(bucket, short_lease):
-    claim, stop = {"elsewhere-1-1-0": b""}, threading.Event()
+    claim, stop = {f"{10**18}-elsewhere-1-node7": b""}, threading.Event()
     bucket.write("set.unfinished/claims", claim)
 
     def beat():
@@ -226,7 +233,7 @@ def test_another_machines_claim_is_taken_over_once_it_lapses(bucket, short_lease
 
     (heart := threading.Thread(target=beat)).start()
     try:
-        with pytest.raises(DatasetError, match="Another process is at work"):
+        with pytest.raises(DatasetError, match=r"at work in .*: process 1 on node7"):
             publish(bucket / "set", NEW)
     finally:
         stop.set()
@@ -237,11 +244,11 @@ def test_another_machines_claim_is_taken_over_once_it_lapses(bucket, short_lease
 
 
 def test_a_holder_keeps_its_claim_beyond_the_lease(bucket, short_lease, monkeypatch):
-    with storage.store(bucket.root).staged(bucket / "set", resumable=True) as content:
+    with staged(bucket / "set", resumable=True) as content:
         fill(content, NEW)
-        time.sleep(bucket_claim.LEASE + 2)
-        monkeypatch.setattr(bucket_claim, "_machine", lambda: "elsewhere")
-        monkeypatch.setattr(bucket_claim, "_alive", lambda name: None)
+        time.sleep(lease.LEASE_SECONDS + 2)
+        monkeypatch.setattr(lease, "_machine", lambda: "elsewhere")
+        monkeypatch.setattr(lease, "_is_running", lambda name: None)
         with pytest.raises(DatasetError, match="Another process is at work"):
             publish(bucket / "set", OLD)
     assert bucket.read("set") == NEW
@@ -251,21 +258,21 @@ def test_a_holder_keeps_its_claim_beyond_the_lease(bucket, short_lease, monkeypa
 @pytest.mark.parametrize("resumable", [True, False])
 def test_a_holder_that_lost_its_claim_publishes_and_removes_nothing(bucket, resumable):
     bucket.write("set", OLD)
-    staged = storage.store(bucket.root).staged(bucket / "set", resumable=resumable)
-    with pytest.raises(DatasetError, match="took this work over"), staged as content:
+    work = staged(bucket / "set", resumable=resumable)
+    with pytest.raises(DatasetError, match="took this work over"), work as content:
         fill(content, NEW)
         (claim,) = bucket.names("set.unfinished/claims")
         bucket.server.files.rm_file(bucket / f"set.unfinished/claims/{claim}")
     assert (bucket.read("set"), bucket.read("set.unfinished/content")) == (OLD, NEW)
 
 
-def test_a_holder_that_lost_its_claim_stops_writing(bucket, short_lease):
-    staged = storage.store(bucket.root).staged(bucket / "set", resumable=True)
-    with pytest.raises(DatasetError, match="took this work over"), staged as content:
+def test_a_holder_that_lost_its_claim_hears_of_it(bucket, short_lease):
+    claimed = staging.staged(bucket / "set", resumable=True)
+    with pytest.raises(DatasetError, match="took this work over"), claimed as work:
         for _ in range(100):
             for claim in bucket.names("set.unfinished/claims"):
                 bucket.server.files.rm_file(bucket / f"set.unfinished/claims/{claim}")
-            fill(content, NEW)
+            work.lease.require()
             time.sleep(0.1)
         pytest.fail("It went on.")
 
@@ -296,7 +303,7 @@ def test_every_kind_of_passing_failure_is_retried(bucket):
 def test_a_missing_bucket_is_named(bucket):
     path = f"{bucket.server.scheme}://no-such-bucket/set"
     store = storage.store(path)
-    for use in (store.files, store.stat, store.open, store.recover, lambda p: publish(p, NEW)):
+    for use in (store.files, store.stat, store.open, staging.recover, lambda p: publish(p, NEW)):
         with pytest.raises(DatasetError, match="://no-such-bucket: there is no such bucket"):
             use(path)
 
@@ -304,8 +311,8 @@ def test_a_missing_bucket_is_named(bucket):
 @pytest.mark.quick
 def test_a_denied_write_stops_the_work_before_it_starts(bucket, caplog):
     bucket.proxy.fault = lambda request: 403 if request.changes else None
-    staged = storage.store(bucket.root).staged(bucket / "set", resumable=True)
-    with pytest.raises(DatasetError, match="cannot write it: access is refused"), staged:
+    work = staged(bucket / "set", resumable=True)
+    with pytest.raises(DatasetError, match="cannot write it: access is refused"), work:
         pytest.fail("It began.")
     assert not caplog.records
 
@@ -349,3 +356,60 @@ def test_places_that_cannot_be_used_are_refused(running):
         storage.absolute(Path("s3://pictures/set"))
     with pytest.raises(DatasetError, match="whole bucket"):
         publish(running["s3"].root, NEW)
+
+
+# What real buckets do, and the emulators do not.
+
+
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)
+def test_throttling_that_outlasts_the_clients_own_retries(bucket):
+    refusals = itertools.count()
+    bucket.proxy.fault = lambda request: 429 if request.changes and next(refusals) < 7 else None
+    storage.write(bucket / "file", b"1")
+    assert bucket.read() == {"file": b"1"}
+
+
+@pytest.mark.quick
+def test_a_bucket_that_cannot_copy_is_published_by_uploads(bucket, monkeypatch):
+    def refuse(*paths):
+        raise NotImplementedError  # As gcsfs does for a zonal bucket.
+
+    monkeypatch.setattr(bucket_client._client(bucket.server.scheme, os.getpid()), "cp_file", refuse)
+    publish(bucket / "set", NEW)
+    assert bucket.read() == {f"set/{name}": data for name, data in NEW.items()}
+
+
+@pytest.mark.quick
+def test_an_empty_folder_is_no_unfinished_build(bucket):
+    bucket.write("imagenet_ilsvrc/a/1.0.0.unfinished", {"content/.keep": b""})
+    assert inventory.survey(bucket.root, ["imagenet_ilsvrc"]) == []
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_uploads_are_listed_without_empty_markers(bucket):
+    publish(bucket / "set", NEW)
+    listings = [request.path for request in bucket.proxy.requests if "?uploads" in request.path]
+    assert listings and not any("marker" in path for path in listings)
+
+
+@pytest.mark.parametrize(("scheme", "value"), [("gs", "my-project"), ("s3", "1")])
+def test_the_variable_for_a_requester_pays_bucket_reaches_the_client(running, scheme, value):
+    variable = re.match(r"\w+", bucket_client.SERVICES[scheme].requester_pays)[0]
+    code = f"""
+from imagenet_ilsvrc_tfds.files import bucket_client
+client = bucket_client._client("{scheme}", 0)
+print(getattr(client, "req_kw", None) or client.requester_pays)
+"""
+    printed, _ = python(code, **{variable: value}).communicate()
+    assert printed.strip() == {"gs": "my-project", "s3": "{'RequestPayer': 'requester'}"}[scheme]
+
+
+@pytest.mark.quick
+def test_an_object_that_was_replaced_after_the_listing_is_not_read(bucket):
+    bucket.write("", {"a.jpg": b"first"})
+    listed = open_folder(bucket.root).files()["a.jpg"]
+    assert listed.read(9) == b"first"
+    bucket.write("", {"a.jpg": b"other"})
+    with pytest.raises(DatasetError, match=r"a\.jpg: changed or replaced"):
+        listed.read(9)

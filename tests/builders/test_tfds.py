@@ -11,7 +11,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import ClassFolders, ImagenetIlsvrc, LabelledBoxes
-from imagenet_ilsvrc_tfds.builders import tfds_versions
+from imagenet_ilsvrc_tfds.builders import tfds_internals
 from tests.support import BIN, BOXES, DEVKIT_ORDER, DUMMY, ROOT, TRAIN, VAL, files, records, run
 
 
@@ -138,4 +138,4 @@ def test_a_tfds_whose_inner_parts_changed_is_refused():
         def _generate_splits(self, dl_manager, download_config, options): ...
 
     with pytest.raises(ImportError, match=r"changed _generate_splits.* works with 4\.9\.10"):
-        tfds_versions.check(Patched)
+        tfds_internals.check(Patched)

@@ -11,7 +11,11 @@ from tests.support import DUMMY, TRAIN, VAL, files, plain, run, validation_name,
 
 def test_build_is_quiet_and_ends_with_a_line_that_loads_the_result(data_dir):
     done = run("imagenet-ilsvrc", "build", DUMMY, "--data-dir", data_dir)
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Statistics:", "Repaired"]
+    assert [line.split()[0] for line in done.stderr.splitlines()] == [
+        "Listing",
+        "Statistics:",
+        "Repaired",
+    ]
     assert re.search(r"train +32\n +validation +8\n +test +8\n +rgb_mean +R 1", done.stdout)
     assert "devkit order, which does not fit pretrained models" in done.stdout
     assert len(eval(done.stdout.splitlines()[-1], {"tfds": tfds})["train"]) == 32

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import BIN, DUMMY, ROOT, build_folders, files, plain, run, write
 
-SHARD_DONE = r"os\.rename .*journal/imagenet"
+SHARD_DONE = r"open .*journal/imagenet\S* w"
 
 
 def info(cli, *arguments):
@@ -63,7 +63,7 @@ def test_the_command_builds_the_same_dataset_again(cli, tmp_path, flags):
 def test_sigterm_leaves_an_unfinished_dataset_and_says_how_to_resume(cli, data_dir):
     where = "--data-dir", data_dir
     command = "build", DUMMY, *where, "--num-shards", 4, "--workers", 1
-    watched = "python", "-m", "tests.support.watched", "SIGTERM", SHARD_DONE, 3
+    watched = "python", "-m", "tests.watched", "SIGTERM", SHARD_DONE, 3
     err = run(*watched, *command, status=143, cwd=ROOT).stderr
     assert "Terminated.\nUnfinished work is kept" in err
 

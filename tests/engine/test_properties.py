@@ -59,7 +59,7 @@ def test_a_split_takes_each_image_once_in_proportion_and_in_any_order(sizes, sha
 @given(st.lists(st.text(), unique=True))
 def test_the_order_is_that_of_tfds_hash(names):
     names = list({name.replace("\\", "/"): name for name in names}.values())
-    ordered = plan.in_tfds_order(map(entry, names), "train")
+    ordered = plan.in_tfds_order(list(map(entry, names)), "train")
     assert [e.name for e in ordered] == sorted(names, key=hashing.Hasher("train").hash_key)
 
 
@@ -70,7 +70,9 @@ def test_the_order_is_that_of_tfds_hash(names):
 )
 def test_shards_hold_each_record_once_and_none_is_empty(sizes, shards, most):
     count = shard_utils.ShardConfig(shards, max_shard_size=most).get_number_shards
-    ranges = plan.shard_ranges(sizes, plan.Sharding("", format, count, None if shards else most))
+    ranges = plan.shard_ranges(
+        np.array(sizes), plan.Sharding("", format, count, None if shards else most)
+    )
     assert [span.stop for span in ranges] == shard_utils.get_shard_boundaries(
         len(sizes), len(ranges)
     )
@@ -92,8 +94,7 @@ def test_tensorflow_reads_our_framing_and_we_read_its(file, records):
             writer.write(record)
     assert ours == file.read_bytes()
     assert list(tfrecord.read(file)) == expected
-    assert tfrecord.join(file, [ours]) == tfrecord.summarise(file, len)
-    assert ours == file.read_bytes()
+    assert tfrecord.write(file, records) == tfrecord.summarise(file, len)
     assert list(tfrecord.read(file, 1, 3)) == expected[1:3]
 
 
@@ -191,7 +192,7 @@ def test_a_damaged_jpeg_is_refused_or_tensorflow_decodes_it(decoding):
         for _ in range(chance.randint(1, 3)):
             data[chance.randrange(len(data))] = chance.randrange(256)
         try:
-            stored = prepare(bytes(data), Treatment(None, 90, decoded_later=decoding)).jpeg
+            stored = prepare(bytes(data), Treatment(None, 90, decoded_later=decoding)).data
             if decoding:
                 sums.image_sums(stored)
         except BadFile:

@@ -13,7 +13,7 @@ from tests.support import BIN, ROOT, TRAIN, TRAIN_LIST, build, files, plain, run
 
 TARGET = "imagenet_ilsvrc/default/1.0.0"
 IMAGE = f"{TRAIN}/n90000002/n90000002_1.JPEG"
-SHARD_DONE = r"os\.rename .*journal/imagenet"
+SHARD_DONE = r"open .*journal/imagenet\S* w"
 PUBLISHING = r"os\.rename \S*/content \S*/1\.0\.0$"
 
 
@@ -34,7 +34,7 @@ def kill_at(pattern, count, command):
     run(
         "python",
         "-m",
-        "tests.support.watched",
+        "tests.watched",
         "SIGKILL",
         pattern,
         count,
@@ -71,7 +71,7 @@ def test_a_killed_build_resumes(cli, command, clean, data_dir, pattern, count, s
 
 
 def test_what_a_kill_after_publishing_leaves_is_cleared(cli, command, clean, data_dir):
-    kill_at(r"shutil\.rmtree .*unfinished ", 1, command)
+    kill_at(r"os\.remove .*unfinished/request", 1, command)
     assert verify(data_dir / TARGET) == []
     cli(*command)
     assert files(data_dir) == clean()
@@ -113,7 +113,7 @@ def test_following_our_advice_to_skip_takes_over_the_shards(cli, command, source
 def test_shards_of_other_codec_versions_are_not_reused(cli, command, clean, data_dir, tmp_path):
     other = write(tmp_path / "site/simplejpeg-0.1.dist-info/METADATA", "Version: 0.1\n").parents[1]
     path = os.pathsep.join([str(other), str(ROOT)])
-    watched = "python", "-m", "tests.support.watched", "SIGKILL", PUBLISHING, 1
+    watched = "python", "-m", "tests.watched", "SIGKILL", PUBLISHING, 1
     run(*watched, *command, status=-9, cwd=ROOT, env=os.environ | {"PYTHONPATH": path})
     assert "Resuming" not in cli(*command).err
     assert files(data_dir) == clean()
@@ -133,7 +133,7 @@ def test_ctrl_c_in_the_middle_of_an_export_keeps_the_old_one(cli, built, tmp_pat
     cli(*command, "flat")
     before = files(tmp_path)
     stop = "SIGINT", "os.rename .*/content .*/out$", 1
-    run("python", "-m", "tests.support.watched", *stop, *command, "classic", status=130, cwd=ROOT)
+    run("python", "-m", "tests.watched", *stop, *command, "classic", status=130, cwd=ROOT)
     assert files(tmp_path) == before
 
 
@@ -147,7 +147,7 @@ def test_tfds_build_resumes_too(command, clean, source, data_dir):
 
 
 def test_ctrl_c_says_where_the_work_is(cli, command, clean, data_dir):
-    watched = "python", "-m", "tests.support.watched", "SIGINT", SHARD_DONE, 3
+    watched = "python", "-m", "tests.watched", "SIGINT", SHARD_DONE, 3
     message = run(*watched, *command, status=130, cwd=ROOT).stderr
     assert f"kept in {data_dir / TARGET}.unfinished" in message
     assert "Traceback" not in message
@@ -198,7 +198,7 @@ def test_work_for_another_plan_is_not_reused(cli, source, data_dir, tmp_path):
 
 
 def test_a_second_build_is_refused_while_the_first_runs(cli, command, clean, data_dir):
-    watched = [sys.executable, "-m", "tests.support.watched", "SIGSTOP", SHARD_DONE, 2, *command]
+    watched = [sys.executable, "-m", "tests.watched", "SIGSTOP", SHARD_DONE, 2, *command]
     with subprocess.Popen(list(map(str, watched)), cwd=ROOT) as first:
         os.waitpid(first.pid, os.WUNTRACED)
         try:
@@ -233,6 +233,6 @@ def test_128_shards_need_few_open_files(source, data_dir):
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
 def test_a_build_needs_no_network_and_no_tensorflow(command, data_dir, file_format):
     forbidden = r"socket\.(connect|getaddrinfo|gethostbyname|sendto)"
-    watched = "python", "-m", "tests.support.watched", "SIGKILL", forbidden, 1
+    watched = "python", "-m", "tests.watched", "SIGKILL", forbidden, 1
     run(*watched, *command, "--file-format", file_format, cwd=ROOT)
     assert verify(data_dir / TARGET) == []

@@ -1,31 +1,50 @@
-"""Reading the source front to back gives the bytes that gathering gives, and resumes."""
+"""Reading the source front to back gives the bytes that reading by offset gives, and resumes."""
 
 import gzip
 import os
+import random
 
 import pytest
 
-from imagenet_ilsvrc_tfds import IlsvrcConfig, check, verify
-from tests.support import DUMMY, ROOT, TRAIN, TRAIN_LIST, build, files, plain, run, tar, write
+from imagenet_ilsvrc_tfds import IlsvrcConfig, check, parallel
+from imagenet_ilsvrc_tfds.engine import spill
+from tests.support import DUMMY, ROOT, TRAIN, build, files, plain, run, tar, write
 from tests.support.layouts import LAYOUTS, TREE, lay_out
 
-PILE_DONE = r"os\.rename .*/piles/"
-SHARD_DONE = r"os\.rename .*journal/.*-of-"
+SHARD_DONE = r"open .*journal/\S*-of-\S* w"
 
 
 def watched(pattern, count, command, status=-9):
     stop = "SIGKILL", pattern, count
-    return run("python", "-m", "tests.support.watched", *stop, *command, status=status, cwd=ROOT)
+    return run("python", "-m", "tests.watched", *stop, *command, status=status, cwd=ROOT)
+
+
+@pytest.fixture
+def many_chunks(monkeypatch):
+    """Every image counts as a second's work, and a few make a run, or a read of the merge."""
+    monkeypatch.setattr(parallel, "seconds", lambda images, size, **how: images + 0 * size)
+    monkeypatch.setattr(parallel.processes, "WORTH_SECONDS", 1e9)
+    monkeypatch.setattr(spill, "_RUN_BYTES", 3000)
+    monkeypatch.setattr(spill, "_MERGED_AT_ONCE", 5000)
 
 
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
 @pytest.mark.parametrize("layout", ["tree", "2012 tars", "Kaggle's zip"])
-def test_sequential_reading_gives_the_same_dataset(tmp_path, layout, file_format):
+def test_sequential_reading_gives_the_same_dataset(tmp_path, layout, file_format, many_chunks):
     source = lay_out(tmp_path / "source", LAYOUTS[layout](TREE))
     for order in "shuffled", "sequential":
         how = {"read_order": order, "file_format": file_format}
         build(source, tmp_path / order, "bboxes", how=how, download={"num_shards": 3})
     assert files(tmp_path / "sequential") == files(tmp_path / "shuffled")
+
+
+def test_a_stream_of_several_chunks_gives_the_same_shards(built, tmp_path, many_chunks):
+    source = lay_out(tmp_path / "source", LAYOUTS["tar.gz"](TREE))
+    found = build(source, tmp_path / "data", "bboxes", download={"num_shards": 3})
+    shards = [
+        {n: data for n, data in files(b.data_dir).items() if "-of-" in n} for b in (found, built)
+    ]
+    assert shards[0] == shards[1]
 
 
 def test_skipped_images_leave_the_same_gaps(source, tmp_path):
@@ -46,62 +65,47 @@ def command(request, tmp_path):
     return ["build", source, "--read-order", "sequential", "--num-shards", 4]
 
 
-def test_killed_while_dealing_and_again_while_gathering(cli, command, tmp_path, data_dir):
+def test_killed_while_spilling_and_again_while_merging(cli, command, tmp_path, data_dir):
     cli(*command, "--data-dir", tmp_path / "clean")
     command += ["--data-dir", data_dir, "--workers", 1]
-    watched(PILE_DONE, 4, command)
-    dealt = {path: path.stat().st_mtime_ns for path in data_dir.rglob("piles/*")}
-    assert len(dealt) == 3
-    watched(SHARD_DONE, 1, command)
-    assert {path: path.stat().st_mtime_ns for path in dealt} == dealt
+    watched(r"open .*/spill/\S* w", 3, command)
     watched(SHARD_DONE, 3, command)
-    # Everything is dealt, so a further pile would be one too many.
-    assert "Resuming: 2 of" in watched(PILE_DONE, 1, command, status=0).stderr
+    assert "Resuming: 2 of" in cli(*command, "--workers", 2).err
     assert files(data_dir) == files(tmp_path / "clean")
 
 
-@pytest.mark.parametrize("place", [0, 9, 500, -30, -1, None])
-def test_a_damaged_pile_is_dealt_again(cli, built, data_dir, place):
-    command = ["build", DUMMY, "--config", "bboxes", "--num-shards", 3, "--data-dir", data_dir]
-    command += ["--read-order", "sequential", "--workers", 1]
-    watched(SHARD_DONE, 1, command)
-    for pile in data_dir.rglob("piles/*"):
-        if place is None:
-            os.truncate(pile, 0)
-        else:
-            data = bytearray(pile.read_bytes())
-            data[place] ^= 0x10
-            write(pile, bytes(data))
-    cli(*command)
-    assert files(data_dir) == files(built.data_dir_root)
-
-
-def test_only_the_damaged_pile_is_dealt_again(source, data_dir):
-    for number in range(100, 1100):  # Enough work for several chunks.
-        write(source / TRAIN / f"n90000002/n90000002_{number}.JPEG", plain("red"))
-    (source / TRAIN_LIST).unlink()
-    command = [
-        "build",
-        source,
-        "--data-dir",
-        data_dir,
-        "--read-order",
-        "sequential",
-        "--workers",
-        1,
-    ]
-    watched(SHARD_DONE, 1, command)
-    piles = sorted(data_dir.rglob("piles/*"), key=lambda pile: pile.stat().st_size)
-    assert len(piles) > 6
-    os.truncate(piles[-1], 0)
-    watched(PILE_DONE, 3, command, status=0)
-    assert verify(data_dir / "imagenet_ilsvrc/default") == []
-
-
-def test_check_counts_the_piles(tmp_path, data_dir):
+def test_a_resume_after_the_spill_does_not_decompress_the_source(built, tmp_path, data_dir, cli):
     packed = write(tmp_path / "ILSVRC2017_CLS-LOC.tar.gz", gzip.compress(tar(TREE)))
-    gathered, dealt = (check(s, data_dir=data_dir)["space"]["needed"] for s in (DUMMY, packed))
-    assert 1.5 * gathered < dealt < 2 * gathered  # Train is one shard, beside all the piles.
+    command = ["build", packed, "--config", "bboxes", "--data-dir", data_dir, "--workers", 1]
+    watched(SHARD_DONE, 2, command)
+    # Python's `open` gives a mode, and the look at the file's first three bytes does not.
+    watched(r"^open \S*CLS-LOC\.tar\.gz r", 1, command, status=0)
+    cli("verify", "imagenet_ilsvrc/bboxes", "--data-dir", data_dir)
+
+
+@pytest.mark.parametrize("folder", ["spill", "journal", "listings"])
+@pytest.mark.parametrize("damage", ["flipped", "cut", "empty"])
+def test_damaged_work_is_done_again(cli, tmp_path, data_dir, folder, damage):
+    packed = write(tmp_path / "ILSVRC2017_CLS-LOC.tar.gz", gzip.compress(tar(TREE)))
+    command = ["build", packed, "--num-shards", 3, "--workers", 1, "--data-dir"]
+    cli(*command, tmp_path / "clean")
+    watched(SHARD_DONE, 3, [*command, data_dir])
+    paths, chance = sorted(data_dir.rglob(f"{folder}/*")), random.Random(0)
+    assert paths
+    for path in paths:
+        data = bytearray(path.read_bytes())
+        place = chance.randrange(len(data) // 2, len(data))
+        data[place] ^= 1 << chance.randrange(8)
+        write(path, bytes(data))
+        os.truncate(path, {"flipped": len(data), "cut": place, "empty": 0}[damage])
+    cli(*command, data_dir)
+    assert files(data_dir) == files(tmp_path / "clean")
+
+
+def test_check_counts_the_spill(tmp_path, data_dir):
+    packed = write(tmp_path / "ILSVRC2017_CLS-LOC.tar.gz", gzip.compress(tar(TREE)))
+    direct, spilled = (check(s, data_dir=data_dir)["space"]["needed"] for s in (DUMMY, packed))
+    assert 1.5 * direct < spilled < 2 * direct  # Train is one shard, beside all the spill.
 
 
 def test_an_original_is_read_once_for_all_its_copies(data_dir):

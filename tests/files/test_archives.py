@@ -15,7 +15,7 @@ import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import archives, sequential, tars
+from imagenet_ilsvrc_tfds.files import archives, loading, tars
 from imagenet_ilsvrc_tfds.files.folders import Source
 from tests.support import tar, write
 
@@ -38,7 +38,7 @@ def contents(folder):
     blobs = dict(folder.walk())
     found = {path: blob.read(LIMIT) for path, blob in blobs.items()}
     paths = sorted(blobs, key=lambda path: blobs[path].place())
-    in_one_pass = sequential.loaded([blobs[path] for path in paths], LIMIT)
+    in_one_pass = loading.loaded([blobs[path] for path in paths], LIMIT)
     assert [blob.read(LIMIT) for blob in in_one_pass] == [found[path] for path in paths]
     return found
 

@@ -62,7 +62,14 @@ def test_60_megapixels_are_ordinary(source, data_dir):
     assert rgb(builder.info.metadata["pixel_mean"]) == pytest.approx([200] * 3, abs=1)
 
 
-def test_large_images_wait_for_room():
+def test_the_bound_on_pixels_follows_the_memory(monkeypatch):
+    for gigabytes, photographs in (2, 21), (384, 666):
+        monkeypatch.setattr(memory, "total", lambda size=gigabytes * 10**9: size)
+        assert memory.pixel_budget() // 12_000_000 == photographs
+
+
+def test_large_images_wait_for_room(monkeypatch):
+    monkeypatch.setattr(memory, "total", lambda: 2 << 30)
     entered = threading.Event()
 
     def second():

@@ -63,7 +63,7 @@ def driver(command, data_dir):
     """A build in which the workers have begun to share the one shard."""
     words = list(map(str, [BIN / "imagenet-ilsvrc", *command]))
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        until(lambda: list(data_dir.glob("*/*/*/piles/*")))
+        until(lambda: list(data_dir.glob("*/*/*/spill/*")))
         yield process
 
 
@@ -121,13 +121,14 @@ def test_ctrl_c_reaches_every_process_and_gives_one_message(driver):
 
 def test_large_images_take_turns_across_processes():
     def hold(_, tick):
+        memory.total = lambda: 2 << 30  # Only in the worker.
         with memory.room_for(12_000, 12_000):
             began = time.monotonic()
             time.sleep(0.3)
             return began, time.monotonic(), os.getpid(), "tensorflow_datasets" in sys.modules
 
     with parallel.Pool(2) as pool:
-        held = sorted(pool.run(hold, range(8), seconds=9, title="", total=8))
+        held = sorted(pool.run(hold, range(8), parallel.Progress("", 8), seconds=9))
     assert len({pid for _, _, pid, _ in held} - {os.getpid()}) == 2
     assert all(a[1] <= b[0] for a, b in zip(held, held[1:], strict=False))  # noqa: RUF007
     assert not any(with_tfds for *_, with_tfds in held)
@@ -135,7 +136,9 @@ def test_large_images_take_turns_across_processes():
 
 def test_a_log_gets_plain_lines_with_the_rate_and_the_time_left(monkeypatch, capsys):
     monkeypatch.setattr(progress, "SECONDS_PER_LINE", 0)
-    parallel.run(lambda units, tick: tick(units), [1500], threads=1, title="Writing", total=3000)
+    parallel.run(
+        lambda units, tick: tick(units), [1500], parallel.Progress("Writing", 3000), threads=1
+    )
     line = capsys.readouterr().err.splitlines()[-1]
     assert line.startswith("Writing: 1,500 of 3,000 images, ")
     assert line.endswith(" left")

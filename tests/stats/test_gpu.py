@@ -22,7 +22,7 @@ gpu_only = pytest.mark.gpu
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=gpu_only)])
 def decoder(request):
     if request.param == "cuda":
-        return devices.open_gpu("gpu", os.cpu_count())
+        return devices.open_gpu("gpu", os.cpu_count(), 0, "tfrecord")
     return stand_ins.on_the_cpu(buffer_bytes=32 << 20)
 
 
@@ -125,7 +125,7 @@ def test_memory_does_not_grow_over_many_batches(photographs):
     import cupy
     import psutil
 
-    decoder, used = devices.open_gpu("gpu", os.cpu_count()), []
+    decoder, used = devices.open_gpu("gpu", os.cpu_count(), 0, "tfrecord"), []
     batch = (photographs * gpu.BATCH_IMAGES)[: gpu.BATCH_IMAGES]
     for _ in range(200):
         add_up(decoder, batch)

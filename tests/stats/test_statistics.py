@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import DatasetError
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.records import example, views
-from imagenet_ilsvrc_tfds.records.formats import FILE_FORMATS
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.stats import devices, gpu, sums
 from tests.gpu_pictures import KINDS, add_up
 from tests.support import (
@@ -108,9 +107,7 @@ def test_views_show_the_images_that_tensorflow_wrote(tmp_path_factory, images):
             for key, value in ("a", decoy), ("image", image), ("image/id", b"1"), ("z", decoy):
                 record.features.feature[key].bytes_list.value.append(value)
             writer.write(record.SerializeToString())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(views, "_WINDOW", 5000)
-        assert [view.tobytes() for view in list(views.images(path, "tfrecord"))] == images
+    assert [view.tobytes() for view in list(gpu.images_of(path, "tfrecord"))] == images
 
 
 @pytest.mark.parametrize("lost", [1, 100, len(GOOD) + 65])
@@ -227,7 +224,7 @@ def test_a_beam_workers_threads_share_one_decoder(monkeypatch, request):
         return object()
 
     monkeypatch.setattr(devices, "_count_gpus", lambda: 4)
-    monkeypatch.setattr(devices, "_seat", lambda: 6)
+    monkeypatch.setattr(devices, "_worker_number", lambda: 6)
     monkeypatch.setattr(devices, "_start", start)
     request.addfinalizer(devices._own_gpu.cache_clear)
     with ThreadPoolExecutor(2) as threads:
@@ -237,7 +234,9 @@ def test_a_beam_workers_threads_share_one_decoder(monkeypatch, request):
 
 
 def test_each_living_process_has_its_own_seat(tmp_path):
-    script = "from imagenet_ilsvrc_tfds.stats import devices; print(devices._seat()); input()"
+    script = (
+        "from imagenet_ilsvrc_tfds.stats import devices; print(devices._worker_number()); input()"
+    )
     env = {"TMPDIR": str(tmp_path), "IMAGENET_ILSVRC_WORKER": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
@@ -275,12 +274,12 @@ def test_without_a_gpu_auto_says_why_and_gpu_fails_early(data_dir):
 def test_a_gpu_that_tensorflow_has_claimed_gives_a_warning(monkeypatch, caplog):
     monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
     monkeypatch.setattr(devices, "_start", lambda *_: devices.check_memory(free=300 << 20))
-    assert devices.open_gpu("auto", 1) is None
+    assert devices.open_gpu("auto", 1, 1e4, "tfrecord") is None
     (record,) = caplog.records
     assert record.levelno == logging.WARNING
     assert "TensorFlow may have claimed it" in record.getMessage()
     with pytest.raises(DatasetError, match="300 MiB free"):
-        devices.open_gpu("gpu", 1)
+        devices.open_gpu("gpu", 1, 0, "tfrecord")
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA compiler")

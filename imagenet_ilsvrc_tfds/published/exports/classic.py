@@ -8,7 +8,6 @@ import numpy as np
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.published.exports.output import Output
-from imagenet_ilsvrc_tfds.records import example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Example
 
 
@@ -44,14 +43,6 @@ def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
 
 def _write_indexed(output: Output, name: str, examples: Iterator[Example]) -> None:
     """DALI's indexes have a folder of their own, where `train*` does not match them."""
-    sizes = []
-
-    def records() -> Iterator[example.Parts]:
-        for parts in map(example.encode, examples):
-            sizes.append(sum(map(len, parts)) + tfrecord.FRAMING)
-            yield parts
-
-    with output.file(name) as temporary:
-        tfrecord.write(temporary, records())
+    sizes = layout.write_records(output, name, examples)
     rows = zip(itertools.accumulate(sizes, initial=0), sizes, strict=False)
     output.put(f"idx/{name}.idx", "".join(f"{offset} {size}\n" for offset, size in rows).encode())

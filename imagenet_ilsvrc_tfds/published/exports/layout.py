@@ -29,9 +29,13 @@ class RecordFile:
     span: range
 
 
-def write_records(output: Output, name: str, examples: Iterator[Example]) -> None:
-    with output.file(name) as temporary:
-        tfrecord.write(temporary, map(example.encode, examples))
+def write_records(output: Output, name: str, examples: Iterator[Example]) -> list[int]:
+    """Returns the size of each record in the file."""
+    sizes = []
+    with output.file(name) as file:
+        for each in examples:
+            sizes.append(file.write(b"".join(tfrecord.frame(example.encode(each)))))
+    return sizes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Layout:
     # From a record and its place in the whole dataset. None leaves it out, for `why_left_out`.
     convert: Callable[[Record, int], Any]
     texts: dict[str, str] = dataclasses.field(default_factory=dict)
-    write: Callable[[Output, str, Iterator[Any]], None] = write_records  # A file's converted ones.
+    write: Callable[[Output, str, Iterator[Any]], object] = write_records
     decodes: bool = False
     why_left_out: str = ""
 

@@ -8,11 +8,10 @@ import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import work_folder
+from imagenet_ilsvrc_tfds.files import staging, storage
 
 RECEIPT = ".imagenet-ilsvrc.json"
 _LITTER = (".DS_Store", "Thumbs.db")  # File managers leave these in any folder that they show.
@@ -20,30 +19,33 @@ _LITTER = (".DS_Store", "Thumbs.db")  # File managers leave these in any folder 
 
 @dataclasses.dataclass
 class Output:
+    """Files go straight to their store, so an export to a bucket needs no room on this machine."""
+
     folder: str
-    scratch: Path
     written: list[tuple[str, int]] = dataclasses.field(default_factory=list)
 
     @contextlib.contextmanager
-    def file(self, name: str) -> Iterator[Path]:
-        """Yields a local path to write to."""
-        with storage.whole_file(f"{self.folder}/{name}", self.scratch) as temporary:
-            yield temporary
-            self.written.append((name, temporary.stat().st_size))
+    def file(self, name: str) -> Iterator[BinaryIO]:
+        with storage.store(self.folder).create(f"{self.folder}/{name}", durable=True) as file:
+            yield file
+            self.written.append((name, file.tell()))
 
     def put(self, name: str, content: bytes) -> None:
-        with self.file(name) as temporary:
-            temporary.write_bytes(content)
+        storage.store(self.folder).write(f"{self.folder}/{name}", content, durable=True)
+        self.written.append((name, len(content)))
 
 
 @contextlib.contextmanager
-def staged(target: str) -> Iterator[Output]:
+def staged(target: str, require_replaceable: Callable[[], None]) -> Iterator[Output]:
     """What is written replaces `target`, with its receipt, when the block ends."""
-    store = storage.store(target)
-    with store.staged(target, resumable=False) as content:
-        output = Output(content, store.scratch(work_folder(target)))
+    staging.recover(target)
+    require_replaceable()
+    with staging.staged(target, resumable=False) as work:
+        work.rehearse()
+        output = Output(work.content)
         yield output
         output.put(RECEIPT, json.dumps({"files": dict(output.written)}).encode())
+        work.publish(require_replaceable)
 
 
 def resolved(path: storage.PathLike) -> str:
@@ -51,13 +53,10 @@ def resolved(path: storage.PathLike) -> str:
     return os.path.realpath(whole) if storage.is_local(whole) else whole
 
 
-def contents(folder: str, prefix: str = "") -> Iterator[tuple[str, int]]:
-    """The name and size of each file below a folder, the nearest first."""
-    store = storage.store(folder)
-    files = store.files(folder).items()
-    yield from ((prefix + name, stat.size) for name, stat in files if name not in _LITTER)
-    for name in store.folders(folder):
-        yield from contents(f"{folder}/{name}", f"{prefix}{name}/")
+def contents(folder: str) -> dict[str, int]:
+    """The size of each file below a folder."""
+    found = storage.store(folder).walk(folder)
+    return {name: size for name, size in found.items() if os.path.basename(name) not in _LITTER}
 
 
 def first_foreign(folder: str) -> str | None:
@@ -67,4 +66,4 @@ def first_foreign(folder: str) -> str | None:
         ours = {**json.loads(receipt)["files"], RECEIPT: len(receipt)}
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         ours = {}
-    return next((name for name, size in contents(folder) if ours.get(name) != size), None)
+    return next((name for name, size in contents(folder).items() if ours.get(name) != size), None)

@@ -5,8 +5,7 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.records.example import Example
@@ -21,10 +20,8 @@ def lay_out(
     classes = np.arange(len(dataset.class_names))
 
     def convert(record: Record, _: int) -> Example:
-        header = jpeg.read_header(record.image)
-        with memory.room_for(header.width, header.height):
-            image = Image.fromarray(codec.decode_jpeg(record.image))
-            image = image.resize(size, Image.Resampling.LANCZOS)
+        with codec.decoded(record.image) as decoded:
+            image = Image.fromarray(decoded).resize(size, Image.Resampling.LANCZOS)
         pixels = (image.convert("L") if grey else image).tobytes()
         return {"img_raw": pixels, "label": (classes == record.label).astype(np.int64)}
 

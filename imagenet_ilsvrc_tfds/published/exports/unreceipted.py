@@ -4,26 +4,24 @@ Other tools write files of the same names and keys. So the folder must have the 
 format and no others, and each first record must have its keys in our order.
 """
 
-import itertools
 import json
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.exports import output
 from imagenet_ilsvrc_tfds.records import example, tfrecord
 
-_MOST_FILES = 1 << 18
-_Features = dict[str, list[Any]]
-
 
 class _Format(NamedTuple):
     records: str  # The pattern of its record files' names.
     key: str  # One that only its records have.
     beside: str  # The text that goes with the record file `{}`.
-    fits: Callable[[str, _Features], bool]  # Whether a text is that one, given the first record.
+    fits: Callable[
+        [str, example.Features], bool
+    ]  # Whether a text is that one, given the first record.
     least: int = 1  # How many record files it always had.
 
 
@@ -57,7 +55,7 @@ _FORMATS = [
 
 
 def is_export(folder: str) -> bool:
-    sizes = dict(itertools.islice(output.contents(folder), _MOST_FILES))
+    sizes = output.contents(folder)
     return any(_matches(folder, sizes, candidate) for candidate in _FORMATS)
 
 

@@ -68,7 +68,7 @@ def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
 
 
 def _write_tar(output: Output, name: str, samples: Iterator[dict[str, bytes]]) -> None:
-    with output.file(name) as temporary, tarfile.open(temporary, "w", encoding="utf-8") as tar:
+    with output.file(name) as file, tarfile.open(None, "w", file, encoding="utf-8") as tar:
         for sample in samples:
             for member, content in sample.items():
                 header = tarfile.TarInfo(member)

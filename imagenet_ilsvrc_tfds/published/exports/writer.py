@@ -68,18 +68,17 @@ def export(
     stored = Dataset(dataset, data_dir)
     layout = FORMATS[format](stored, **options)
     target = output.resolved(out)
-    _require_replaceable(target, overwrite)
+    require_replaceable = functools.partial(_require_replaceable, target, overwrite)
 
     total = sum(len(file.span) for file in layout.files)
     counts: collections.Counter[str] = collections.Counter()
-    with output.staged(target) as folder, parallel.Pool(workers) as pool:
+    with output.staged(target, require_replaceable) as folder, parallel.Pool(workers) as pool:
         runs = _runs(layout.files, _RUNS_PER_WORKER * pool.size)
         results = pool.run(
             functools.partial(_write_run, stored, layout, folder),
             runs,
+            parallel.Progress("Exporting", total),
             seconds=seconds_to_read(stored.manifest, decode=layout.decodes),
-            title="Exporting",
-            total=total,
         )
         for run, (count, written) in zip(runs, results, strict=True):
             counts[run[0].split] += count
@@ -89,7 +88,6 @@ def export(
         (name, uses), *_ = collections.Counter(name for name, _ in folder.written).most_common(1)
         if uses > 1:
             raise DatasetError(f"Two images would both be {name}. Rename one, and build again.")
-        _require_replaceable(target, overwrite)  # Something may have been put there meanwhile.
 
     if left_out := total - counts.total():
         log.warning("Left out %s images: %s.", f"{left_out:,}", layout.why_left_out)
@@ -99,14 +97,14 @@ def export(
 def _require_replaceable(target: str, overwrite: bool) -> None:
     if target == os.getcwd() or os.path.ismount(target):
         raise DatasetError(f"{target} cannot be replaced. Name a new folder inside it.")
-    if storage.store(target).stat(target):
+    if storage.stat(target):
         raise DatasetError(f"{target} is a file. Choose a new folder.")
     if (foreign := output.first_foreign(target)) and not unreceipted.is_export(target):
         raise DatasetError(
             f"{target} holds other things than an export: we cannot show that we wrote {foreign}. "
             "Choose a new folder, or delete this one yourself."
         )
-    if not overwrite and any(output.contents(target)):
+    if not overwrite and output.contents(target):
         raise DatasetError(f"{target} holds an export. Replace it with --overwrite.")
 
 
@@ -125,7 +123,7 @@ def _write_run(
     earlier = itertools.takewhile(lambda name: name != split, stored.sizes)
     first = sum(stored.sizes[name] for name in earlier) + start
     source = enumerate(stored.records(split, start, stop), first)
-    kept, own = 0, Output(into.folder, into.scratch)
+    kept, own = 0, Output(into.folder)
 
     def converted(count: int) -> Iterator[Any]:
         nonlocal kept

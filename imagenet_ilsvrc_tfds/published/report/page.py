@@ -7,11 +7,8 @@ import functools
 import importlib.resources
 import io
 import json
-import os
 import statistics
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -80,15 +77,7 @@ def write_report(
         notes={title: about["notes"].get(kind) for kind, title in _NOTE_TITLES.items()},
         notes_shown=_NOTES_SHOWN,
     )
-    _save(storage.absolute(out), page.encode(errors="replace"))
-
-
-def _save(path: str, page: bytes) -> None:
-    parent = os.path.dirname(path) if storage.is_local(path) else None
-    if parent:
-        os.makedirs(parent, exist_ok=True)
-    with storage.whole_file(path, Path(parent or tempfile.gettempdir())) as temporary:
-        temporary.write_bytes(page)
+    storage.write(storage.absolute(out), page.encode(errors="replace"))
 
 
 def _labels(stored: Dataset, classes: Sequence[str] | None) -> set[int] | None:

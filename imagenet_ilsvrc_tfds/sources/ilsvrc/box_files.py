@@ -4,11 +4,10 @@ import logging
 import re
 from collections.abc import Iterator
 
-from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives
-from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download
 from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID
 
@@ -19,7 +18,7 @@ _UNPACKED = re.compile(r"n\d{8}|val|.*(bbox|bounding|boxes|annotation).*", re.IG
 _OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
 
 
-def attach(download: Download, splits: dict[str, list[Entry]], pool: parallel.Pool) -> None:
+def attach(download: Download, splits: dict[str, list[Entry]], source: Source) -> None:
     """Records that came with boxes of their own keep those."""
     if download.parts and any(entry.boxes for entries in splits.values() for entry in entries):
         return
@@ -30,7 +29,7 @@ def attach(download: Download, splits: dict[str, list[Entry]], pool: parallel.Po
         tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
     found = list(_below(tops))
     listings = [folder.files() for folder in found if not WNID.fullmatch(folder.name)]
-    listings += archives.list_all([f for f in found if WNID.fullmatch(f.name)], pool)
+    listings += archives.list_all([f for f in found if WNID.fullmatch(f.name)], source)
     files = {
         path.rpartition("/")[2][:-4]: blob
         for listing in listings

@@ -8,6 +8,7 @@ from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
+from imagenet_ilsvrc_tfds.files.listings import Listings
 
 if TYPE_CHECKING:  # Workers import this module, and must not import TFDS.
     from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
@@ -40,7 +41,7 @@ class Part:
 
     file: Blob | Folder
     split: str | None  # None if the images' names are to tell.
-    rows: Callable[[Any, Sequence[str]], Iterable[Row]]  # Given the file and the classes.
+    rows: Callable[[Any, Listings], Iterable[Row]]  # Given the file.
     length: int | None = None  # How many rows the download says it has.
     classes: Sequence[str] | None = None  # The WNID of each label, if not all of them, sorted.
 

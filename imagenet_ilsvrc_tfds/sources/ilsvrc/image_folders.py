@@ -1,20 +1,17 @@
 """The images in a split's folder: those that its list names, or else those that are there."""
 
-import itertools
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 
-from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, MissingBlob
-from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 
 WNID = re.compile(r"n\d{8}")
 _JPEG_SUFFIXES = frozenset({"jpeg", "jpg"})
 _TRAIN_NAME = re.compile(r"n\d{8}_\w+\.JPEG", re.ASCII).fullmatch
-_ONE_CLASS = re.compile(r"(n\d{8})_\d+\.JPEG(?:\0\1_\d+\.JPEG)*+", re.ASCII).fullmatch
 _END_OF_ROW = r"(?i:\.jpe?g)?(?:\s+\d+)?"
 _TRAIN_ROW = r"(?:\S*[/\\])??(n\d{8})[/\\]+((n\d{8})_\w+)" + _END_OF_ROW
 
@@ -28,19 +25,13 @@ def read_train(
     listed: Blob | None,
     known: Container[str],
     wanted: Iterable[str],
-    pool: parallel.Pool,
+    source: Source,
     notes: list[Note],
 ) -> list[Entry]:
     """The entries of the `wanted` classes. Other classes' folders are not opened."""
     shared = {wnid: wnid for wnid in wanted}  # One string per class, not one per image.
     found: dict[str, Entry] = {}
-    for group, files in _groups(folder, listed, known, shared, pool):
-        # Nearly always, a class is as ILSVRC made it, and can be taken without a look at each name.
-        plain = _ONE_CLASS("\0".join(files))
-        if plain and plain[1] == group and group in shared and found.keys().isdisjoint(files):
-            entries = map(Entry, files, itertools.repeat(shared[group]), files.values())
-            found.update(zip(files, entries, strict=True))
-            continue
+    for group, files in _groups(folder, listed, known, shared, source):
         for claimed, name, blob in _images(group, files, notes):
             wnid = name[:9]
             if not _TRAIN_NAME(name) or wnid not in known:
@@ -72,14 +63,14 @@ def read_numbered(
     folder: Folder,
     listed: Blob | None,
     known: Container[str],
-    pool: parallel.Pool,
+    source: Source,
     notes: list[Note],
 ) -> list[Entry]:
     """The entries of `val` or `test`. One has a label only if its folder or name gives one."""
     stem = rf"ILSVRC2012_{kind}_\d{{8}}"
     is_named = re.compile(rf"{stem}\.JPEG", re.ASCII).fullmatch
     found: dict[str, Entry] = {}
-    for group, files in _groups(folder, listed, known, known, pool):
+    for group, files in _groups(folder, listed, known, known, source):
         for claimed, name, blob in _images(group, files, notes):
             if is_named(name) and (claimed is None or (kind == "val" and claimed in known)):
                 _add(found, Entry(name, claimed, blob))
@@ -135,12 +126,12 @@ def _groups(
     listed: Blob | None,
     known: Container[str],
     wanted: Container[str],
-    pool: parallel.Pool,
+    source: Source,
 ) -> Iterator[tuple[str | None, Mapping[str, Blob]]]:
     """The files of each folder or inner tar with its name, and the loose ones with none."""
     loose, inner = dict(folder.files()), folder.folders()
     if len(inner) == 1 and not loose and not WNID.fullmatch(only := next(iter(inner))):
-        yield from _groups(inner[only], listed, known, wanted, pool)  # Packed with its folder.
+        yield from _groups(inner[only], listed, known, wanted, source)  # Packed with its folder.
         return
     groups: dict[str, Folder | Blob] = {}
     for name in sorted(loose):
@@ -152,7 +143,7 @@ def _groups(
     groups |= {name: folder for name, folder in inner.items() if name not in groups}
     names = [name for name in groups if name in wanted or name not in known]
     pending: list[tuple[str | None, Mapping[str, Blob]]] = [
-        *zip(names, archives.list_all([groups[name] for name in names], pool), strict=True),
+        *zip(names, archives.list_all([groups[name] for name in names], source), strict=True),
         (None, loose),
     ]
     paths = (path for _, files in pending for path in files)

@@ -57,7 +57,7 @@ def _splits(folder: Folder, request: Request) -> Download | None:
         if packed := _files(folder, rf"({'|'.join(stems)})\.tar"):
             kinds["2012 tars"] = None
             download.archives.append(packed[-1])
-            download.folders[split] = tars.open_tar(packed[-1])
+            download.folders[split] = tars.open_tar(packed[-1], (), request.source.listings)
             continue
         candidates = filter(None, map(folder.find, (name, *stems, split)))
         if found := next((f for f in candidates if not _is_not_for_images(f)), None):
@@ -83,7 +83,9 @@ def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | N
         "Annotations/CLS-LOC/": request.wants_boxes,
         "CLS-LOC/test/": request.wants("unlabelled"),
     }
-    inside = archives.open_archive(archive, keep, [part for part in needed if not needed[part]])
+    inside = archives.open_archive(
+        archive, request.source, keep, [part for part in needed if not needed[part]]
+    )
     download = _tree(inside, request) or _splits(inside, request)
     if download:
         download.layout += f" in {archive.name}"

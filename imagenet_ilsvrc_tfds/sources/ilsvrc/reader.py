@@ -55,7 +55,7 @@ def read(source: Source, config: "IlsvrcConfig") -> Catalog:
     _check_splits(catalog, request, whole=whole)
     _warn_of_untrained(catalog, named=bool(config.classes))
     if request.wants_boxes:
-        box_files.attach(download, catalog.splits, source.pool)
+        box_files.attach(download, catalog.splits, source)
     if config.bboxes:
         box_files.require_some(download, catalog.splits)
     return catalog
@@ -64,15 +64,15 @@ def read(source: Source, config: "IlsvrcConfig") -> Catalog:
 def _read_folders(
     catalog: Catalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
-    lists, pool = download.lists.files() if download.lists else {}, request.source.pool
+    lists, source = download.lists.files() if download.lists else {}, request.source
     if train := download.folders.get("train"):
         catalog.splits["train"] = image_folders.read_train(
-            train, lists.get("train_cls.txt"), table, catalog.classes, pool, catalog.notes
+            train, lists.get("train_cls.txt"), table, catalog.classes, source, catalog.notes
         )
     for split, kind in ("validation", "val"), ("unlabelled", "test"):
         if folder := download.folders.get(split):
             catalog.splits[split] = image_folders.read_numbered(
-                kind, folder, lists.get(f"{kind}.txt"), table, pool, catalog.notes
+                kind, folder, lists.get(f"{kind}.txt"), table, source, catalog.notes
             )
 
 
@@ -80,7 +80,7 @@ def _read_parts(
     catalog: Catalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
     source = request.source
-    found, made_up = rows.read(download.parts, sorted(table), set(catalog.classes), source.pool)
+    found, made_up = rows.read(download.parts, sorted(table), set(catalog.classes), source)
     catalog.splits = {
         split: found[split] for split in SPLITS if split in found and request.wants(split)
     }

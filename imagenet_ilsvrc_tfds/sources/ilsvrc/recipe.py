@@ -9,9 +9,10 @@ import numpy as np
 
 from imagenet_ilsvrc_tfds.boxes import formats, geometry
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe, place
+from imagenet_ilsvrc_tfds.engine.record import Recipe, place_boxes
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.images.prepare import Prepared
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID, number_of
 
@@ -25,10 +26,9 @@ class IlsvrcRecipe(Recipe):
     file_name: bool
     real_labels: str | None = None  # JSON: the labels of each validation image, from image 1.
 
-    def example(self, entry: Entry, notes: list[Note]) -> Example:
-        image = self._image(entry, notes)
+    def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         label = -1 if entry.label is None else self.labels[entry.label]
-        example: dict[str, Any] = {"image": image.jpeg, "label": label, "name": entry.name}
+        example: dict[str, Any] = {"image": image.data, "label": label, "name": entry.name}
         if self.file_name:
             example["file_name"] = entry.name
         if self.real_labels:
@@ -38,7 +38,7 @@ class IlsvrcRecipe(Recipe):
         if self.bboxes:
             if isinstance(entry.boxes, geometry.Annotation):  # From records, and in fractions.
                 image = image._replace(source_size=(1, 1))
-            _, example["bboxes"] = place(entry, self._annotation(entry, notes), image, notes)
+            _, example["bboxes"] = place_boxes(entry, self._annotation(entry, notes), image, notes)
         return example
 
     def estimate(self, entry: Entry) -> int:

@@ -2,16 +2,18 @@
 
 import collections
 import functools
+import itertools
+import operator
 import re
 from collections.abc import Container, Iterable, Sequence
-
-import numpy as np
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Shape
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Part, Row
 
 # The stem; in it a training image's WNID, or else the split; the WNID that Hugging Face appends.
@@ -22,21 +24,18 @@ is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
 
 _SPLIT_OF = {None: "train", "val": "validation", "test": "unlabelled"}
 _SECONDS_PER_PART = 0.02
-_BYTES_PER_SECOND = 1e9
 
 
 def read(
-    parts: Sequence[Part], wnids: Sequence[str], chosen: Container[str], pool: parallel.Pool
+    parts: Sequence[Part], wnids: Sequence[str], chosen: Container[str], source: Source
 ) -> tuple[dict[str, list[Entry]], bool]:
     """The splits, and whether any name had to be made up. Only train is cut down to `chosen`."""
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
-    listed = pool.run(
-        functools.partial(_entries, wnids, chosen),
+    listed = source.pool.run(
+        functools.partial(_entries, wnids, chosen, source.listings),
         parts,
-        seconds=len(parts) * _SECONDS_PER_PART + size / _BYTES_PER_SECOND,
-        title="Listing",
-        total=len(parts),
-        unit=" files",
+        parallel.Progress("Listing", len(parts), " files"),
+        seconds=len(parts) * _SECONDS_PER_PART + parallel.seconds(0, size),
     )
     splits: dict[str, list[Entry]] = {part.split: [] for part in parts if part.split}
     for some, _ in listed:
@@ -54,13 +53,17 @@ def annotation(corners: Iterable[tuple[float, float, float, float]]) -> Annotati
 
 
 def _entries(
-    wnids: Sequence[str], chosen: Container[str], part: Part, tick: parallel.Tick
+    wnids: Sequence[str],
+    chosen: Container[str],
+    listings: Listings,
+    part: Part,
+    tick: parallel.Tick,
 ) -> tuple[dict[str, list[Entry]], bool]:
     known = {wnid: wnid for wnid in wnids}  # One string per class, not one per image.
     classes = part.classes or wnids
     stem = re.sub(r"[^\w-]", "-", re.sub(r"\.(parquet|tar|tar\.gz)$", "", part.file.name))
     splits, made_up, count = collections.defaultdict(list), False, 0
-    for count, row in enumerate(part.rows(part.file, classes), 1):
+    for count, row in enumerate(part.rows(part.file, listings), 1):
         try:
             name, split, wnid = _identify(row, part.split, classes)
             if wnid is not None and wnid not in known:
@@ -123,17 +126,11 @@ def _identify(
 
 
 def _require_distinct(entries: list[Entry]) -> None:
-    # A set of all the names would take ten times the memory.
-    hashes = np.sort(np.fromiter((hash(entry.name) for entry in entries), np.int64, len(entries)))
-    repeated = set(hashes[1:][hashes[1:] == hashes[:-1]].tolist())
-    if not repeated:
-        return
-    first: dict[str, Entry] = {}
+    by_name = sorted(entries, key=operator.attrgetter("name"))
     twice = [
-        f"{entry.name}: in {other.image.place()[0]} and in {entry.image.place()[0]}"
-        for entry in entries
-        if hash(entry.name) in repeated
-        and (other := first.setdefault(entry.name, entry)) is not entry
+        f"{one.name}: in {one.image.place()[0]} and in {other.image.place()[0]}"
+        for one, other in itertools.pairwise(by_name)
+        if one.name == other.name
     ]
     if twice:
         raise DatasetError(

@@ -7,13 +7,11 @@ import numpy as np
 
 from imagenet_ilsvrc_tfds.boxes import geometry
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
-from imagenet_ilsvrc_tfds.engine.recipe import Recipe, place
+from imagenet_ilsvrc_tfds.engine.record import Recipe, place_boxes
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files.blobs import Blob
-from imagenet_ilsvrc_tfds.images import codec, jpeg
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.images.augment import Augmentation
 from imagenet_ilsvrc_tfds.images.prepare import Prepared
-from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records.example import Example
 
 # The engine brings an original's variants one after another, so it is shrunk once for them all.
@@ -25,34 +23,31 @@ class FoldersRecipe(Recipe):
     augmentation: Augmentation | None
     seed: int
 
-    def example(self, entry: Entry, notes: list[Note]) -> Example:
-        data = self._image(entry, [] if entry.copy else notes).jpeg
-        if self.augmentation and entry.copy:
-            header = jpeg.read_header(data)
-            with memory.room_for(header.width, header.height):
-                variant = self.augmentation.apply(
-                    codec.decode_jpeg(data), f"{self.seed}:{entry.name}"
-                )
-                data = codec.encode_jpeg(variant, self.treatment.quality)
-        return {"image": data, "label": self.labels[str(entry.label)], "name": entry.name}
+    def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
+        return {"image": image.data, "label": self.labels[str(entry.label)], "name": entry.name}
 
-    def _prepared(self, blob: Blob) -> Prepared:
+    def image(self, entry: Entry) -> Prepared:
         if not self.augmentation:
-            return super()._prepared(blob)
-        if getattr(_latest, "blob", None) is not blob:
-            _latest.prepared, _latest.blob = super()._prepared(blob), blob
-        prepared: Prepared = _latest.prepared
-        return prepared
+            return super().image(entry)
+        if getattr(_latest, "blob", None) is not entry.image:
+            _latest.prepared, _latest.blob = super().image(entry), entry.image
+        original: Prepared = _latest.prepared
+        if not entry.copy:
+            return original
+        with codec.decoded(original.data) as pixels:
+            variant = self.augmentation.apply(pixels, f"{self.seed}:{entry.name}")
+            return Prepared(
+                codec.encode_jpeg(variant, self.treatment.quality), original.source_size
+            )
 
 
 @dataclasses.dataclass(frozen=True)
 class BoxesRecipe(Recipe):
     difficult: bool = False
 
-    def example(self, entry: Entry, notes: list[Note]) -> Example:
+    def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         annotation = entry.boxes
         assert isinstance(annotation, geometry.Annotation)
-        image = self._image(entry, notes)
         size, stored = annotation.size, image.source_size
         if annotation.shapes and not geometry.fits(size, stored, image.orientation):
             cause = (
@@ -64,12 +59,12 @@ class BoxesRecipe(Recipe):
                 f"its annotation is of {size[0]:g}x{size[1]:g}, but it is "
                 f"{stored[0]}x{stored[1]}{cause}, or mend the annotation"
             )
-        names, corners = place(entry, annotation, image, notes)
+        names, corners = place_boxes(entry, annotation, image, notes)
         objects = {"bbox": corners, "label": np.array([self.labels[n] for n in names], np.int64)}
         if self.difficult:
             flags = geometry.place(annotation, stored, image.orientation).difficult
             objects["is_difficult"] = np.array(flags, np.bool_)
-        return {"image": image.jpeg, "name": entry.name, "objects": objects}
+        return {"image": image.data, "name": entry.name, "objects": objects}
 
     def counted(self, example: Example) -> list[int]:
         return list(map(int, example["objects"]["label"]))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Entry, Note
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.blobs import ArchiveBlob, Blob, FileBlob, ZipBlob
+from imagenet_ilsvrc_tfds.files import storage, zips
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member
 from imagenet_ilsvrc_tfds.sources import pictures
 
 _GLIMPSE_BYTES = 1024
@@ -56,9 +56,9 @@ def _flat(groups: list[list[_Image]]) -> list[_Image]:
 
 def _glimpse(blob: Blob) -> tuple[int, int]:
     """Among many photographs, most share their size with another."""
-    if isinstance(blob, ZipBlob):
-        return blob.size, blob.crc
-    if isinstance(blob, FileBlob) or (isinstance(blob, ArchiveBlob) and blob.seeks_cheaply):
+    if isinstance(blob, Member) and isinstance(blob.container, zips.Zip):
+        return blob.size, zips.crc(blob)
+    if isinstance(blob, FileBlob) or (isinstance(blob, Member) and blob.seeks_cheaply):
         path, start = blob.place()
         half = blob.size // 2
         with contextlib.suppress(OSError):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check, parallel
-from imagenet_ilsvrc_tfds.files import parquet
+from imagenet_ilsvrc_tfds.files import loading, parquet
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
 from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
 from tests.support import build, by_name, notes, records, repacking, write
@@ -189,11 +189,13 @@ def test_sizes_in_parquet_are_near_the_truth_even_for_repeated_images(tmp_path, 
     pq.write_table(pa.table({"image": cells}), tmp_path / "a", row_group_size=200, **options)
     file = open_file(tmp_path / "a")
     with parquet.opened(file) as table:
-        blobs = parquet.blobs(file, table, "image.bytes")
+        blobs = parquet.blobs(file, table, "image.bytes", 300)
     assert sum(b.size for b in blobs) == pytest.approx(
         sum(len(c["bytes"]) for c in cells), rel=0.02
     )
-    assert list(blobs[0].container.read(blobs[5::70])) == [c["bytes"] for c in cells[5::70]]
+    assert [b.read(1 << 20) for b in loading.loaded(blobs[5::70], 1 << 20)] == [
+        c["bytes"] for c in cells[5::70]
+    ]
 
 
 # Our own datasets.

@@ -183,7 +183,7 @@ def third_header(archive):
 def test_a_cut_tar_is_refused_by_name(tmp_path, data_dir, name, cut):
     content = tars(TREE)
     content[name] = cut(content[name])
-    with pytest.raises(DatasetError, match=f"{name}: .* Download or copy the archive again"):
+    with pytest.raises(DatasetError, match=f"{name}: .* Download or copy it again"):
         build(lay_out(tmp_path / "download", content), data_dir)
 
 

@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.engine.catalog import Note
@@ -11,7 +11,8 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
-from imagenet_ilsvrc_tfds.records import skim
+from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.records import listing as records
 from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Earlier, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
@@ -141,9 +142,9 @@ def _shortfalls(
             yield f"images to choose from were left out: {option} must stay {stored.get(option)}"
 
 
-def _rows(file: FileBlob, classes: Sequence[str], *, keys: list[str]) -> Iterator[Row]:
-    for features, image in skim.records(file, "image", keys):
-        name = skim.text(features, "name") or skim.text(features, "file_name")
+def _rows(file: FileBlob, listings: Listings, *, keys: list[str]) -> Iterator[Row]:
+    for features, image in records.records(file, "image", keys, listings):
+        name = records.text(features, "name") or records.text(features, "file_name")
         boxes = features.get("bboxes", [])
         corners = zip(boxes[1::4], boxes[0::4], boxes[3::4], boxes[2::4], strict=False)
         yield Row(
@@ -151,5 +152,5 @@ def _rows(file: FileBlob, classes: Sequence[str], *, keys: list[str]) -> Iterato
         )
 
 
-def _skipped(folder: Folder, classes: Sequence[str], *, notes: list[Note]) -> Iterator[Row]:
+def _skipped(folder: Folder, listings: Listings, *, notes: list[Note]) -> Iterator[Row]:
     return (Row(n.name, None, MissingBlob(n.name, 0, folder.where, n.reason)) for n in notes)

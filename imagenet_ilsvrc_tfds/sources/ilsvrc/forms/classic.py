@@ -1,12 +1,13 @@
 """The TFRecords of TensorFlow's old converters: `train-00000-of-01024`, with their boxes."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
-from imagenet_ilsvrc_tfds.records import skim
+from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.records import listing as records
 from imagenet_ilsvrc_tfds.sources.ilsvrc import rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
@@ -29,9 +30,9 @@ def find(folder: Folder, request: Request) -> Download | None:
     return Download("classic TFRecords", [folder], parts=parts) if parts else None
 
 
-def _rows(file: FileBlob, classes: Sequence[str], *, keys: list[str]) -> Iterator[Row]:
-    for features, image in skim.records(file, "image/encoded", keys):
-        name, wnid = (skim.text(features, key) for key in _TEXTS)
+def _rows(file: FileBlob, listings: Listings, *, keys: list[str]) -> Iterator[Row]:
+    for features, image in records.records(file, "image/encoded", keys, listings):
+        name, wnid = (records.text(features, key) for key in _TEXTS)
         sides = [features.get(key, []) for key in _SIDES]
         if len(set(map(len, sides))) > 1:
             raise DatasetError(

@@ -2,13 +2,14 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import parquet
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
@@ -26,7 +27,7 @@ def find(folder: Folder, request: Request) -> Download | None:
     return Download("Hugging Face Parquet", [folder], parts=parts) if parts else None
 
 
-def _rows(file: FileBlob, classes: Sequence[str]) -> Iterator[Row]:
+def _rows(file: FileBlob, listings: Listings) -> Iterator[Row]:
     with parquet.opened(file) as table:
         columns = parquet.paths(table)
         image = next((path for path in ("image.bytes", "image") if path in columns), None)
@@ -37,13 +38,13 @@ def _rows(file: FileBlob, classes: Sequence[str]) -> Iterator[Row]:
                 "label that is a whole number or a WNID. Give another source."
             )
         names = parquet.values(table, "image.path") or [None] * len(labels)
-        blobs, stated = parquet.blobs(file, table, image), _label_names(table)
+        blobs, stated = parquet.blobs(file, table, image, len(labels)), _label_names(table)
     if stated and all(map(image_folders.WNID.fullmatch, stated)):
         own = dict(enumerate(stated))
         labels = [own.get(label, label) for label in labels]
-    elif stated and len(stated) != len(classes) and not all(rows.real_name(n or "") for n in names):
+    elif stated and len(stated) != 1000 and not all(rows.real_name(n or "") for n in names):
         raise DatasetError(
-            f"{file.where} has {len(stated):,} classes, not {len(classes):,}, and no names that "
+            f"{file.where} has {len(stated):,} classes, not 1,000, and no names that "
             "tell which they are. Give another source."
         )
     return map(Row, names, labels, blobs)

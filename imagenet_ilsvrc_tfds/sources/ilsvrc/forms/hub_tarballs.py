@@ -1,12 +1,13 @@
 """Hugging Face's older form: tarballs of `<stem>_<wnid>.JPEG`, packed or unpacked."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import tars
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
@@ -47,12 +48,12 @@ def _files(folder: Folder, split: str) -> list[Blob | Folder]:
     return list(filter(None, found.values()))
 
 
-def _loose_rows(folder: Folder, classes: Sequence[str]) -> Iterator[Row]:
+def _loose_rows(folder: Folder, listings: Listings) -> Iterator[Row]:
     return _images(folder.files().items())
 
 
-def _rows(file: Blob | Folder, classes: Sequence[str]) -> Iterator[Row]:
-    return _images((tars.open_tar(file) if isinstance(file, Blob) else file).walk())
+def _rows(file: Blob | Folder, listings: Listings) -> Iterator[Row]:
+    return _images((tars.open_tar(file, (), listings) if isinstance(file, Blob) else file).walk())
 
 
 def _images(files: Iterable[tuple[str, Blob]]) -> Iterator[Row]:

@@ -3,13 +3,14 @@
 import collections
 import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
@@ -60,9 +61,9 @@ def _lengths(info: Blob | None) -> dict[str, list[int | None]]:
         ) from None
 
 
-def _rows(file: FileBlob, classes: Sequence[str], *, boxes: bool) -> Iterator[Row]:
+def _rows(file: FileBlob, listings: Listings, *, boxes: bool) -> Iterator[Row]:
     samples: dict[str, dict[str, Blob]] = collections.defaultdict(dict)
-    for path, member in tars.members(file, (".cls", ".json")):
+    for path, member in tars.items(file, (".cls", ".json"), listings):
         folder, slash, name = path.rpartition("/")
         key, _, kind = name.partition(".")  # The first dot ends the key.
         if member is None or not key or not kind:

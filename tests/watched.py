@@ -1,6 +1,6 @@
 """Runs the command under an audit hook.
 
-    python -m tests.support.watched ACTION PATTERN COUNT ARGUMENT...
+    python -m tests.watched ACTION PATTERN COUNT ARGUMENT...
 
 At the COUNT-th event that matches PATTERN the process sends itself the signal ACTION. That stops
 a real process at an exact step. A command that imports TensorFlow fails.

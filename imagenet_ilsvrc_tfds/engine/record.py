@@ -1,0 +1,162 @@
+"""From an entry to its record, and the account that is kept of the records made."""
+
+import abc
+import collections
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from imagenet_ilsvrc_tfds import limits, parallel
+from imagenet_ilsvrc_tfds.boxes import geometry
+from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import loading
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.images.prepare import Prepared, Treatment, prepare
+from imagenet_ilsvrc_tfds.records.example import Example
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums
+
+SIZES_SAMPLED = 100
+# What a record takes beyond its image and name.
+_RECORD_OVERHEAD = 61
+# JPEG qualities, and the size of real photographs shrunk at each, over that which `estimate` gives.
+_GROWTH = (90, 95, 98, 100), (1, 1.15, 1.55, 2.05)
+
+
+class Facts(NamedTuple):
+    """What making one record has shown."""
+
+    notes: list[Note]
+    labels: Sequence[int] = ()
+    source_size: tuple[int, int] | None = None
+    sums: ImageSums | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe(abc.ABC):
+    """How entries become examples. It is plain data, so that any worker can follow it.
+
+    Its `repr` is part of a shard's fingerprint, so that shows all that changes a record.
+    """
+
+    labels: dict[str, int]
+    treatment: Treatment
+
+    def make_all(
+        self, entries: Sequence[Entry], threads: int = 1
+    ) -> Iterator[tuple[Example | None, Facts]]:
+        """Reads the entries' files in the order given. Run it to its end."""
+        return parallel.imap(self.make, _loaded(entries), threads)
+
+    def make(self, entry: Entry) -> tuple[Example | None, Facts]:
+        """A bad image gives no example, and stops nothing, so that one run finds them all."""
+        warnings: list[str] = []
+        try:
+            image = self.image(entry)
+            notes = [Note("repaired", entry.name, repair) for repair in image.repairs]
+            example = self.example(entry, image, notes)
+            sums = image_sums(image.data, warnings) if self.decodes else None
+        except BadFile as error:
+            where = error.where or entry.image.where
+            return None, Facts([Note("skipped", entry.original_name, error.reason, where)])
+        notes += [Note("suspect", entry.name, text) for text in (*image.warnings, *warnings)]
+        return example, Facts(notes, self.counted(example), image.source_size, sums)
+
+    def image(self, entry: Entry) -> Prepared:
+        return prepare(entry.image.read(limits.IMAGE_BYTES), self.treatment)
+
+    @abc.abstractmethod
+    def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
+        """Raises `BadFile` for an entry that cannot be stored."""
+
+    def counted(self, example: Example) -> list[int]:
+        """The labels that an example adds to the class balance."""
+        return [example["label"]]
+
+    def estimate(self, entry: Entry) -> int:
+        """About how many bytes the record will have. The number of shards rests on it."""
+        size = entry.image.size if entry.image.size <= limits.IMAGE_BYTES else 0
+        if side := self.treatment.resize:
+            size = min(size, side * side * 2 // 3 + 1000)  # A 4:3 photograph at 4 bits a pixel.
+        return size + len(entry.name) + _RECORD_OVERHEAD
+
+    @property
+    def growth(self) -> float:
+        """Records' real size over their estimates, for the space that they need."""
+        return float(np.interp(self.treatment.quality, *_GROWTH)) if self.treatment.resize else 1
+
+    def seconds(self, entries: Sequence[Entry]) -> npt.NDArray[np.float64]:
+        """Roughly how long one core takes over each."""
+        sizes = np.fromiter((entry.image.size for entry in entries), np.float64, len(entries))
+        sizes, encodes = np.minimum(sizes, limits.IMAGE_BYTES), bool(self.treatment.resize)
+        return np.asarray(parallel.seconds(1, sizes, decodes=self.decodes, encodes=encodes))
+
+    @property
+    def decodes(self) -> bool:
+        return self.treatment.decoded_later
+
+    def decoding(self) -> Self:
+        """The same records, each decoded once it is made: that is its check, and gives its sums."""
+        treatment = dataclasses.replace(self.treatment, decoded_later=True)
+        return dataclasses.replace(self, treatment=treatment)
+
+
+def _loaded(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """The same entries, with their images in memory, and those box files that are slow to reach."""
+    box_files = {
+        e.boxes for e in entries if isinstance(e.boxes, Blob) and not e.boxes.seeks_cheaply
+    }
+    slow = sorted(box_files, key=lambda blob: blob.place())
+    boxes = dict(zip(map(id, slow), loading.loaded(slow, limits.ANNOTATION_BYTES), strict=True))
+    images = loading.loaded([entry.image for entry in entries], limits.IMAGE_BYTES)
+    for entry, image in zip(entries, images, strict=True):
+        own_boxes = boxes.get(id(entry.boxes), entry.boxes)
+        yield Entry(entry.name, entry.label, image, own_boxes, entry.copy)
+
+
+def place_boxes(
+    entry: Entry, annotation: geometry.Annotation | None, image: Prepared, notes: list[Note]
+) -> tuple[list[str], npt.NDArray[np.float32]]:
+    if annotation is None or not annotation.shapes:
+        return [], np.empty((0, 4), np.float32)
+    placed = geometry.place(annotation, image.source_size, image.orientation)
+    notes += [Note("boxes_mended", entry.name, reason) for reason in placed.mended]
+    notes += [Note("boxes_dropped", entry.name, reason) for reason in placed.dropped]
+    return placed.labels, np.array(placed.boxes, np.float32).reshape(-1, 4)
+
+
+@dataclasses.dataclass
+class Tally:
+    """The facts of many records, added up."""
+
+    notes: list[Note] = dataclasses.field(default_factory=list)
+    labels: collections.Counter[int] = dataclasses.field(default_factory=collections.Counter)
+    source_sizes: list[tuple[int, int]] = dataclasses.field(default_factory=list)  # The first few.
+    totals: Totals = dataclasses.field(default_factory=Totals)  # Of the images that were decoded.
+
+    def count(self, facts: Facts) -> None:
+        self.notes += facts.notes
+        for label in facts.labels:
+            self.labels[label] += 1
+        if facts.source_size and len(self.source_sizes) < SIZES_SAMPLED:
+            self.source_sizes.append(facts.source_size)
+        if facts.sums:
+            self.totals.add_image(facts.sums)
+
+    def add(self, other: Self) -> None:
+        self.notes += other.notes
+        self.labels.update(other.labels)
+        self.source_sizes = (self.source_sizes + other.source_sizes)[:SIZES_SAMPLED]
+        self.totals.add(other.totals)
+
+    def as_json(self) -> list[Any]:
+        return [self.notes, list(self.labels.items()), self.source_sizes, vars(self.totals)]
+
+    @classmethod
+    def from_json(cls, stored: list[Any]) -> Self:
+        notes, labels, sizes, totals = stored
+        counter = collections.Counter(dict(labels))
+        return cls([Note(*note) for note in notes], counter, sizes, Totals(**totals))

@@ -1,0 +1,276 @@
+"""An external sort, for a source that is read in its own order, and for too few shards.
+
+The source is cut into chunks. A worker makes a chunk's records, sorts them by their place in the
+dataset, a run of them at a time, and appends the runs to the chunk's spill files. Each shard is
+then merged from ranges of those files.
+
+On a disk a chunk has one file per band of shards, and a band's files go once its shards are
+written. That keeps the disk within 1.15 times the dataset. In a bucket there is a single band.
+
+An item in a spill file is: uint32 checksum | uint32 length of the facts | facts as JSON | record.
+The files are not flushed, as most are gone before they would reach the disk. So every item is
+checked, and the chunk of a damaged file is spilled again.
+"""
+
+import contextlib
+import hashlib
+import itertools
+import json
+import math
+import struct
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import xxhash
+
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.plan import Indices, Plan, Shard, divide, source_order
+from imagenet_ilsvrc_tfds.engine.record import Facts, Recipe
+from imagenet_ilsvrc_tfds.engine.shard import ShardFile, encoded
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.errors import BadFile, naming
+from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.records.example import Parts
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums
+
+_CHUNKS = 192  # At most. Then 16, 32, 48, 64, 96 or 192 workers get equal shares.
+_IMAGES_PER_OPEN = 6  # A shard opens one file of each chunk, so a small source has fewer chunks.
+_BANDS = 16
+_EXTRA_SPACE = 0.14
+_FACTS_BYTES = 64  # About what an item takes beyond its record.
+# Longer runs give fewer and larger reads, which matters most in a bucket.
+_RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
+_MERGED_AT_ONCE = 192 << 20
+_MOST_THREADS = 16
+_HEAD = struct.Struct("<II")
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+Made = tuple[Parts | None, Facts]
+
+
+class Chunk(NamedTuple):
+    name: str
+    positions: Indices  # Of its entries in the dataset, in the source's order.
+
+
+class SpillTask(NamedTuple):
+    """It has several chunks, and threads, only if they lie in one stream such as a .tar.gz."""
+
+    work: Workspace
+    recipe: Recipe
+    entries: list[Entry]
+    chunks: list[Chunk]
+    band_starts: Indices
+    run_bytes: int
+    threads: int
+
+    def run(self, tick: parallel.Tick) -> None:
+        made = encoded(self.recipe, self.entries, self.threads)
+        for chunk in self.chunks:
+            rest = (
+                made if chunk is self.chunks[-1] else itertools.islice(made, len(chunk.positions))
+            )
+            items = (_pack(*pair) for pair in zip(chunk.positions.tolist(), rest, strict=True))
+            self._write(chunk, _sorted_runs(items, self.run_bytes, tick))
+
+    def _write(self, chunk: Chunk, items: Iterable[tuple[int, bytes]]) -> None:
+        files: dict[int, BinaryIO] = {}
+        sizes: dict[int, int] = {}
+        index: list[int] = []
+        with contextlib.ExitStack() as stack:
+            for position, item in items:
+                band = int(self.band_starts.searchsorted(position, "right")) - 1
+                path = f"{self.work.spill}/{chunk.name}-{band}"
+                if band not in files:
+                    files[band], sizes[band] = stack.enter_context(self.work.store.create(path)), 0
+                with naming(path):
+                    files[band].write(item)
+                index += position, band, sizes[band], len(item)
+                sizes[band] += len(item)
+        self.work.record(chunk.name, [list(sizes.items()), index])
+
+
+class MergeTask(NamedTuple):
+    """If a spill file is damaged or gone, this leaves the shard unwritten."""
+
+    file: ShardFile
+    paths: str  # Of its band's files, with {} for the chunk's number.
+    first: int  # The position of its first record.
+    rows: Indices  # For each record: the chunk, the offset and the length of its item.
+
+    def run(self, tick: parallel.Tick) -> None:
+        try:
+            self.file.write(self._records(), tick)
+        except BadFile as damage:
+            self.file.work.store.remove([damage.where])
+
+    def _records(self) -> Iterator[Made]:
+        windows = np.cumsum(self.rows[:, 2]) // _MERGED_AT_ONCE
+        threads = storage.readers(self.file.work.spill)
+        for window in np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(windows)) + 1):
+            window = window[np.lexsort((self.rows[window, 1], self.rows[window, 0]))]
+            by_chunk = np.split(window, np.flatnonzero(np.diff(self.rows[window, 0])) + 1)
+            items = dict(itertools.chain(*parallel.imap(self._fetch, by_chunk, threads)))
+            for number in sorted(items):
+                path, item = items.pop(number)
+                yield _unpack(self.first + number, item, path)
+
+    def _fetch(self, numbers: Indices) -> list[tuple[int, tuple[str, memoryview]]]:
+        """These records' items, from one file. Those of one run lie together, and come together."""
+        chunks, offsets, lengths = self.rows[numbers].T
+        path = str(chunks[0]).join(self.paths.rsplit("{}", 1))
+        starts = np.flatnonzero(np.r_[True, offsets[1:] != (offsets + lengths)[:-1]])
+        ranges = zip(
+            offsets[starts].tolist(), np.add.reduceat(lengths, starts).tolist(), strict=True
+        )
+        try:
+            blocks = self.file.work.store.read_ranges(path, ranges)
+        except FileNotFoundError:
+            raise BadFile("missing", path) from None
+        items = []
+        for block, own in zip(blocks, np.split(lengths, starts[1:]), strict=True):
+            edges = itertools.pairwise(itertools.accumulate(own.tolist(), initial=0))
+            items += [(path, memoryview(block)[start:stop]) for start, stop in edges]
+        return list(zip(numbers.tolist(), items, strict=True))
+
+
+def _sorted_runs(
+    items: Iterable[tuple[int, bytes]], run_bytes: int, tick: parallel.Tick
+) -> Iterator[tuple[int, bytes]]:
+    run, size = [], 0
+    for position, item in items:
+        run.append((position, item))
+        size += len(item)
+        tick(1)
+        if size >= run_bytes:
+            yield from sorted(run)
+            run, size = [], 0
+    yield from sorted(run)
+
+
+def _pack(position: int, made: Made) -> tuple[int, bytes]:
+    parts, facts = made
+    about = _to_json(facts).encode()
+    checksum = xxhash.xxh3_64(seed=position)
+    for part in (about, *(parts or ())):
+        checksum.update(part)
+    head = _HEAD.pack(checksum.intdigest() >> 32, len(about))
+    return position, b"".join([head, about, *(parts or ())])
+
+
+def _unpack(position: int, item: memoryview, path: str) -> Made:
+    checksum, length = _HEAD.unpack_from(item) if len(item) > _HEAD.size else (None, 0)
+    body = item[_HEAD.size :]
+    try:
+        if xxhash.xxh3_64_intdigest(body, seed=position) >> 32 != checksum:
+            raise ValueError
+        notes, labels, size, sums = json.loads(bytes(body[:length]))
+    except ValueError:
+        raise BadFile("damaged", path) from None
+    facts = Facts([Note(*note) for note in notes], labels, size, sums and ImageSums(*sums))
+    return [bytes(body[length:])] if body[length:] else None, facts
+
+
+def bands(plan: Plan, work: Workspace) -> dict[str, int]:
+    """Each shard's band, by the shard's name."""
+    total, count = sum(s.size for s in plan.shards), _BANDS if storage.is_local(work.root) else 1
+    starts = itertools.accumulate((shard.size for shard in plan.shards[:-1]), initial=0)
+    _, numbers = np.unique([start * count // total for start in starts], return_inverse=True)
+    return dict(zip((shard.name for shard in plan.shards), numbers.tolist(), strict=True))
+
+
+def extra_space(plan: Plan, work: Workspace) -> int:
+    """The room for shards whose spill files are still there. That is at least one band."""
+    sizes = np.bincount(list(bands(plan, work).values()), [shard.size for shard in plan.shards])
+    return int(max(sizes.max(), _EXTRA_SPACE * sizes.sum() - _FACTS_BYTES * len(plan.entries)))
+
+
+class Spill:
+    """The spill files of one plan. Nothing about them depends on the number of workers."""
+
+    def __init__(self, plan: Plan, work: Workspace, recipe: Recipe, pending: list[Shard]) -> None:
+        self._plan, self._work, self._recipe, self._pending = plan, work, recipe, pending
+        self._bands = bands(plan, work)
+        about = [recipe.decodes, self._bands, *(shard.fingerprint for shard in plan.shards)]
+        self._key = hashlib.sha256(repr(about).encode()).hexdigest()[:12]
+        self._unmerged = {shard.name for shard in pending}
+        self._rows = np.zeros((len(plan.entries), 3), np.intp)
+        self._files: set[str] = set()
+        self._read_journal()
+
+    def _read_journal(self) -> None:
+        """Finds each spilled record. The files of other plans and of unfinished chunks go."""
+        work, sizes = self._work, self._work.store.walk(self._work.spill)
+        numbers = sorted({int(n.split("-")[1]) for n in sizes if n.startswith(f"{self._key}-")})
+        names = [f"{self._key}-{number}" for number in numbers]
+        journals = parallel.imap(work.recorded, names, storage.readers(work.root))
+        self._rows[:], self._files = 0, set()
+        for number, name, journal in zip(numbers, names, journals, strict=True):
+            written, index = journal or ([], [])
+            whole = [band for band, size in written if sizes.get(f"{name}-{band}") == size]
+            self._files.update(f"{name}-{band}" for band in whole)
+            rows = np.array(index, np.intp).reshape(-1, 4)
+            rows = rows[np.isin(rows[:, 1], whole)]
+            self._rows[rows[:, 0]] = np.c_[np.full(len(rows), number), rows[:, 2:]]
+        work.store.remove(f"{work.spill}/{name}" for name in sizes.keys() - self._files)
+
+    def tasks(self, workers: int) -> list[SpillTask]:
+        """For the chunks that lack a record of a pending shard."""
+        plan, is_local = self._plan, storage.is_local(self._work.root)
+        wanted = np.zeros(len(plan.entries), bool)
+        for shard in self._pending:
+            wanted[shard.span.start : shard.span.stop] = True
+        lacking = wanted & (self._rows[:, 2] == 0)
+        if not lacking.any():
+            return []
+        order = source_order(plan.entries)
+        seconds = self._recipe.seconds(plan.entries)[order]
+        starts = {self._bands[shard.name]: shard.span.start for shard in reversed(plan.shards)}
+        band_starts = np.sort(list(starts.values()))
+        longest = _RUN_BYTES if is_local else _RUN_BYTES_IN_A_BUCKET
+        run_bytes = min(longest, memory.total() // 4 // workers)
+
+        count, numbers, tasks = self._chunk_count(seconds.sum()), itertools.count(), []
+        for part in divide(list(map(plan.entries.__getitem__, order)), seconds, count):
+            share = seconds[part].sum() / seconds.sum()
+            pieces = np.array_split(order[part], max(1, round(share * count)))
+            named = [(f"{self._key}-{next(numbers)}", piece) for piece in pieces]
+            if chunks := [
+                Chunk(n, piece[wanted[piece]]) for n, piece in named if lacking[piece].any()
+            ]:
+                entries = [plan.entries[i] for chunk in chunks for i in chunk.positions]
+                threads = min(max(1, round(share * workers)), _MOST_THREADS)
+                task = self._work, self._recipe, entries, chunks, band_starts, run_bytes, threads
+                tasks.append(SpillTask(*task))
+        return tasks
+
+    def _chunk_count(self, seconds: float) -> int:
+        splits = [shard.split for shard in self._plan.shards]
+        opens = max(map(splits.count, set(splits))) + 4 * _BANDS
+        affordable = len(self._plan.entries) / _IMAGES_PER_OPEN / opens
+        heavy = seconds / 8  # With work this long, a chunk's files cost nothing beside it.
+        return min(_CHUNKS, math.ceil(min(seconds, max(affordable, heavy, _BANDS))))
+
+    def merge_tasks(self, files: dict[str, ShardFile]) -> list[MergeTask]:
+        self._read_journal()
+        tasks = []
+        for shard in self._pending:
+            paths = f"{self._work.spill}/{self._key}-{{}}-{self._bands[shard.name]}"
+            rows = self._rows[shard.span.start : shard.span.stop]
+            tasks.append(MergeTask(files[shard.name], paths, shard.span.start, rows))
+        return tasks
+
+    def merged(self, shard: Shard) -> int:
+        """Hears that a shard's task has ended. After a band's last, returns the band's size."""
+        self._unmerged.remove(shard.name)
+        band = self._bands[shard.name]
+        if any(self._bands[name] == band for name in self._unmerged):
+            return 0
+        members = [member for member in self._pending if self._bands[member.name] == band]
+        if self._work.store.files(self._work.content).keys() >= {m.name for m in members}:
+            names = [name for name in self._files if name.endswith(f"-{band}")]
+            self._work.store.remove(f"{self._work.spill}/{name}" for name in names)
+        return sum(member.size for member in members)

@@ -1,0 +1,74 @@
+"""Finding the images that cannot be stored, and refusing a build for them."""
+
+import functools
+import logging
+import math
+from collections.abc import Iterable
+
+from imagenet_ilsvrc_tfds import limits, parallel
+from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.plan import Plan, divide, in_source_order
+from imagenet_ilsvrc_tfds.engine.record import Recipe
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.errors import SHOWN, DatasetError, listing
+
+log = logging.getLogger(__name__)
+
+_TASKS_PER_WORKER = 8
+
+
+def in_listing(plan: Plan) -> list[Note]:
+    """The images that are missing, empty or too large, as the listing alone shows."""
+    suspects = [e for e in plan.entries if not 0 < e.image.size <= limits.IMAGE_BYTES]
+    return sorted(set(_notes(plan.recipe, 1, in_source_order(suspects), lambda units: None)))
+
+
+def scan(plan: Plan, recipe: Recipe) -> list[Note]:
+    """Everything that a build would note, found without writing."""
+    entries = in_source_order([entry for entry in plan.entries if not entry.copy])
+    seconds = recipe.seconds(entries)
+    total, workers = float(seconds.sum()), plan.pool.size
+    parts = divide(entries, seconds, min(math.ceil(total), workers * _TASKS_PER_WORKER))
+    read = functools.partial(_notes, recipe, max(1, workers // len(parts)))  # A stream is one part.
+    progress = parallel.Progress("Checking", len(entries))
+    results = plan.pool.run(read, [entries[part] for part in parts], progress, seconds=total)
+    return sorted(note for notes in results for note in notes)
+
+
+def _notes(recipe: Recipe, threads: int, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
+    notes = []
+    for _, facts in recipe.make_all(entries, threads):
+        notes += facts.notes
+        tick(1)
+    return notes
+
+
+def refuse_early(plan: Plan, work: Workspace) -> None:
+    """Fails before anything is written, but reads the other images, to name every bad one."""
+    if not plan.skip_bad and (unusable := in_listing(plan)):
+        first = f"{unusable[0].where}: {unusable[0].reason}"
+        log.warning("The build will fail (%s). Checking the other images first.", first)
+        refuse(plan, scan(plan, plan.recipe), work)
+
+
+def refuse(plan: Plan, notes: Iterable[Note], work: Workspace | None) -> None:
+    bad = sorted({f"{note.where}: {note.reason}" for note in notes if note.kind == "skipped"})
+    if plan.skip_bad or not bad:
+        return
+    message = f"Unusable files ({len(bad):,}):\n{listing(bad)}\n"
+    if len(bad) > SHOWN and work:
+        work.store.write(
+            work.problems_file, "\n".join([*bad, ""]).encode(errors="backslashreplace")
+        )
+        message += f"All of them are listed in {work.problems_file}\n"
+    raise DatasetError(
+        f"{message}Restore them and run this again, or leave them out with "
+        '--on-bad-image skip (on_bad_image="skip").'
+    )
+
+
+def whole_split(split: str, notes: list[Note]) -> DatasetError:
+    first = min(notes)
+    return DatasetError(
+        f"Every image of {split} is unusable, first {first.where}: {first.reason}. Restore them."
+    )

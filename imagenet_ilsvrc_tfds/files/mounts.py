@@ -1,0 +1,58 @@
+"""What kind of storage a path lies on. That decides how to read it, and never what is stored."""
+
+import functools
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+_NETWORK = re.compile(r".*fuse(?!blk).*|nfs.*|smb.*|cifs|lustre|gpfs|ceph|beegfs|wekafs|panfs|afs")
+# These rename a folder by moving its files one at a time, in any order.
+_OBJECT_STORE = re.compile(r"s3|gcs|rclone|blob|goofys")
+
+
+class Mount(NamedTuple):
+    type: str
+    spins: bool
+
+    @property
+    def is_network(self) -> bool:
+        return bool(_NETWORK.fullmatch(self.type))
+
+    @property
+    def is_object_store(self) -> bool:
+        return bool(_OBJECT_STORE.search(self.type))
+
+
+_by_device: dict[int, Mount] = {}
+
+
+def of_device(device: int, path: str) -> Mount:
+    """`path` is any file or folder whose `st_dev` is `device`."""
+    if device not in _by_device:
+        real = Path(path).resolve()
+        types = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+        point = next((str(p) for p in (real, *real.parents) if str(p) in types), "")
+        _by_device[device] = Mount(types.get(point, ""), _spins(device))
+    return _by_device[device]
+
+
+@functools.lru_cache(1 << 16)
+def slow_to_seek(folder: str) -> str | None:
+    """Where the folder lies, in words, if reading its files in a random order is slow."""
+    if "://" in folder:
+        return "in a bucket"
+    mount = of_device(os.stat(folder or "/").st_dev, folder or "/")
+    if mount.is_network:
+        return f"on a network file system ({mount.type})"
+    return "on a spinning disk" if mount.spins else None
+
+
+def _spins(device: int) -> bool:
+    """Only Linux tells. A virtual machine's disks (vda, xvda) claim to spin whatever they are."""
+    block = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve()
+    flags = [disk / "queue/rotational" for disk in (block, block.parent)]  # It may be a partition.
+    is_virtual = block.name.startswith(("vd", "xvd", "loop"))
+    return not is_virtual and any(flag.exists() and flag.read_text() == "1\n" for flag in flags)
