@@ -26,6 +26,9 @@ COMPARISONS = {
     "workers": [("two_workers", "tiny"), ("one_worker", "tiny")],
     "resize": [("two_workers_resizing", "few"), ("one_worker_resizing", "few")],
     "parquet": [("writing", "parquet"), ("writing", "tars"), ("pyarrow_into_tfds", "parquet")],
+    "stock-in-memory": [("writing", "tars"), ("imagenet2012", "tars")],
+    "cat-in-memory": [("writing", "tree"), ("cat", "tree")],
+    "parquet-in-memory": [("writing", "parquet"), ("writing", "tars")],
     "scale": [("with_test_split", "full"), ("with_test_split", "tiny")],
     "duplicates": [("duplicates", "tree"), ("bare_decoding", "tree")],
     "pipeline": [("pipeline", "tree"), ("plain_tfds_load", "tree")],
@@ -33,10 +36,10 @@ COMPARISONS = {
 }
 
 
-def measure(contender: str, source: Path, cold: bool) -> dict[str, float]:
+def measure(contender: str, source: Path, into: Path, cold: bool) -> dict[str, float]:
     page_cache.prepare(source, cold)
     worker = 0
-    with tempfile.TemporaryDirectory(dir=source.parent) as out, tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryDirectory(dir=into) as out, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "benchmarks.contenders", contender, source, out]
         with psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process:
             while process.poll() is None:
@@ -70,8 +73,9 @@ def compare(title: str, folder: Path, photos: sources.Photos, args: argparse.Nam
         if not (folder / source).exists():
             (folder / source).mkdir(parents=True)
             sources.MAKERS[source](folder / source, photos)
+    into = args.memory if title.endswith("-in-memory") else folder
     results = [
-        [measure(name, folder / at, args.cold) for name, at in contenders]
+        [measure(name, folder / at, into, args.cold) for name, at in contenders]
         for _ in range(args.rounds)
     ]
 
@@ -95,6 +99,7 @@ def main() -> None:
     add = parser.add_argument
     add("--photos", type=Path, help="a folder of JPEGs (default: synthetic ones)")
     add("--sources", type=Path, help=f"keeps {', '.join(sources.MAKERS)}; what is there is used")
+    add("--memory", type=Path, default="/dev/shm", help="where the rows *-in-memory write")
     add("--only", nargs="+", choices=COMPARISONS, help="default: all")
     add("--cold", action="store_true", help="take each source out of the page cache first")
     add("--rounds", type=int, default=3, help="the median and the range are printed")

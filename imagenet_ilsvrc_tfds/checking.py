@@ -1,19 +1,21 @@
 """What a build would do, found without writing anything."""
 
+import dataclasses
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.builders import metadata
+from imagenet_ilsvrc_tfds.builders import existing, metadata
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.eval_set import ImagenetEval
 from imagenet_ilsvrc_tfds.builders.job import Job
 from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
-from imagenet_ilsvrc_tfds.engine import build, runners, unusable, writing
-from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.engine import build, record, runners, unusable, workspace, writing
+from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
+from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
 from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import Source
@@ -44,39 +46,62 @@ def check(
     `checksums` hashes the archives that have a published sum.
     """
     own = (b for b in BUILDERS.values() if isinstance(config, type(b.PRESETS["default"])))
-    builder = next(own, ImagenetIlsvrc)(data_dir=data_dir, config=config, workers=workers)
-    download = tfds.download.DownloadConfig(manual_dir=source)
-    return findings(builder, download, deep=deep, checksums=checksums)
+    with collected_warnings() as warnings:
+        builder = next(own, ImagenetIlsvrc)(data_dir=data_dir, config=config, workers=workers)
+        download = tfds.download.DownloadConfig(manual_dir=source)
+        return findings(builder, download, deep=deep, checksums=checksums) | {"warnings": warnings}
 
 
 def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) -> dict[str, Any]:
-    root = str(builder.data_dir_root)
-    job = Job(builder, download)
+    root, job = str(builder.data_dir_root), Job(builder, download)
     with parallel.Pool(builder.settings.workers) as pool:
         plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
         catalog, recipe = plan.catalog, plan.recipe.decoding()
         archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)
         with_spill = writing.spills(plan, recipe, runners.Runner(pool))
-        needed = writing.space_needed(plan, Workspace(root), with_spill)
+        needed = writing.space_needed(plan, workspace.Workspace(root), with_spill)
         found = unusable.scan(plan, recipe) if deep else unusable.in_listing(plan)
+    verdict = catalog.verdict and catalog.verdict(lambda split: _sampled_sizes(plan, split))
     bad = [note for note in found if note.kind == "skipped"]
+    kinds = ("left_out", "boxes_dropped", "suspect", *["skipped"] * plan.skip_bad)
+    metadata.announce([note for note in (*catalog.notes, *found) if note.kind in kinds], verdict)
     notes = metadata.by_kind([*catalog.notes, *found])
     del notes["skipped"]
-    free = storage.free_space(root)
-    official = {} if builder.OWN_IMAGES else facts.OFFICIAL_COUNTS
-    return {
-        "ok": (plan.skip_bad or not bad) and (free is None or needed <= free),
-        "layout": catalog.layout,
-        "classes": len(catalog.classes),
-        "images": {
-            split: {"found": catalog.found.get(split, 0), "official": count}
-            for split, count in official.items()
-        },
+    result = {
+        **catalog.overview({} if builder.OWN_IMAGES else facts.OFFICIAL_COUNTS),
         "splits": {
             split: {"images": len(entries), "with_box_file": sum(bool(e.boxes) for e in entries)}
             for split, entries in catalog.splits.items()
         },
-        "space": {"data_dir": root, "needed": needed, "free": free},
+        "space": {"data_dir": root, "needed": needed, "free": storage.free_space(root)},
+        "verdict": verdict,
         "unusable": [{"name": note.where, "reason": note.reason} for note in bad],
         **notes,
     }
+    try:
+        _require_destination(job, plan, needed)
+        unusable.refuse(plan, bad, None)
+    except DatasetError as error:
+        return {"ok": False, **result, "error": str(error)}
+    return {"ok": True, **result}
+
+
+def _require_destination(job: Job, plan: Plan, needed: int) -> None:
+    if not job.is_built():
+        job.require_destination()
+        workspace.require_replaceable(job.target)
+        storage.require_space(job.target, needed, "for the dataset")
+        return
+    stored = job.require_as_asked()
+    if job.options.get("bboxes") is False:  # A build would not have looked for the box files.
+        for entry in plan.entries:
+            entry.boxes = None
+    existing.require_same_source(stored, dataclasses.replace(plan), job.source)
+
+
+def _sampled_sizes(plan: Plan, split: str) -> list[tuple[int, int]]:
+    """Of the split's first images, or of those that a source read in order has first."""
+    entries = plan.catalog.splits.get(split, [])
+    entries = in_source_order(entries) if plan.why_sequential else entries
+    made = plan.recipe.make_all(entries[: record.SIZES_SAMPLED])
+    return [about.source_size for _, about in made if about.source_size]

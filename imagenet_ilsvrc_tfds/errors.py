@@ -3,7 +3,9 @@
 import contextlib
 import errno
 import importlib.util
+import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 SHOWN = 20
 _REMEDIES: dict[int | None, str] = {
@@ -16,6 +18,8 @@ _REMEDIES: dict[int | None, str] = {
 
 class DatasetError(Exception):
     """Bad input or a failed job. The message gives the file, the cause and what to do."""
+
+    found: dict[str, Any] | None = None  # What `check` had seen of the source by then.
 
 
 class OptionError(DatasetError, ValueError):
@@ -64,3 +68,16 @@ def listing(items: Sequence[str], most: int = SHOWN) -> str:
 def require_tensorflow(what: str) -> None:
     if not importlib.util.find_spec("tensorflow"):
         raise DatasetError(f"{what} needs TensorFlow, which is missing: pip install tensorflow")
+
+
+@contextlib.contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Yields a list that gets each warning that this package logs within the block."""
+    warnings: list[str] = []
+    handler, log = logging.Handler(logging.WARNING), logging.getLogger(__package__)
+    handler.emit = lambda record: warnings.append(record.getMessage())  # type: ignore[method-assign]
+    log.addHandler(handler)
+    try:
+        yield warnings
+    finally:
+        log.removeHandler(handler)

@@ -97,7 +97,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         """Reads the source, and divides it into splits."""
 
     @abc.abstractmethod
-    def recipe(self, labels: dict[str, int]) -> Recipe: ...
+    def recipe(self, catalog: Catalog) -> Recipe: ...
 
     # Configs and info.
 
@@ -252,20 +252,15 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             self._reuse(job, compare_source)
 
     def _reuse(self, job: Job, compare_source: bool) -> None:
-        if not isinstance(self.stored, Dataset):
-            raise DatasetError(f"{self.stored}\n{existing.REBUILD}")
-        if difference := self.other_options(job.download.max_examples_per_split):
-            raise DatasetError(
-                f"{self.data_dir} was built with other options:\n{difference}\n{existing.REBUILD}"
-            )
-        existing.reuse(self.stored, job.download.num_shards)
+        stored = job.require_as_asked()
         given = job.download.manual_dir and storage.absolute(job.download.manual_dir)
         at_hand = given and (not storage.is_local(given) or os.path.exists(given))
         if compare_source or (self.OWN_IMAGES and at_hand):
             with parallel.Pool(self.settings.workers) as pool:
                 plan = build.make_plan(job, Source(job.source, pool))
-                existing.require_same_source(self.stored, plan, job.source)
+                existing.require_same_source(stored, plan, job.source)
         log.info("%s is already built.", self.data_dir)
+        metadata.announce([], stored.metadata.get("verdict"))
 
     def manual_dir(self, download_dir: Any, download: Any) -> storage.PathLike:
         """The source, where the `DownloadConfig` names none."""

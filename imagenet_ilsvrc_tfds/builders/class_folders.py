@@ -10,12 +10,12 @@ from typing import ClassVar
 from imagenet_ilsvrc_tfds.builders.config import option
 from imagenet_ilsvrc_tfds.builders.like import Splits
 from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig, path_text
-from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.augment import FILL_MODES, Augmentation
+from imagenet_ilsvrc_tfds.sources import sampling
 from imagenet_ilsvrc_tfds.sources.own import class_folders
 from imagenet_ilsvrc_tfds.sources.own.recipes import FoldersRecipe
 
@@ -103,34 +103,31 @@ class ClassFolders(OwnBuilder):
         if len(new) > 1:
             log.info("The source has its own splits, so test_fraction is not used.")
             wanted = {} if "validation" in new else {"validation": config.validation_fraction}
-        carved = {split: selection.class_sizes(known.get(split, [])) for split in wanted}
-        left = selection.class_sizes(new["train"] + known.get("train", []))
+        carved = {split: sampling.class_sizes(known.get(split, [])) for split in wanted}
+        left = sampling.class_sizes(new["train"] + known.get("train", []))
         sizes = sum(carved.values(), left)
         for split, fraction in wanted.items():
             counts = {
                 name: max(0, min(left[name] - 1, int(size * fraction + 0.5) - carved[split][name]))
                 for name, size in sizes.items()
             }
-            new[split], new["train"] = selection.take(new["train"], counts, config.seed)
-            left -= selection.class_sizes(new[split])
+            new[split], new["train"] = sampling.take(new["train"], counts, config.seed)
+            left -= sampling.class_sizes(new[split])
             if fraction and not new[split] and not carved[split]:
                 log.warning(
                     "No class has enough images to give one to %s, so there is none.", split
                 )
         return new
 
-    def catalog(self, source: Source) -> Catalog:
-        catalog = super().catalog(source)
-        # Only now, so that no variant of a test image reaches training.
+    def _add_copies(self, catalog: Catalog) -> None:
         if train := catalog.splits.get("train"):
             catalog.splits["train"] = [
                 Entry(f"{e.name}#{copy}", e.label, e.image, copy=copy) if copy else e
                 for e in train
                 for copy in range(self.builder_config.copies)
             ]
-        return catalog
 
-    def recipe(self, labels: dict[str, int]) -> Recipe:
+    def recipe(self, catalog: Catalog) -> Recipe:
         config = self.builder_config
         augmentation = config.augmentation() if config.copies > 1 else None
-        return FoldersRecipe(labels, self._treatment(), augmentation, config.seed)
+        return FoldersRecipe(catalog.labels, config.treatment(), augmentation, config.seed)

@@ -12,6 +12,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.sources import name_lists
 
 
@@ -62,12 +63,15 @@ class Config(tfds.core.BuilderConfig):
             raise OptionError("A version names the stored format. Give a new name instead.")
         for field in self.option_fields():
             setattr(self, field.name, _checked(field, getattr(self, field.name)))
-        if self.exclude is not None:
+        if name_lists.is_to_read(self.exclude):
             self.exclude = name_lists.read("exclude", self.exclude) or None
 
     @classmethod
     def option_fields(cls) -> list[dataclasses.Field[Any]]:
         return [field for field in dataclasses.fields(cls) if "about" in field.metadata]
+
+    def treatment(self) -> Treatment:
+        return Treatment(self.resize, self.quality)
 
     def options(self) -> dict[str, Any]:
         """The options as the metadata stores them."""
@@ -76,7 +80,7 @@ class Config(tfds.core.BuilderConfig):
 
 def _stored(field: dataclasses.Field[Any], value: Any) -> Any:
     text = json.dumps(value)
-    if value is None or "digested" not in field.metadata:
+    if "digested" not in field.metadata or not name_lists.is_to_read(value):
         return json.loads(text)
     return {"rows": len(value), "sha256": hashlib.sha256(text.encode()).hexdigest()}
 

@@ -12,10 +12,10 @@ from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files.archives import open_source
-from imagenet_ilsvrc_tfds.files.folders import Folder, Source, open_folder
-from imagenet_ilsvrc_tfds.images.prepare import Treatment
+from imagenet_ilsvrc_tfds.files.folders import Source, open_folder
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
-from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit, eval_set, facts, image_folders
+from imagenet_ilsvrc_tfds.sources import name_lists
+from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit, eval_set, facts
 from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
 
@@ -25,7 +25,7 @@ class EvalConfig(Config):
 
     label_order: str = option(
         "wnid",
-        "wnid: tench is 0, as pretrained models expect. devkit: that of a devkit beside the source",
+        "wnid: tench is 0, as pretrained models expect. devkit: kit fox is 0",
         choices=("devkit", "wnid"),
     )
     like: str | os.PathLike[str] | None = option(
@@ -51,28 +51,23 @@ class ImagenetEval(Builder):
         config = self.builder_config
         if config.like:
             classes = _classes_of(Dataset(config.like, self.data_dir_root))
-        elif config.label_order == "devkit":
-            classes = _devkit_classes(open_folder(posixpath.dirname(source.path)))
         else:
-            classes = {wnid: wnid for wnid in facts.official_wnids()}
-        return eval_set.read(open_source(source), classes)
+            classes = facts.readable_names()
+            if config.label_order == "wnid":
+                classes = dict(sorted(classes.items()))
+            elif beside := devkit.read([open_folder(posixpath.dirname(source.path))]).classes:
+                classes = beside
+        catalog = eval_set.read(open_source(source), classes)
+        name_lists.exclude(catalog, config.exclude)
+        return catalog
 
-    def recipe(self, labels: dict[str, int]) -> Recipe:
-        config = self.builder_config
-        treatment = Treatment(config.resize, config.quality)
-        return IlsvrcRecipe(labels, treatment, bboxes=False, file_name=False)
+    def recipe(self, catalog: Catalog) -> Recipe:
+        return IlsvrcRecipe(
+            catalog.labels, self.builder_config.treatment(), bboxes=False, file_name=False
+        )
 
 
 def _classes_of(dataset: Dataset) -> dict[str, str]:
-    if not all(map(image_folders.WNID.fullmatch, dataset.class_names)):
+    if not all(map(facts.WNID.fullmatch, dataset.class_names)):
         raise DatasetError(f"The classes of {dataset.name} are not WNIDs. Give an ImageNet.")
     return dict(zip(dataset.class_names, dataset.metadata["readable_names"], strict=True))
-
-
-def _devkit_classes(folder: Folder) -> dict[str, str]:
-    if classes := devkit.read([folder]).classes:
-        return classes
-    raise DatasetError(
-        f"The devkit's label order needs a devkit, and {folder.where} has none. Put one there, or "
-        "take the order from a dataset that has it: --like imagenet_ilsvrc/default."
-    )

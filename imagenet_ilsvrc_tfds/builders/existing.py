@@ -43,7 +43,7 @@ def _short(value: Any) -> str:
     return text if len(text) <= 120 else f"{text[:100]}... ({len(value)} in all)"
 
 
-def reuse(stored: Dataset, num_shards: int | None) -> None:
+def require_whole(stored: Dataset, num_shards: int | None) -> None:
     folder = stored.folder
     try:
         stored.require_shards()

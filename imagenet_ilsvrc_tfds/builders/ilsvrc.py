@@ -12,7 +12,7 @@ from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc import real_labels as real
-from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
 # Hugging Face appends the WNID to a name.
 _STEM = re.compile(r"\b(n\d{8}_\d+|ILSVRC2012_(?:val|test)_\d{8})(?:_n\d{8})?\b")
@@ -46,18 +46,21 @@ class IlsvrcConfig(Config):
     real_labels: real.Rows | str | os.PathLike[str] | None = list_option(
         "ReaL's real.json: add the feature real_label"
     )
+    fraction: float | None = option(
+        None, "keep this share of each class of train", float, within=(1e-6, 1)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.classes is not None:
             self.classes = _wnids(self.classes)
-        if self.exclude is not None:
+        if name_lists.is_to_read(self.exclude):
             self.exclude = _as_stored(name_lists.read("exclude", self.exclude))
-        if self.images is not None:
+        if name_lists.is_to_read(self.images):
             self.images = _as_stored(name_lists.read("images", self.images))
             if not self.images:
                 raise OptionError("images is empty. Name some, or leave it out for all images.")
-        if self.real_labels is not None:
+        if name_lists.is_to_read(self.real_labels):
             self.real_labels = real.read(self.real_labels)
 
 

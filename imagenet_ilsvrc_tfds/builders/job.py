@@ -11,12 +11,11 @@ from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
-from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import checksums, staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
-from imagenet_ilsvrc_tfds.sources import name_lists
 
 if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.base import Builder
@@ -72,6 +71,18 @@ class Job:
         if self.builder.OWN_IMAGES and self.target.startswith(f"{self.source}/"):
             raise OptionError(f"The data_dir lies inside {self.source}. Choose one outside it.")
 
+    def require_as_asked(self) -> Dataset:
+        """The dataset that is there, if it is whole and has the options that are asked for."""
+        stored = self.builder.stored
+        if not isinstance(stored, Dataset):
+            raise DatasetError(f"{stored}\n{existing.REBUILD}")
+        if difference := self.builder.other_options(self.download.max_examples_per_split):
+            raise DatasetError(
+                f"{self.target} was built with other options:\n{difference}\n{existing.REBUILD}"
+            )
+        existing.require_whole(stored, self.download.num_shards)
+        return stored
+
     def request(self) -> dict[str, Any]:
         return {
             "options": self.options,
@@ -83,12 +94,11 @@ class Job:
 
     def catalog(self, source: Source) -> Catalog:
         catalog = self.builder.catalog(source)
-        name_lists.exclude(catalog, self.builder.builder_config.exclude)
         existing.refuse_as_source(self.target, catalog)
         return catalog
 
-    def recipe(self, labels: dict[str, int]) -> Recipe:
-        return self.builder.recipe(labels)
+    def recipe(self, catalog: Catalog) -> Recipe:
+        return self.builder.recipe(catalog)
 
     def review(self, plan: Plan) -> None:
         builder, trial = self.builder, self.download.max_examples_per_split

@@ -13,13 +13,12 @@ from imagenet_ilsvrc_tfds.boxes import label_map
 from imagenet_ilsvrc_tfds.builders.config import option
 from imagenet_ilsvrc_tfds.builders.like import Splits
 from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig
-from imagenet_ilsvrc_tfds.engine import selection
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
-from imagenet_ilsvrc_tfds.sources import pictures
+from imagenet_ilsvrc_tfds.sources import pictures, sampling
 from imagenet_ilsvrc_tfds.sources.own import labelled_boxes
 from imagenet_ilsvrc_tfds.sources.own.annotations import FORMATS
 from imagenet_ilsvrc_tfds.sources.own.recipes import BoxesRecipe
@@ -99,7 +98,7 @@ class LabelledBoxes(OwnBuilder):
         if len(new) > 1:
             log.info("The source has its own splits, so train_fraction is not used.")
             return new
-        entries = selection.ranked(new["train"], config.seed)
+        entries = sampling.ranked(new["train"], config.seed)
         total, trained = len(entries) + sum(map(len, known.values())), len(known.get("train", []))
         cut = max(0, int(config.train_fraction * total) - trained)
         if not cut + trained:
@@ -117,5 +116,6 @@ class LabelledBoxes(OwnBuilder):
                 )
         return catalog
 
-    def recipe(self, labels: dict[str, int]) -> Recipe:
-        return BoxesRecipe(labels, self._treatment(), self.builder_config.difficult)
+    def recipe(self, catalog: Catalog) -> Recipe:
+        config = self.builder_config
+        return BoxesRecipe(catalog.labels, config.treatment(), config.difficult)

@@ -12,6 +12,7 @@ import tensorflow_datasets as tfds
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine.catalog import Note, NoteKind
 from imagenet_ilsvrc_tfds.engine.plan import Plan
+from imagenet_ilsvrc_tfds.engine.record import Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import listing
@@ -41,7 +42,8 @@ def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str,
     catalog, tallies = plan.catalog, written.tallies
     labels = range(len(catalog.classes))
     notes = sorted({*catalog.notes, *(note for tally in tallies.values() for note in tally.notes)})
-    _announce(notes)
+    verdict = catalog.verdict and catalog.verdict(lambda s: tallies.get(s, Tally()).source_sizes)
+    announce(notes, verdict)
     return {
         **written.statistics,
         "options": options,
@@ -50,6 +52,7 @@ def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str,
         "class_ids": catalog.class_ids or [label + 1 for label in labels],
         "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
         "notes": {kind: some for kind, some in by_kind(notes).items() if some or kind != "suspect"},
+        **({"verdict": verdict} if verdict else {}),
         **catalog.metadata,
     }
 
@@ -61,7 +64,7 @@ def by_kind(notes: list[Note]) -> dict[str, list[dict[str, str]]]:
     }
 
 
-def _announce(notes: list[Note]) -> None:
+def announce(notes: list[Note], verdict: dict[str, Any] | None) -> None:
     """A loss is a warning. A repair is only counted."""
     for kind, found in by_kind(notes).items():
         title = f"{kind.replace('_', ' ').capitalize()} ({len(found):,})"
@@ -70,6 +73,8 @@ def _announce(notes: list[Note]) -> None:
         elif found:
             lines = [f"{note['name']}: {note['reason']}" for note in found]
             log.warning("%s:\n%s", title, listing(lines, _NOTES_SHOWN))
+    for warning in verdict["warnings"] if verdict else ():
+        log.warning("%s", warning)
 
 
 def save(

@@ -14,6 +14,7 @@ from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.own import twins
 
 
@@ -36,6 +37,9 @@ class OwnConfig(Config):
         self.ignore = [path_text("ignore", pattern) or "" for pattern in patterns] or None
         if self.white_level == 0:
             raise OptionError("white_level is 0; expected a number above 0, such as 4095.")
+
+    def treatment(self) -> Treatment:
+        return dataclasses.replace(super().treatment(), upright=True, white_level=self.white_level)
 
 
 def path_text(name: str, value: Any) -> str | None:
@@ -66,7 +70,12 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         catalog.splits = {split: entries for split, entries in splits.items() if entries}
         excluded = set(self.builder_config.exclude or ())
         catalog.notes += twins.find(catalog.splits, excluded, source.threads)
+        self._add_copies(catalog)
+        name_lists.exclude(catalog, self.builder_config.exclude)
         return catalog
+
+    def _add_copies(self, catalog: Catalog) -> None:
+        """Comes after the division, so that no variant of a test image reaches training."""
 
     def _earlier(self) -> Dataset | None:
         """A dataset that is to be like itself has nothing to keep the first time."""
@@ -76,9 +85,3 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         ):
             return None
         return Dataset(given, self.data_dir_root)
-
-    def _treatment(self) -> Treatment:
-        config = self.builder_config
-        return Treatment(
-            config.resize, config.quality, upright=True, white_level=config.white_level
-        )

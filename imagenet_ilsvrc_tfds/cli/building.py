@@ -115,7 +115,11 @@ def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
     builder.download_and_prepare(download_config=download, compare_source=True)
     if args.json:
         item = inventory.describe(builder.data_dir, None)
-        print(json.dumps({"ok": True, **dataclasses.asdict(item)}, indent=2))
+        print(
+            json.dumps(
+                {"ok": True, **dataclasses.asdict(item), "warnings": args.warnings}, indent=2
+            )
+        )
     else:
         _print_summary(
             Dataset(builder.data_dir), str(builder.data_dir_root) if args.data_dir else None
@@ -148,6 +152,8 @@ def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
         if order
         else f"  labels     {len(names):,}: {listed}"
     )
+    if summary := about.get("verdict", {}).get("summary"):
+        print(summary)
     function = "load" if dataset.manifest.file_format == "tfrecord" else "data_source"
     place = f", data_dir={data_dir!r}" if data_dir else ""
     print(f"Load it with:\n  tfds.{function}({dataset.name!r}{place})")

@@ -2,20 +2,19 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.checking import BUILDERS, findings
 from imagenet_ilsvrc_tfds.cli import building, flags
-from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import storage
 
+# Losses are warnings, which have been shown already.
 _LISTS = {
     "unusable": "Unusable",
-    "suspect": "Suspect, but would be kept",
     "repaired": "Would be repaired",
-    "left_out": "Would be left out",
     "boxes_mended": "Boxes that would be mended",
-    "boxes_dropped": "Boxes that would be dropped",
 }
 
 
@@ -32,6 +31,7 @@ def add_commands(commands: flags.Commands) -> None:
     building.add_arguments(parser, needs_name=False)
     flags.add_presets(parser, BUILDERS["build"].PRESETS)
     parser.add_argument("--deep", action="store_true", help="decode every image")
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
     parser.add_argument("--checksums", action="store_true", help="hash the 2012 tars in full")
     flags.add_options(parser, *(type(builder.PRESETS["default"]) for builder in BUILDERS.values()))
 
@@ -44,17 +44,26 @@ def _check(args: argparse.Namespace) -> int:
         flag = (foreign or ["config"])[0].replace("_", "-")
         raise OptionError(f"{args.command} has no --{flag}. Name the command with --for.")
     builder, download = building.request(BUILDERS[args.command], args)
-    found = findings(builder, download, deep=args.deep, checksums=args.checksums)
+    try:
+        found = findings(builder, download, deep=args.deep, checksums=args.checksums)
+    except DatasetError as error:
+        if error.found and not args.json:
+            print(*_overview(error.found), sep="\n")
+        raise
+    found["warnings"] = args.warnings
     print(json.dumps(found, indent=1) if args.json else _as_text(found, args.deep))
-    return 0 if found["ok"] else 1
+    return 0 if found["ok"] and not (args.strict and args.warnings) else 1
+
+
+def _overview(found: dict[str, Any]) -> Iterator[str]:
+    yield f"Layout: {found['layout']}, {found['classes']:,} classes"
+    yield from ["Images:"] if found["images"] else []
+    for split, count in found["images"].items():
+        yield f"  {split:<11}{count['found']:>9,} of ILSVRC's {count['official']:,}"
 
 
 def _as_text(found: dict[str, Any], deep: bool) -> str:
-    lines = [f"Layout: {found['layout']}, {found['classes']:,} classes"]
-    lines += ["Images:"] if found["images"] else []
-    for split, count in found["images"].items():
-        lines.append(f"  {split:<11}{count['found']:>9,} of ILSVRC's {count['official']:,}")
-    lines.append("Planned splits:")
+    lines = [*_overview(found), "Planned splits:"]
     for split, count in found["splits"].items():
         boxed = f", {count['with_box_file']:,} with a box file" if count["with_box_file"] else ""
         lines.append(f"  {split:<11}{count['images']:>9,}{boxed}")
@@ -64,13 +73,14 @@ def _as_text(found: dict[str, Any], deep: bool) -> str:
         f"Space: about {storage.size_text(space['needed'])} needed{free} in {space['data_dir']}"
     )
     for key, title in _LISTS.items():
-        if found[key]:
-            lines.append(f"{title} ({len(found[key]):,}):")
-            lines += [f"  {note['name']}: {note['reason']}" for note in found[key]]
+        if notes := [f"{note['name']}: {note['reason']}" for note in found[key]]:
+            lines.append(f"{title} ({len(notes):,}):\n{listing(notes)}")
+    if summary := (found["verdict"] or {}).get("summary"):
+        lines.append(summary)
     if not found["ok"]:
-        lines.append("A build would fail.")
-    else:
-        lines.append(
-            "Ready to build." + ("" if deep else " No image was read; --deep decodes them all.")
+        return "\n".join(
+            [*lines, *[found["error"]] * (not found["unusable"]), "A build would fail."]
         )
-    return "\n".join(lines)
+    warned = f", with {len(found['warnings'])} warnings" if found["warnings"] else ""
+    hint = "" if deep else " --deep decodes every image."
+    return "\n".join([*lines, f"Ready to build{warned}.{hint}"])

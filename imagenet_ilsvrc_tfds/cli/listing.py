@@ -8,6 +8,7 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
+from imagenet_ilsvrc_tfds.errors import listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.inventory import Item
@@ -17,11 +18,11 @@ _USUAL_SHARD_MB = 1024
 
 
 def add_commands(commands: flags.Commands) -> None:
-    listing = flags.add_command(commands, "list", "List what is built or unfinished.", _list)
+    surveying = flags.add_command(commands, "list", "List what is built or unfinished.", _list)
     about = "Describe a dataset, with the command that builds it."
     describing = flags.add_command(commands, "info", about, _info)
     describing.add_argument("dataset", metavar="DATASET", help="a version folder, or a TFDS name")
-    for parser in (listing, describing):
+    for parser in (surveying, describing):
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -46,13 +47,17 @@ def _info(args: argparse.Namespace) -> int:
         options = [f"{name}={json.dumps(value)}" for name, value in (item.options or {}).items()]
         lines: dict[str, list[Any]] = {
             "dataset": [item.name],
-            "state": [_state(item), *item.faults],
+            "state": [
+                _state(item),
+                *listing(item.faults).replace("\n  ", "\n").strip().splitlines(),
+            ],
             "folder": [item.folder],
             "size": [storage.size_text(item.size)],
             "shards": [item.shards and f"{item.shards:,}, {item.file_format}"],
             "images": [_counts(item.splits)],
             "classes": [item.classes and f"{item.classes:,}"],
             "rgb_mean": [means],
+            "source": _verdict_lines(item.verdict),
             "notes": [_counts(item.notes)],
             "options": [text if len(text) <= 80 else f"{text[:77]}..." for text in options],
             "resume with" if item.state == "unfinished" else "build with": [_command(item)],
@@ -61,6 +66,11 @@ def _info(args: argparse.Namespace) -> int:
         above = ["", *(title for title, _ in rows)]
         _print_table([("" if t == up else t, v) for (t, v), up in zip(rows, above, strict=False)])
     return 1 if item.faults else 0
+
+
+def _verdict_lines(verdict: dict[str, Any] | None) -> list[str]:
+    texts = [verdict["summary"] or "", *verdict["warnings"]] if verdict else []
+    return [line for text in texts for line in text.splitlines()]
 
 
 def _as_json(item: Item) -> dict[str, Any]:

@@ -16,7 +16,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from imagenet_ilsvrc_tfds.cli import building, checking, duplicates, listing, using
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, explained
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, collected_warnings, explained
 
 _STOPS = {signal.SIGINT: "Interrupted.", signal.SIGTERM: "Terminated.", signal.SIGHUP: "Hung up."}
 _SECONDS_TO_STOP = 8
@@ -58,13 +58,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     try:
-        return int(args.run(args))
+        with collected_warnings() as args.warnings:
+            return int(args.run(args))
     except (DatasetError, OSError) as error:
         if isinstance(error, BrokenPipeError) and not error.filename:
             raise
         print(f"error: {explained(error)}", file=sys.stderr)
         if getattr(args, "json", False):
-            print(json.dumps({"ok": False, "error": explained(error)}, indent=2))
+            found = getattr(error, "found", None) or {}
+            warnings = {"warnings": args.warnings} if args.warnings else {}
+            print(
+                json.dumps({"ok": False, "error": explained(error), **found, **warnings}, indent=2)
+            )
         return 2 if isinstance(error, OptionError) else 1
 
 

@@ -64,7 +64,7 @@ def _verify(args: argparse.Namespace) -> int:
         print(json.dumps({"ok": not faults, "decoded": args.decode, "faults": faults}, indent=2))
     elif faults:
         raise DatasetError(
-            f"{args.dataset} is damaged:\n{listing(faults, len(faults))}\n"
+            f"{args.dataset} is damaged:\n{listing(faults)}\n"
             "Copy those files again, or rebuild with --overwrite."
         )
     else:
@@ -93,6 +93,8 @@ def _report(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> int:
-    counts = export(**{name: value for name, value in vars(args).items() if name != "run"})
+    counts = export(
+        **{name: value for name, value in vars(args).items() if name not in ("run", "warnings")}
+    )
     print(f"Wrote {args.out}: " + ", ".join(f"{split} {n:,}" for split, n in counts.items()))
     return 0

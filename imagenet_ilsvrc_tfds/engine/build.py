@@ -71,7 +71,7 @@ class Job(Protocol):
 
     def catalog(self, source: Source) -> Catalog: ...
 
-    def recipe(self, labels: dict[str, int]) -> Recipe: ...
+    def recipe(self, catalog: Catalog) -> Recipe: ...
 
     def review(self, plan: Plan) -> None:
         """The last word before anything is written."""
@@ -125,7 +125,7 @@ def make_plan(job: Job, source: Source) -> Plan:
             for split in SPLITS
             if split in catalog.splits
         }
-        recipe = job.recipe({name: label for label, name in enumerate(catalog.classes)})
+        recipe = job.recipe(catalog)
         return Plan(catalog, recipe, job.sharding, skip_bad, source.pool, job.settings.read_order)
 
 

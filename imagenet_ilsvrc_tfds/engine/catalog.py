@@ -1,6 +1,7 @@
 """What a source holds: the classes, and one small entry per image. No pixels."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
@@ -57,3 +58,14 @@ class Catalog:
     class_ids: list[int] | None = None  # From a label map, whose ids may have gaps.
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.
+    # Judges the source, given a way to get the sizes of some of a split's images.
+    verdict: Callable[[Callable[[str], Any]], dict[str, Any]] | None = None
+
+    @property
+    def labels(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.classes)}
+
+    def overview(self, official: dict[str, int]) -> dict[str, Any]:
+        """As `check` gives it."""
+        images = {s: {"found": self.found.get(s, 0), "official": n} for s, n in official.items()}
+        return {"layout": self.layout, "classes": len(self.classes), "images": images}

@@ -5,7 +5,7 @@ import dataclasses
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import parallel
@@ -55,6 +55,13 @@ class Folder(abc.ABC):
             if name.lower() == names[0].lower() and (found := folder.find(*names[1:])):
                 return found
         return None
+
+    def unwrapped(self, is_content: Callable[[str], object] = lambda name: False) -> "Folder":
+        """Goes down through lone folders, such as an archive wraps its content in."""
+        inner = self.folders()
+        if len(inner) != 1 or any(map(is_content, inner)):
+            return self
+        return next(iter(inner.values())).unwrapped(is_content)
 
     def walk(self, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, Blob]]:
         """Every file at any depth, with its path from here, in sorted order."""

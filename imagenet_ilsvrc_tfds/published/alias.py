@@ -94,6 +94,8 @@ def _require_alike(stored: Dataset) -> None:
             f"{stored.name} cannot stand in for {NAME}:\n{listing(unlike)}\n"
             "Build one with --config standard."
         )
+    for warning in stored.metadata.get("verdict", {}).get("warnings", []):
+        log.warning("%s", warning)
     for split, official in facts.OFFICIAL_COUNTS.items():
         if (size := stored.sizes.get(split, 0)) != official:
             log.warning("%s has %s images, not ILSVRC's %s.", split, f"{size:,}", f"{official:,}")

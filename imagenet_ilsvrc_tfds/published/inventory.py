@@ -30,6 +30,7 @@ class Item:
     classes: int | None = None
     rgb_mean: dict[str, float] | None = None
     notes: dict[str, int] = dataclasses.field(default_factory=dict)
+    verdict: dict[str, Any] | None = None
     faults: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -70,6 +71,7 @@ def _published(place: places.Place) -> Item:
             sharding=_sharding(stored),
             classes=len(stored.class_names),
             rgb_mean=about.get("rgb_mean"),
+            verdict=about.get("verdict"),
             notes={kind: len(notes) for kind, notes in about["notes"].items() if notes},
         )
         stored.require_shards()

@@ -1,25 +1,24 @@
 """Labels from one order to another."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import official_wnids
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 
 def map_labels(
     labels: npt.ArrayLike,
-    source: "tfds.core.DatasetInfo | Sequence[str] | Literal['wnid']",
-    target: "tfds.core.DatasetInfo | Sequence[str] | Literal['wnid']",
+    source: "tfds.core.DatasetInfo | Sequence[str] | str",
+    target: "tfds.core.DatasetInfo | Sequence[str] | str",
 ) -> npt.NDArray[np.int64]:
     """Gives, for labels in the order `source`, the labels of the same classes in `target`.
 
-    An order is a built dataset's `info`, a list of WNIDs, or `"wnid"` for the order of
-    pretrained models. For example, `map_labels([489], default_info, "wnid")` is `[65]`.
+    An order is a built dataset's `info`, a list of WNIDs, `"devkit"`, or `"wnid"` for the order
+    of pretrained models. For example, `map_labels([489], default_info, "wnid")` is `[65]`.
     """
     source_names = _names(source)
     position = {name: label for label, name in enumerate(_names(target))}
@@ -43,9 +42,8 @@ def _names(order: "tfds.core.DatasetInfo | Sequence[str]") -> Sequence[str]:
         return list(order.features["label"].names)
     if not isinstance(order, str):
         return order
-    if order != "wnid":
+    if order not in ("wnid", "devkit"):
         raise OptionError(
-            f"{order!r} is not an order. Give 'wnid', a list of WNIDs or, for the devkit's "
-            "order, the info of a dataset that was built with it."
+            f"{order!r} is not an order. Give 'wnid', 'devkit', some WNIDs or a dataset's info."
         )
-    return official_wnids()
+    return facts.official_wnids() if order == "wnid" else list(facts.classes())

@@ -5,7 +5,8 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeGuard, TypeVar
 
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
@@ -15,6 +16,7 @@ from imagenet_ilsvrc_tfds.sources.pictures import SUFFIXES
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Names = Iterable[str] | str | os.PathLike[str]  # The names, or the path of a file of them.
 
 _HEADER = re.compile(r"(?i)(file|image|img)?[ _]?(name|path|id)?s?([\t,;].*)?").fullmatch
@@ -23,13 +25,24 @@ _END_OF_NAME = re.compile(rf"""(?i)({"|".join(map(re.escape, SUFFIXES))})(?=[\s,
 _NAMES_SHOWN = 5
 
 
-def read(option: str, given: Names) -> tuple[str, ...]:
+def is_to_read(value: T | None) -> TypeGuard[T]:
+    """False for no list, and for a list's digest, which is all that a built dataset keeps."""
+    return value is not None and not (isinstance(value, dict) and "sha256" in value)
+
+
+def given(option: str, value: Any) -> Any:
+    if not is_to_read(value):
+        raise DatasetError(f"The source was not built with this `{option}`. Give the file itself.")
+    return value
+
+
+def read(option: str, names: Names) -> tuple[str, ...]:
     """Sorted, as a file's place and a list's order change nothing in the dataset."""
-    if isinstance(given, str | os.PathLike):
-        given = _names_in(given)
-    elif not isinstance(given, Iterable):
-        raise OptionError(f"{option} is {given!r}; expected a file of image names, or the names.")
-    return tuple(sorted({unicodedata.normalize("NFC", str(name)) for name in given}))
+    if isinstance(names, str | os.PathLike):
+        names = _names_in(names)
+    elif not isinstance(names, Iterable):
+        raise OptionError(f"{option} is {names!r}; expected a file of image names, or the names.")
+    return tuple(sorted({unicodedata.normalize("NFC", str(name)) for name in names}))
 
 
 def _names_in(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -57,11 +70,12 @@ def require_real_names(catalog: Catalog, option: str) -> None:
         )
 
 
-def exclude(catalog: Catalog, names: Collection[str] | None) -> None:
+def exclude(catalog: Catalog, names: Any) -> None:
     """Takes these images, and their augmented copies, out of every split."""
     if not names:
         return
     require_real_names(catalog, "exclude")
+    names = given("exclude", names)
     present = {entry.original_name for entries in catalog.splits.values() for entry in entries}
     meant = {name: [name] for name in names if name in present}
     meant |= _loosely([name for name in names if name not in meant], present)

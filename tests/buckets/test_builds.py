@@ -303,3 +303,28 @@ def test_ctrl_c_is_answered_while_the_server_is_down(filled):
     with start(*building(filled)) as process:
         when(filled, "spill", 1, go_down)
         assert "Clearing up took too long" in finish(process, 130)
+
+
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_a_gpu_build_does_not_download_the_shards_again(filled, local, temporary):
+    on_the_cpu_back_end = """
+from benchmarks import stand_ins
+from imagenet_ilsvrc_tfds.cli.main import main
+from imagenet_ilsvrc_tfds.stats import devices
+devices.open_gpu = lambda *_: stand_ins.on_the_cpu()
+raise SystemExit(main())
+"""
+    subprocess.run(
+        [sys.executable, "-c", on_the_cpu_back_end, *map(str, building(filled))], check=True
+    )
+    assert not [
+        r
+        for r in filled.proxy.requests
+        if r.method == "GET" and "/content/imagenet" in unquote(r.path)
+    ]
+    found, expected = (
+        json.loads(place.read(DATASET)["metadata.json"]) for place in (filled, local)
+    )
+    assert found["rgb_mean"] == expected["rgb_mean"]
+    assert found["statistics"]["decoder"].startswith("nvImageCodec")
+    assert not list(temporary.glob("imagenet-ilsvrc*"))

@@ -86,9 +86,14 @@ def test_like_a_subset_leaves_the_other_classes_out(tmp_path, data_dir):
         (["0", "tench"], {}, "tench is none of"),
         (["n01440764", "n00000001"], {}, "n00000001 is none of"),
         (["top/0", "threshold/0"], {}, "folder or archive of one test set"),
-        (["0"], {"label_order": "devkit"}, "needs a devkit"),
     ],
 )
 def test_uncertain_labels_are_refused(tmp_path, data_dir, names, options, message):
     with pytest.raises(DatasetError, match=message):
         build_eval(folders(tmp_path / "set", names), data_dir, **options)
+
+
+def test_the_devkits_order_needs_no_devkit(tmp_path, data_dir):
+    builder = build_eval(folders(tmp_path / "set", ["n01751748"]), data_dir, label_order="devkit")
+    assert labels(builder) == {"n01751748": 489}
+    assert builder.info.metadata["readable_names"][489] == "sea snake"

@@ -154,7 +154,9 @@ STANDARD = {"label_order": "wnid", "blacklist": False, "stats": False}
 
 @pytest.mark.parametrize("given", [{"images": LISTED}, {"exclude": LISTED}, {"real_labels": [[1]]}])
 def test_a_source_without_names_takes_no_list(tmp_path, given):
-    rows = pa.table({"image": [{"bytes": plain("red"), "path": None}] * 2, "label": [0, 1]})
+    rows = pa.table(
+        {"image": [{"bytes": plain("red"), "path": None}] * 2, "label": ["tench", "goldfish"]}
+    )
     (tmp_path / "source").mkdir()
     pq.write_table(rows, tmp_path / "source/train-00000-of-00001.parquet")
     with pytest.raises(DatasetError, match=f"`{next(iter(given))}` goes by the images' names"):

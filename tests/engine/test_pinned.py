@@ -16,7 +16,7 @@ PINNED = json.loads((ROOT / "tests/formats/1.1.0-digests.json").read_text())
 # These bytes are committed, so they do not change with Pillow's version.
 JPEGS = iter(files(DUMMY / TRAIN).values())
 FIXED = {split: [p._replace(jpeg=next(JPEGS)) for p in some] for split, some in IMAGES.items()}
-REPACKED = [form for form in FORMS if not form.startswith("our")]
+REPACKED = [form for form in FORMS if form in PINNED]
 # Their sizes depend on no library's version, so the source's digest is pinned too.
 WITH_SOURCE_DIGEST = [*LAYOUTS, "WebDataset", "tarballs", "tarballs in one folder"]
 

@@ -14,7 +14,7 @@ from tensorflow_datasets.core import hashing
 from tensorflow_datasets.core.utils import shard_utils
 
 from imagenet_ilsvrc_tfds.boxes import formats, geometry, label_map
-from imagenet_ilsvrc_tfds.engine import plan, selection
+from imagenet_ilsvrc_tfds.engine import plan
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import tars, text
@@ -22,6 +22,7 @@ from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.records import example, tfrecord
+from imagenet_ilsvrc_tfds.sources import sampling
 from imagenet_ilsvrc_tfds.stats import sums
 from tests.support import encode, noise, parse, write
 
@@ -45,7 +46,7 @@ def test_a_split_takes_each_image_once_in_proportion_and_in_any_order(sizes, sha
     wanted = int(share * len(entries))
 
     def split():
-        return selection.take(entries, selection.quotas(selection.class_sizes(entries), wanted), 1)
+        return sampling.take(entries, sampling.quotas(sampling.class_sizes(entries), wanted), 1)
 
     test, train = split()
     assert len(test) == wanted

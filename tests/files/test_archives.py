@@ -163,3 +163,18 @@ def test_a_folder_that_cannot_be_read_is_not_passed_over(locked):
     (folder / "cats").mkdir(0)
     with as_a_user(), pytest.raises(DatasetError, match="cats: this folder cannot be read"):
         dict(opened(folder).walk())
+
+
+def test_links_lead_where_they_do_once_the_tar_is_unpacked(tmp_path):
+    top = tmp_path / "in"
+    for path in "A/1.jpg", "a/1.jpg", ".store/2.jpg":
+        write(top / path, path)
+    (top / "b").mkdir()
+    os.link(top / "a/1.jpg", top / "b/1.jpg")
+    os.link(top / ".store/2.jpg", top / "b/2.jpg")
+    links = {"b/3.jpg": "../.store/2.jpg", "c": "a", "b/4.jpg": "../c/1.jpg", "b/5.jpg": "4.jpg"}
+    for path, target in links.items():
+        (top / path).symlink_to(target)
+    found = {p: blob.read(LIMIT) for p, blob in opened(gnu_tar(tmp_path, {})).walk()}
+    assert found == {p: blob.read(LIMIT) for p, blob in opened(top).walk()}
+    assert (found["b/1.jpg"], found["b/3.jpg"], len(found)) == (b"a/1.jpg", b".store/2.jpg", 8)

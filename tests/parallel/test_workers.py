@@ -4,12 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
 import pytest
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import DatasetError, parallel
 from imagenet_ilsvrc_tfds.parallel import memory, progress
 from tests.support import BIN, ROOT, build, encode, files, noise, run, write
 
@@ -111,12 +112,37 @@ def test_a_killed_driver_leaves_no_worker(driver):
     until(lambda: all(map(ended, workers)))
 
 
-def test_ctrl_c_reaches_every_process_and_gives_one_message(driver):
-    os.killpg(driver.pid, signal.SIGINT)
-    message = driver.communicate()[1]
-    assert driver.returncode == 130
-    assert "the same command resumes it" in message
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_to_every_process_gives_one_message(driver, number):
+    os.killpg(driver.pid, number)
+    message = driver.communicate(timeout=60)[1]
+    assert driver.returncode == 128 + number
+    assert message.endswith("the same command resumes it.\n")
     assert "Traceback" not in message
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_the_workers_start(command, number):
+    words = list(map(str, [BIN / "imagenet-ilsvrc", *command]))
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        until(lambda: psutil.Process(process.pid).children())
+        os.killpg(process.pid, number)
+        message = process.communicate(timeout=60)[1]
+    assert process.returncode == 128 + number
+    assert "Traceback" not in message and "leaked" not in message
+
+
+def test_a_worker_that_dies_while_it_hands_over_a_large_result():
+    def work(number, tick):
+        threading.Timer(0.01 * number, os.kill, [os.getpid(), signal.SIGKILL]).start()
+        return bytes(100 << 20)
+
+    for delay in 1, 4, 10:
+        with (
+            parallel.Pool(2) as pool,
+            pytest.raises(DatasetError, match="worker process was killed"),
+        ):
+            pool.run(work, [delay] * 50, parallel.Progress("", 50), seconds=9)
 
 
 def test_large_images_take_turns_across_processes():

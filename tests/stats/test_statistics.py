@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import stand_ins
-from imagenet_ilsvrc_tfds import DatasetError
+from imagenet_ilsvrc_tfds import DatasetError, parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.stats import devices, gpu, sums
@@ -288,3 +288,28 @@ def test_the_kernel_compiles(tmp_path):
     command = ["nvcc", "--ptx", "--Werror", "all-warnings", kernel, "-o", tmp_path / "sums.ptx"]
     subprocess.run(command, check=True)
     assert ".entry image_sums" in (tmp_path / "sums.ptx").read_text()
+
+
+@pytest.mark.parametrize(
+    ("cores", "file_format", "seconds", "reason"),
+    [
+        (16, "tfrecord", 4000, None),
+        (96, "tfrecord", 4000, "96 cores decode about 30,720 images a second"),
+        (32, "array_record", 4000, "at most 7,400"),
+        (16, "tfrecord", 20, "less time than starting the GPU"),
+    ],
+)
+def test_auto_picks_the_faster_device(
+    as_the_gpu, monkeypatch, caplog, cores, file_format, seconds, reason
+):
+    monkeypatch.setattr(parallel, "cores", lambda: cores)
+    with caplog.at_level(logging.INFO):
+        assert (devices.open_gpu("auto", cores, seconds, file_format) is None) == bool(reason)
+    assert (reason or "by nvImageCodec") in caplog.text
+
+
+def test_auto_survives_a_crash_of_the_self_test(monkeypatch, caplog):
+    monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
+    monkeypatch.setattr(devices, "_TRIAL", "import ctypes; ctypes.string_at(0)")
+    assert devices.open_gpu("auto", 1, 1e4, "tfrecord") is None
+    assert "crashed in its test (Segmentation fault)" in caplog.text

@@ -29,6 +29,7 @@ def exported(file_format):
 FORMS = {
     "2012 tars": repacking.tars_of_2012,
     "Parquet": repacking.hub,
+    "Arrow": repacking.arrow_cache,
     "tarballs": repacking.hub_tarballs,
     "tarballs in their folders": repacking.unpacked_into(lambda stem: stem),
     "tarballs in split folders": repacking.unpacked_into(lambda stem: stem.split("_")[0]),

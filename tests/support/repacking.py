@@ -16,6 +16,7 @@ WNIDS = (_INSTALLED / "labels.txt").read_text().split()
 TRUTH = (_INSTALLED / "validation_labels.txt").read_text().split()
 COMMIT = "c0ffee" * 6 + "c0de"
 HUB = f"datasets--ILSVRC--imagenet-1k/snapshots/{COMMIT}/data"
+ARROW = f"datasets/ILSVRC___imagenet-1k/default/0.0.0/{COMMIT}"
 SIZE = 21, 17
 BOX = {"xmin": 1, "ymin": 2, "xmax": 20, "ymax": 13}
 
@@ -52,6 +53,8 @@ IMAGES = {
 
 def shards(images, splits=("train", "validation", "test")):
     for split in splits:
+        if not images.get(split):
+            continue
         count = 5 if split == "train" else 1
         for index in range(count):
             yield split, index, count, images[split][index::count]
@@ -90,15 +93,35 @@ def tars_of_2012(folder, images=IMAGES):
     return folder
 
 
-def hub(folder, images=IMAGES, path=lambda p: p.hub_name, label=lambda p: p.label):
+def table(pictures, path=lambda p: p.hub_name, label=lambda p: p.label, names=None):
+    cells = [{"bytes": p.jpeg, "path": path(p)} for p in pictures]
+    about = {"info": {"features": {"label": {"names": names, "_type": "ClassLabel"}}}}
+    metadata = names and {"huggingface": json.dumps(about)}
+    return pa.table({"image": cells, "label": list(map(label, pictures))}, metadata=metadata)
+
+
+def arrow_cache(folder, images=IMAGES, **how):
+    """As `datasets.load_dataset` leaves it, with the result of a `map`."""
+    place = write(folder / ARROW / "dataset_info.json", {}).parent
+    write(place / "cache-0123456789abcdef.arrow", b"mapped")
+    for split, index, count, some in shards(images):
+        numbered = f"-{index:05d}-of-{count:05d}" if count > 1 else ""
+        content = table(some, **how)
+        with pa.ipc.new_stream(
+            place / f"imagenet-1k-{split}{numbered}.arrow", content.schema
+        ) as out:
+            out.write_table(content, max_chunksize=2)
+    return folder
+
+
+def hub(folder, images=IMAGES, **how):
     """As in Hugging Face's cache: links to files that are named otherwise."""
     repository = write(folder / HUB.split("/")[0] / "refs/main", COMMIT).parents[1]
     for made in (folder / HUB, repository / "blobs"):
         made.mkdir(parents=True)
     for split, index, count, some in shards(images):
-        cells = [{"bytes": p.jpeg, "path": path(p)} for p in some]
-        table = pa.table({"image": cells, "label": list(map(label, some))})
-        pq.write_table(table, repository / f"blobs/{split}{index}", row_group_size=2)
+        blob = repository / f"blobs/{split}{index}"
+        pq.write_table(table(some, **how), blob, row_group_size=2, write_page_checksum=True)
         link = folder / HUB / f"{split}-{index:05d}-of-{count:05d}.parquet"
         link.symlink_to(f"../../../blobs/{split}{index}")
     return folder

@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download
-from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""The devkit: the class table, the validation ground truth and the blacklist."""
+"""The tables that come with a download: a devkit's, and the two that Kaggle has in their place."""
 
 import dataclasses
 import io
@@ -167,3 +167,47 @@ def _blacklist(blob: Blob) -> frozenset[int]:
     if not numbers:
         raise DatasetError(f"{blob.where}: empty. Restore it, or turn `blacklist` off.")
     return frozenset(numbers)
+
+
+_KAGGLE_IMAGE = re.compile(r"ILSVRC2012_val_(\d{8})(?!\d)")
+_KAGGLE_WNID = re.compile(r"n\d{8}(?!\d)")
+
+
+def kaggle_names(places: list[Folder]) -> dict[str, str]:
+    blob = _kaggle_file(places, "LOC_synset_mapping.txt")
+    rows = text.rows(blob, r"(n\d{8})(?:\s+(.*))?", "`n01440764 tench`") if blob else ()
+    return {row[1]: row[2] or row[1] for _, row in rows}
+
+
+def kaggle_validation_classes(
+    places: list[Folder], known: dict[str, str], official: dict[int, str]
+) -> dict[int, str]:
+    """WNIDs by image number, which must agree with the `official` ones.
+
+    The image and its WNID are recognised by their form, so no separator, quoting or order of
+    columns that a spreadsheet chooses can change the result.
+    """
+    classes: dict[int, str] = {}
+    blob = _kaggle_file(places, "LOC_val_solution.csv")
+    if blob is None:
+        return classes
+    for number, line in text.lines(blob):
+        images, wnids = _KAGGLE_IMAGE.findall(line), set(_KAGGLE_WNID.findall(line))
+        if not images and not wnids:  # A header, or an empty row.
+            continue
+        if len(images) != 1 or len(wnids) != 1:
+            problem = "expected one image and one class, `ILSVRC2012_val_00000001,n01751748 ...`"
+            raise text.line_error(blob, number, problem)
+        (wnid,) = wnids
+        if wnid not in known:
+            raise text.line_error(blob, number, f"{wnid} is not in the class table")
+        if (expected := official.get(int(images[0]), wnid)) != wnid:
+            problem = f"ILSVRC's class for this image is {expected}; was one column sorted alone?"
+            raise text.line_error(blob, number, problem)
+        if classes.setdefault(int(images[0]), wnid) != wnid:
+            raise text.line_error(blob, number, f"image {images[0]} has another class above")
+    return classes
+
+
+def _kaggle_file(places: list[Folder], name: str) -> Blob | None:
+    return next(filter(None, (place.files().get(name) for place in places)), None)

@@ -1,11 +1,11 @@
 """What a layout's finder gives: where the images are, and what else lies with them."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
-from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
@@ -14,9 +14,20 @@ if TYPE_CHECKING:  # Workers import this module, and must not import TFDS.
     from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
 
 
+THINNING = ("max_per_class", "fraction", "images", "exclude")  # Options that leave images out.
+RESPLIT = (
+    "Imagenette, mini-ImageNet and their like take validation images from ILSVRC's train. "
+    "Build such a set from its class folders, with `imagenet-ilsvrc folders`"
+)
+
+
 class Request(NamedTuple):
     source: Source
     config: "IlsvrcConfig"
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return cast(Sequence[str], self.config.classes or ())  # The config has read its file.
 
     def wants(self, split: str | None) -> bool:
         return split != "unlabelled" or self.config.unlabelled_test
@@ -30,9 +41,11 @@ class Row(NamedTuple):
     """An image as a repacked file describes it. Nothing in it has been checked."""
 
     name: str | None
-    label: int | str | None  # A position among the classes, or a WNID.
+    label: int | str | None  # A position among the classes, or a class's name.
     image: Blob
     boxes: Annotation | None = None
+    classes: Sequence[str] = ()  # The name of each label, where the file itself states them.
+    real_label: Sequence[int] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +56,6 @@ class Part:
     split: str | None  # None if the images' names are to tell.
     rows: Callable[[Any, Listings], Iterable[Row]]  # Given the file.
     length: int | None = None  # How many rows the download says it has.
-    classes: Sequence[str] | None = None  # The WNID of each label, if not all of them, sorted.
 
 
 @dataclasses.dataclass
@@ -51,9 +63,24 @@ class Earlier:
     """What a dataset of ours remembers of its own source."""
 
     classes: dict[str, str]
-    in_devkit_order: bool
-    blacklisted: bool
+    options: dict[str, Any]
     notes: list[Note]
+    verdict: dict[str, Any] | None
+
+    @property
+    def is_thinned(self) -> bool:
+        return any(self.options.get(name) for name in THINNING)
+
+    def notes_for(self, catalog: Catalog, *, with_boxes: bool) -> list[Note]:
+        """Those that are about the source, or about what the new dataset has too."""
+        named = {note.name for note in self.notes}
+        kept = {e.name for entries in catalog.splits.values() for e in entries if e.name in named}
+        return [
+            note
+            for note in self.notes
+            if note.kind in ("skipped", "left_out")
+            or (note.name in kept and (with_boxes or not note.kind.startswith("boxes")))
+        ]
 
 
 @dataclasses.dataclass
@@ -68,6 +95,10 @@ class Download:
     annotations: Folder | None = None
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     earlier: Earlier | None = None
+    statements: Mapping[str, Sequence[str]] | None = None  # Of the classes. None: look in `places`.
 
-    def has(self, split: str) -> bool:
-        return split in self.folders or any(part.split == split for part in self.parts)
+
+@dataclasses.dataclass
+class IlsvrcCatalog(Catalog):
+    # ReaL's classes by image name, for the validation images that have any.
+    real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)

@@ -8,16 +8,14 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
-WNID = re.compile(r"n\d{8}")
 _JPEG_SUFFIXES = frozenset({"jpeg", "jpg"})
 _TRAIN_NAME = re.compile(r"n\d{8}_\w+\.JPEG", re.ASCII).fullmatch
+_NAME_IN_A_RESPLIT = re.compile(r"ILSVRC2012_val_|n\d{16}").match
 _END_OF_ROW = r"(?i:\.jpe?g)?(?:\s+\d+)?"
 _TRAIN_ROW = r"(?:\S*[/\\])??(n\d{8})[/\\]+((n\d{8})_\w+)" + _END_OF_ROW
-
-
-def number_of(validation_name: str) -> int:
-    return int(validation_name[-13:-5])
 
 
 def read_train(
@@ -35,6 +33,8 @@ def read_train(
         for claimed, name, blob in _images(group, files, notes):
             wnid = name[:9]
             if not _TRAIN_NAME(name) or wnid not in known:
+                if _NAME_IN_A_RESPLIT(name):
+                    _refuse_resplit(blob, listed)
                 problem = "expected <wnid>_<number>.JPEG, with a WNID from the class table"
                 _stray(blob, name, problem, listed, notes)
             elif claimed not in (None, wnid):
@@ -75,6 +75,8 @@ def read_numbered(
             if is_named(name) and (claimed is None or (kind == "val" and claimed in known)):
                 _add(found, Entry(name, claimed, blob))
             else:
+                if WNID.match(name):
+                    _refuse_resplit(blob, listed)
                 places = "val/ or in val/<wnid>/" if kind == "val" else "test/"
                 problem = f"expected ILSVRC2012_{kind}_<8 digits>.JPEG, in {places}"
                 _stray(blob, name, problem, listed, notes)
@@ -113,6 +115,11 @@ def _add(found: dict[str, Entry], entry: Entry) -> None:
         raise DatasetError(
             f"{first.image.where} and {entry.image.where} are both {entry.name}. Remove one."
         )
+
+
+def _refuse_resplit(blob: Blob, listed: Blob | None) -> None:
+    if listed is None:
+        raise DatasetError(f"{blob.where}: not in the split that ILSVRC has it in. {RESPLIT}.")
 
 
 def _stray(blob: Blob, name: str, problem: str, listed: Blob | None, notes: list[Note]) -> None:

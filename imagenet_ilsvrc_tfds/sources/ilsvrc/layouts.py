@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import archives, tars
@@ -14,11 +15,12 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import (
     built,
     classic,
     hub_cache,
-    hub_parquet,
+    hub_tables,
     hub_tarballs,
     webdataset,
 )
 
+T = TypeVar("T")
 Finder = Callable[[Folder, Request], Download | None]
 
 _WRAPPER = re.compile(r"ilsvrc|imagenet|kaggle", re.IGNORECASE)
@@ -26,6 +28,10 @@ _PACKED_TREE = r"(ILSVRC201\d_CLS-LOC|imagenet_object_localization).*"
 _FOLDER_NAMES = {"train": "train", "validation": "val", "unlabelled": "test"}
 _SHARD = re.compile(r".*(-of-\d+.*|[-_]\d+\.tar(\.gz)?)").fullmatch
 _PACKED_DEVKITS = ("devkit.tar.gz", "devkit_t12.tar.gz")
+
+
+class _SeveralDownloads(DatasetError):
+    """The user must choose."""
 
 
 def _tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
@@ -59,9 +65,9 @@ def _splits(folder: Folder, request: Request) -> Download | None:
             download.archives.append(packed[-1])
             download.folders[split] = tars.open_tar(packed[-1], (), request.source.listings)
             continue
-        candidates = filter(None, map(folder.find, (name, *stems, split)))
+        candidates = filter(None, map(folder.find, (name, *stems, split, f"{name}_blurred")))
         if found := next((f for f in candidates if not _is_not_for_images(f)), None):
-            kinds["split folders"] = None
+            kinds["face-blurred folders" if "blurred" in found.name else "split folders"] = None
             download.folders[split] = found
     download.layout = " and ".join(kinds)
     return download if kinds else None
@@ -86,7 +92,11 @@ def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | N
     inside = archives.open_archive(
         archive, request.source, keep, [part for part in needed if not needed[part]]
     )
-    download = _tree(inside, request) or _splits(inside, request)
+    download = (
+        _tree(inside, request)
+        or _splits(inside, request)
+        or _splits(inside.unwrapped(lambda name: name in _FOLDER_NAMES.values()), request)
+    )
     if download:
         download.layout += f" in {archive.name}"
         download.places.append(folder)
@@ -100,19 +110,6 @@ def _archive_named(pattern: str) -> Finder:
     return find
 
 
-def _or_in_hub_cache(finder: Finder) -> Finder:
-    def find(top: Folder, request: Request) -> Download | None:
-        above: list[Folder] = []
-        for folder in hub_cache.descend(top):
-            if download := finder(folder, request):
-                download.places += above
-                return download
-            above.insert(0, folder)
-        return None
-
-    return find
-
-
 # In order of preference: what is looked for, and how.
 LAYOUTS: dict[str, Finder] = {
     "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _tree,
@@ -122,9 +119,10 @@ LAYOUTS: dict[str, Finder] = {
     "ILSVRC201x_CLS-LOC.tar.gz": _archive_named(_PACKED_TREE + r"\.(tar\.gz|tgz)"),
     "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
     "classic records: train-00000-of-01024": classic.find,
-    "Hugging Face's data/train-00000-of-00294.parquet": _or_in_hub_cache(hub_parquet.find),
-    "Hugging Face's data/train_images_0.tar.gz": _or_in_hub_cache(hub_tarballs.find),
-    "WebDataset shards: imagenet1k-train-0000.tar": _or_in_hub_cache(webdataset.find),
+    "Hugging Face's data/train-00000-of-00294.parquet": hub_tables.find_parquet,
+    "Hugging Face's imagenet-1k-train-00000-of-00267.arrow": hub_tables.find_arrow,
+    "Hugging Face's data/train_images_0.tar.gz": hub_tarballs.find,
+    "WebDataset shards: imagenet1k-train-0000.tar": webdataset.find,
 }
 
 
@@ -136,18 +134,41 @@ def locate(request: Request) -> Download:
     folder = open_folder(path)
     if folder.name == "Data" and "CLS-LOC" in folder.folders():
         folder = open_folder(posixpath.dirname(path))
-    for find in LAYOUTS.values():
-        if download := find(folder, request):
-            inner_part = download.layout == "CLS-LOC tree" or folder.name == "data"
-            if inner_part and len(download.places) == 1:
-                download.places.append(open_folder(posixpath.dirname(folder.where)))
-            return download
+    if download := _search(folder, request):
+        inner_part = download.layout == "CLS-LOC tree" or folder.name == "data"
+        if inner_part and len(download.places) == 1:
+            download.places.append(open_folder(posixpath.dirname(folder.where)))
+        return download
     found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
     raise DatasetError(
         f"No ImageNet download in {folder.where}. Looked there for:\n{listing(list(LAYOUTS))}\n"
         f"Found:\n{listing(found or ['nothing'])}\n"
         "Give the folder that holds one of these as the source (`manual_dir`)."
     )
+
+
+def _search(folder: Folder, request: Request, depth: int = 7) -> Download | None:
+    """In this folder or, failing that, in those on the way into Hugging Face's cache."""
+    for find in LAYOUTS.values():
+        if download := find(folder, request):
+            return download
+    results: dict[str, Download | DatasetError | None] = {}
+    for inner in hub_cache.below(folder) if depth else ():
+        try:
+            results[inner.where] = _search(inner, request, depth - 1)
+        except _SeveralDownloads:
+            raise
+        except DatasetError as error:
+            results[inner.where] = error
+        if inner.name in hub_cache.CACHES and isinstance(results[inner.where], Download):
+            results = {inner.where: results[inner.where]}
+            break
+    result = _only(results.items())
+    if isinstance(result, DatasetError):
+        raise result
+    if result:
+        result.places.append(folder)
+    return result
 
 
 def _locate_archive(archive: FileBlob, request: Request) -> Download:
@@ -176,10 +197,10 @@ def _files(folder: Folder, pattern: str) -> list[FileBlob]:
     return [blob for blob in named if isinstance(blob, FileBlob)]
 
 
-def _only(candidates: Iterable[tuple[str, Download | None]]) -> Download | None:
+def _only(candidates: Iterable[tuple[str, T | None]]) -> T | None:
     found = {where: download for where, download in candidates if download}
     if len(found) > 1:
-        raise DatasetError(
-            f"There are several downloads:\n{listing(list(found))}\nGive one of them as the source."
+        raise _SeveralDownloads(
+            f"There are several downloads:\n{listing(sorted(found))}\nGive one as the source."
         )
     return next(iter(found.values()), None)

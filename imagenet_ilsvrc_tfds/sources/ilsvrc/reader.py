@@ -1,68 +1,65 @@
-"""The catalog of an ILSVRC download: its splits, with their labels."""
+"""The catalog of an ILSVRC download: its splits with their labels, and the verdict on it."""
 
 import logging
-import shlex
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     box_files,
     devkit,
     facts,
     image_folders,
-    kaggle,
     layouts,
+    real_labels,
     rows,
+    selection,
+    verdict,
 )
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
-
-if TYPE_CHECKING:
-    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, IlsvrcCatalog, Request
 
 log = logging.getLogger(__name__)
 
 
-def read(source: Source, config: "IlsvrcConfig") -> Catalog:
-    request = Request(source, config)
+def read(request: Request) -> IlsvrcCatalog:
     download = layouts.locate(request)
-    kit = _devkit(download)
-    _require_devkit(request, kit, has_validation=download.has("validation"))
-    table = kit.classes or _table_without_devkit(download)
-    chosen = set(cast(Sequence[str], config.classes or table))  # The config has read its file.
+    kit = devkit.read(download.places)
+    table = _class_table(download, kit)
+    chosen = set(request.classes or table)
     if unknown := sorted(chosen - set(table)):
         raise DatasetError(f"`classes` has WNIDs that the class table lacks:\n{listing(unknown)}")
-    order = list(table) if config.label_order == "devkit" else sorted(table)
-    catalog = Catalog(
-        download.layout,
-        {wnid: table[wnid] for wnid in order if wnid in chosen},
-        splits={},
-        notes=download.earlier.notes if download.earlier else [],
-        archives=download.archives,
-    )
-    (_read_parts if download.parts else _read_folders)(catalog, download, table, request)
+    order = list(table) if request.config.label_order == "devkit" else sorted(table)
+    classes = {wnid: table[wnid] for wnid in order if wnid in chosen}
+    catalog = IlsvrcCatalog(download.layout, classes, splits={}, archives=download.archives)
 
+    (_read_parts if download.parts else _read_folders)(catalog, download, table, request)
     if entries := catalog.splits.get("validation"):
-        _require_devkit(request, kit, has_validation=True)
         _label_validation(entries, kit, download, table)
         catalog.splits["validation"] = [entry for entry in entries if entry.label in chosen]
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
-    if config.blacklist and kit.blacklist and entries:
-        catalog.splits["validation"] = _less(kit.blacklist, catalog.splits["validation"], source)
-    whole = not (config.classes or download.earlier) and _is_official(table)
-    _check_splits(catalog, request, whole=whole)
-    _warn_of_untrained(catalog, named=bool(config.classes))
-    if request.wants_boxes:
-        box_files.attach(download, catalog.splits, source)
-    if config.bboxes:
-        box_files.require_some(download, catalog.splits)
+    _judge(catalog, download)
+    try:
+        _apply_options(catalog, download, kit, request)
+    except DatasetError as error:  # The source is sound, so `check` still shows what it holds.
+        error.found = catalog.overview(facts.OFFICIAL_COUNTS)
+        raise
     return catalog
 
 
+def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
+    """Readable names by WNID, in the devkit's order. The source's own word comes before ours."""
+    ours, earlier = facts.readable_names(), download.earlier
+    own = earlier.classes if earlier else devkit.kaggle_names(download.places)
+    if earlier and earlier.options["label_order"] == "devkit":
+        table = own
+    elif kit.classes or not facts.are_official(own):
+        table = kit.classes or own
+    else:  # All 1,000, even if Kaggle's table was shortened, so that no label shifts.
+        table = {wnid: own.get(wnid, wnid) for wnid in ours if wnid in own or not earlier}
+    return {wnid: ours.get(wnid, name) if name == wnid else name for wnid, name in table.items()}
+
+
 def _read_folders(
-    catalog: Catalog, download: Download, table: dict[str, str], request: Request
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
     lists, source = download.lists.files() if download.lists else {}, request.source
     if train := download.folders.get("train"):
@@ -77,67 +74,20 @@ def _read_folders(
 
 
 def _read_parts(
-    catalog: Catalog, download: Download, table: dict[str, str], request: Request
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
-    source = request.source
-    found, made_up = rows.read(download.parts, sorted(table), set(catalog.classes), source)
+    listed = rows.read(download, sorted(table), set(catalog.classes), request.source)
     catalog.splits = {
-        split: found[split] for split in SPLITS if split in found and request.wants(split)
+        s: listed.splits[s] for s in SPLITS if s in listed.splits and request.wants(s)
     }
-    if made_up:
+    catalog.real_labels = listed.real_labels
+    if listed.has_made_up_names:
         catalog.metadata["made_up_names"] = True
         log.warning(
             "%s has lost ILSVRC's file names, so the images are named by file and row. Their "
             "labels cannot be checked, and a test split or subset differs from other sources'.",
-            source.path,
+            request.source.path,
         )
-
-
-def _devkit(download: Download) -> devkit.Devkit:
-    """A dataset of ours stands in for the devkit that it was built with."""
-    kit = devkit.read(download.places)
-    if earlier := download.earlier:
-        kit.classes = earlier.classes if earlier.in_devkit_order else kit.classes
-        kit.blacklist = frozenset() if earlier.blacklisted else kit.blacklist
-        kit.validation = []  # Its labels were held against the ground truth then.
-    return kit
-
-
-def _require_devkit(request: Request, kit: devkit.Devkit, *, has_validation: bool) -> None:
-    source, config = request
-    lacks_order = config.label_order == "devkit" and kit.classes is None
-    lacks_blacklist = config.blacklist and has_validation and kit.blacklist is None
-    lacking = [
-        row
-        for lacks, row in [
-            (lacks_order, ("the devkit's label order", "--label-order wnid", 'label_order="wnid"')),
-            (lacks_blacklist, ("the validation blacklist", "--no-blacklist", "blacklist=False")),
-        ]
-        if lacks
-    ]
-    if not lacking:
-        return
-    what, flags, fields = zip(*lacking, strict=True)
-    command = f"imagenet-ilsvrc build {shlex.quote(source.path)}"
-    raise DatasetError(
-        f"{source.path} lacks {' and '.join(what)}, which the options ask for.\n"
-        "Do one of these, keeping any other flags that you gave:\n"
-        "  1. Add the devkit of 2015 or later, unpacked or as its .tar.gz, beside the images.\n"
-        '  2. Use the preset that fits pretrained models, "imagenet_ilsvrc/standard":\n'
-        f"       {command} --config standard\n"
-        f'  3. Do without, by IlsvrcConfig(name="mine", {", ".join(fields)}) or:\n'
-        f"       {command} {' '.join(flags)}"
-    )
-
-
-def _table_without_devkit(download: Download) -> dict[str, str]:
-    """All 1,000 classes, even if Kaggle's table was shortened, so that no label shifts."""
-    if download.earlier:
-        return download.earlier.classes
-    readable = kaggle.readable_names(download.places)
-    official = facts.official_wnids()
-    wnids = official if set(readable) <= set(official) else sorted(readable)
-    return {wnid: readable.get(wnid, wnid) for wnid in wnids}
 
 
 def _label_validation(
@@ -145,18 +95,18 @@ def _label_validation(
 ) -> None:
     """Joins by the number in the name. The class that an image came with must agree."""
     truth: dict[int, str] = {}
-    if kit.validation is not None:
+    if kit.validation is not None and not download.earlier:
         truth = dict(enumerate(kit.validation, 1))
-    else:
-        if _is_official(table):
+    elif not download.earlier:  # A dataset of ours was held against the ground truth when built.
+        if tuple(sorted(table)) == facts.official_wnids():
             truth = dict(enumerate(facts.official_validation_wnids(), 1))
-        truth |= kaggle.validation_classes(download.places, table, truth)
+        truth |= devkit.kaggle_validation_classes(download.places, table, truth)
 
     problems = []
     for entry in entries:
         if rows.is_made_up(entry.name):
             continue
-        number = image_folders.number_of(entry.name)
+        number = facts.validation_number(entry.name)
         wnid = truth.get(number, entry.label)
         if wnid is None:
             problems.append(f"{entry.image.where}: the ground truth has no line {number}")
@@ -172,36 +122,61 @@ def _label_validation(
         )
 
 
-def _less(blacklist: frozenset[int], entries: list[Entry], source: Source) -> list[Entry]:
-    if any(rows.is_made_up(entry.name) for entry in entries):
-        raise DatasetError(
-            f"The blacklist goes by the images' names, and {source.path} has lost them. "
-            "Give --no-blacklist (blacklist=False), or build from a download that has the names."
+def _judge(catalog: Catalog, download: Download) -> None:
+    """A dataset of ours passes on the verdict on its own source."""
+    earlier = download.earlier
+    if earlier and (stored := earlier.verdict):
+        catalog.verdict = lambda sample: stored
+    elif facts.are_official(catalog.classes) and not (earlier and earlier.is_thinned):
+        left_out = facts.blacklist() if earlier and earlier.options["blacklist"] else ()
+        has_names = not catalog.metadata.get("made_up_names")
+        judged = verdict.judge(
+            catalog.splits, catalog.classes, has_names=has_names, left_out=left_out
         )
-    return [entry for entry in entries if image_folders.number_of(entry.name) not in blacklist]
+        if "face-blurred" in download.layout:
+            judged.warnings.append("This is the face-blurred release, whose images were altered.")
+        catalog.verdict = judged
 
 
-def _is_official(table: dict[str, str]) -> bool:
-    return tuple(sorted(table)) == facts.official_wnids()
-
-
-def _warn_of_untrained(catalog: Catalog, *, named: bool) -> None:
-    """Classes that the user named, or else those that validation would test."""
-    if "train" not in catalog.splits:
-        return
-    expected = catalog.classes if named else {e.label for e in catalog.splits.get("validation", [])}
-    untrained = sorted(map(str, set(expected) - {e.label for e in catalog.splits["train"]}))
-    if untrained and named:
-        log.warning("These classes have no training image:\n%s", listing(untrained))
-    elif untrained:
-        log.warning(
-            "Validation has %s classes that are never trained, as train has no image of them:\n%s\n"
-            "For a subset, name its classes with --classes (`classes`).",
-            *(f"{len(untrained):,}", listing(untrained, 5)),
+def _apply_options(
+    catalog: IlsvrcCatalog, download: Download, kit: devkit.Devkit, request: Request
+) -> None:
+    config, earlier = request.config, download.earlier
+    had = earlier.options if earlier else {}
+    is_official = facts.are_official(catalog.classes)
+    if config.label_order == "devkit" != had.get("label_order") and not (
+        kit.classes or is_official
+    ):
+        raise _needs_devkit(
+            request, "the devkit's label order", "--label-order wnid --no-blacklist"
         )
+    if config.blacklist and catalog.splits.get("validation") and not had.get("blacklist"):
+        if not (kit.blacklist or is_official):
+            raise _needs_devkit(request, "the validation blacklist", "--no-blacklist")
+        selection.apply_blacklist(catalog, kit.blacklist or facts.blacklist())
+    _check_splits(catalog, request)
+    if request.wants_boxes:
+        box_files.attach(download, catalog.splits, request.source)
+    if config.bboxes:
+        box_files.require_some(download, catalog.splits)
+
+    # An option that the source was built with has had its effect.
+    applied = {name for name, value in config.options().items() if value and had.get(name) == value}
+    if config.real_labels and "real_labels" not in applied:
+        real_labels.attach(catalog, config)
+    selection.select(catalog, config, applied)
+    if earlier:
+        catalog.notes += earlier.notes_for(catalog, with_boxes=config.bboxes)
 
 
-def _check_splits(catalog: Catalog, request: Request, *, whole: bool) -> None:
+def _needs_devkit(request: Request, what: str, flag: str) -> DatasetError:
+    return DatasetError(
+        f"{request.source.path} has other classes than ILSVRC's, and lacks {what} for them. "
+        f"Add their devkit, or give {flag} or --config standard."
+    )
+
+
+def _check_splits(catalog: Catalog, request: Request) -> None:
     source, config = request
     if config.unlabelled_test:
         if not (count := len(catalog.splits.get("unlabelled", []))):
@@ -211,9 +186,9 @@ def _check_splits(catalog: Catalog, request: Request, *, whole: bool) -> None:
                 "ILSVRC2012_img_test.tar, and the test files of Hugging Face and imagenet2012. "
                 "Add them, or leave the option out."
             )
-        if whole and count != facts.OFFICIAL_UNLABELLED:
+        if catalog.verdict and count != facts.OFFICIAL_UNLABELLED:
             log.warning("Found %s test images; ILSVRC has 100,000.", f"{count:,}")
-    for split, official in facts.OFFICIAL_COUNTS.items():
+    for split in facts.OFFICIAL_COUNTS:
         if split not in catalog.splits:
             log.warning("%s has no %s images, so there is no such split.", source.path, split)
         elif not catalog.splits[split]:
@@ -221,6 +196,14 @@ def _check_splits(catalog: Catalog, request: Request, *, whole: bool) -> None:
                 f"{source.path}: none of its {split} images is left by its list and the options "
                 "(`classes`, `blacklist`). Add images, or change those."
             )
-        elif whole and catalog.found[split] != official:
-            found = catalog.found[split]
-            log.warning("Found %s %s images; ILSVRC has %s.", f"{found:,}", split, f"{official:,}")
+    if train := catalog.splits.get("train"):
+        tested = {str(entry.label) for entry in catalog.splits.get("validation", [])}
+        untrained = sorted(set(request.classes or tested) - {entry.label for entry in train})
+        if untrained and config.classes:
+            log.warning("These classes have no training image:\n%s", listing(untrained))
+        elif untrained:
+            log.warning(
+                "Validation has %s classes that are never trained, as train has no image of them:"
+                "\n%s\nFor a subset, name its classes with --classes (`classes`).",
+                *(f"{len(untrained):,}", listing(untrained, 5)),
+            )

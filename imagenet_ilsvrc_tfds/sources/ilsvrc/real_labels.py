@@ -3,14 +3,18 @@
 import json
 import logging
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.sources import name_lists
-from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, image_folders
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import IlsvrcCatalog
+
+if TYPE_CHECKING:
+    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +46,14 @@ def _is_row(row: object) -> bool:
     return isinstance(row, list | tuple) and all(type(n) is int and n >= 0 for n in row)
 
 
-def check(rows: Rows, catalog: Catalog, *, subset: bool) -> None:
+def attach(catalog: IlsvrcCatalog, config: "IlsvrcConfig") -> None:
     """Refuses lists that cannot be those of this validation split."""
+    rows: Rows = name_lists.given("real_labels", config.real_labels)
     name_lists.require_real_names(catalog, "real_labels")
     entries, order = catalog.splits.get("validation"), _order(catalog.classes)
     if not entries:
         raise DatasetError("`real_labels` are for validation images, and the source has none.")
-    if subset and order != facts.official_wnids():
+    if config.classes and order != facts.official_wnids():
         raise DatasetError("`real_labels` go with `classes` only where those are ImageNet's.")
     if (highest := max(max(row, default=0) for row in rows)) >= len(order):
         raise DatasetError(
@@ -56,29 +61,23 @@ def check(rows: Rows, catalog: Catalog, *, subset: bool) -> None:
             "Give the real.json of this source's classes."
         )
     if beyond := sorted(
-        e.name for e in entries if not 0 < image_folders.number_of(e.name) <= len(rows)
+        e.name for e in entries if not 0 < facts.validation_number(e.name) <= len(rows)
     ):
         raise DatasetError(
             f"`real_labels` has {len(rows):,} lists, and so none for:\n{listing(beyond)}\n"
             "Give the whole real.json."
         )
-    named = [
-        (e.label, {order[n] for n in rows[image_folders.number_of(e.name) - 1]}) for e in entries
-    ]
-    agree = [label in real for label, real in named if real]
+    catalog.real_labels = {
+        e.name: [order[n] for n in rows[facts.validation_number(e.name) - 1]] for e in entries
+    }
+    agree = [e.label in real for e in entries if (real := catalog.real_labels[e.name])]
     if len(agree) >= _ENOUGH_TO_TELL and sum(agree) < _LEAST_AGREEMENT * len(agree):
         raise DatasetError(
             f"Only {sum(agree):,} of {len(agree):,} lists in `real_labels` hold the image's own "
             "class, so they are shifted or in another label order. Give real.json as published."
         )
-    if cut := sum(not real <= catalog.classes.keys() for _, real in named):
+    if cut := sum(not catalog.classes.keys() >= set(r) for r in catalog.real_labels.values()):
         log.info("%s images lose ReaL labels of classes that were not chosen.", f"{cut:,}")
-
-
-def relabelled(rows: Rows, own: Mapping[str, int]) -> str:
-    """The lists in the dataset's own labels. As JSON, since they travel with every task."""
-    order = _order(own)
-    return json.dumps([[own[order[n]] for n in row if order[n] in own] for row in rows])
 
 
 def _order(classes: Collection[str]) -> tuple[str, ...]:

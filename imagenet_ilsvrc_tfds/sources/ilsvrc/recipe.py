@@ -14,7 +14,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.images.prepare import Prepared
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.sources.ilsvrc.image_folders import WNID, number_of
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
 _FEATURE_OVERHEAD = 19  # What a further text feature adds to a record.
 _parsed = functools.lru_cache(maxsize=1)(json.loads)
@@ -24,7 +24,7 @@ _parsed = functools.lru_cache(maxsize=1)(json.loads)
 class IlsvrcRecipe(Recipe):
     bboxes: bool
     file_name: bool
-    real_labels: str | None = None  # JSON: the labels of each validation image, from image 1.
+    real_labels: str | None = None  # Labels by image name. As JSON, it travels to a worker quickly.
 
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         label = -1 if entry.label is None else self.labels[entry.label]
@@ -32,8 +32,7 @@ class IlsvrcRecipe(Recipe):
         if self.file_name:
             example["file_name"] = entry.name
         if self.real_labels:
-            rated = entry.name.startswith("ILSVRC2012_val_")
-            real = _parsed(self.real_labels)[number_of(entry.name) - 1] if rated else []
+            real = _parsed(self.real_labels).get(entry.name, [])
             example["real_label"] = np.array(real, np.int64)
         if self.bboxes:
             if isinstance(entry.boxes, geometry.Annotation):  # From records, and in fractions.

@@ -1,6 +1,7 @@
 """From the rows of a repacked download to entries: ILSVRC's own names, and labels held to them."""
 
 import collections
+import dataclasses
 import functools
 import itertools
 import operator
@@ -14,7 +15,9 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Part, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc import stated_classes
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, Statements
 
 # The stem; in it a training image's WNID, or else the split; the WNID that Hugging Face appends.
 real_name = re.compile(
@@ -24,26 +27,47 @@ is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
 
 _SPLIT_OF = {None: "train", "val": "validation", "test": "unlabelled"}
 _SECONDS_PER_PART = 0.02
+_CONVERTED = "The file was edited or wrongly converted. Download it again"
+
+
+@dataclasses.dataclass
+class Listed:
+    splits: dict[str, list[Entry]] = dataclasses.field(default_factory=dict)
+    has_made_up_names: bool = False
+    # The classes of rows that have only a number, each with a file that has such a row.
+    assumed: dict[str, str] = dataclasses.field(default_factory=dict)
+    real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
 
 def read(
-    parts: Sequence[Part], wnids: Sequence[str], chosen: Container[str], source: Source
-) -> tuple[dict[str, list[Entry]], bool]:
-    """The splits, and whether any name had to be made up. Only train is cut down to `chosen`."""
+    download: Download, wnids: Sequence[str], chosen: Container[str], source: Source
+) -> Listed:
+    """Only train is cut down to `chosen`."""
+    parts, statements = download.parts, download.statements
+    if statements is None:
+        statements = stated_classes.beside(download.places)
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
-    listed = source.pool.run(
-        functools.partial(_entries, wnids, chosen, source.listings),
+    whole = Listed({part.split: [] for part in parts if part.split})
+    for some in source.pool.run(
+        functools.partial(_list_part, wnids, chosen, statements, source.listings),
         parts,
         parallel.Progress("Listing", len(parts), " files"),
         seconds=len(parts) * _SECONDS_PER_PART + parallel.seconds(0, size),
-    )
-    splits: dict[str, list[Entry]] = {part.split: [] for part in parts if part.split}
-    for some, _ in listed:
-        for split, entries in some.items():
-            splits.setdefault(split, []).extend(entries)
-    for entries in splits.values():
+    ):
+        for split, entries in some.splits.items():
+            whole.splits.setdefault(split, []).extend(entries)
+        whole.has_made_up_names |= some.has_made_up_names
+        whole.assumed |= some.assumed
+        whole.real_labels |= some.real_labels
+    if 0 < len(whole.assumed) < len(wnids):
+        raise DatasetError(
+            f"{min(whole.assumed.values())} has rows without ILSVRC's file names, nothing lists "
+            f"the classes, and the labels use {len(whole.assumed):,} of the {len(wnids):,} numbers. "
+            f"A subset numbers its own classes, so we cannot tell which they are: {HOW_TO_STATE}."
+        )
+    for entries in whole.splits.values():
         _require_distinct(entries)
-    return splits, any(made_up for _, made_up in listed)
+    return whole
 
 
 def annotation(corners: Iterable[tuple[float, float, float, float]]) -> Annotation | None:
@@ -52,35 +76,73 @@ def annotation(corners: Iterable[tuple[float, float, float, float]]) -> Annotati
     return Annotation((1, 1), shapes) if shapes else None
 
 
-def _entries(
+class _Labels:
+    """What one file's labels stand for: the classes that are stated, or else the sorted WNIDs."""
+
+    def __init__(self, statements: Statements, wnids: Sequence[str]) -> None:
+        self.names, self.are_stated = wnids, False
+        self._meanings = [frozenset([wnid]) for wnid in wnids]
+        if stated := {w: names for w, names in statements.items() if not _are_numbers(names)}:
+            self.names, self.are_stated = next(iter(stated.values())), True
+            self._meanings = stated_classes.agreed(stated)
+        elif numbers := next(iter(statements.values()), None):  # As from folders called 0 to 999.
+            self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers]
+            self._meanings = [frozenset([name]) for name in self.names]
+
+    def meaning(self, label: int | str | None) -> frozenset[str] | None:
+        if isinstance(label, str):
+            return stated_classes.classes_called(label) or frozenset([label])
+        if label is None or label == -1:
+            return None
+        if not 0 <= label < len(self.names):
+            raise ValueError(
+                f"its label is {label}, expected 0 to {len(self.names) - 1}. {_CONVERTED}"
+            )
+        return self._meanings[label]
+
+    def text(self, label: int | str | None) -> str:
+        return f"{label} ({self.names[label]})" if isinstance(label, int) else str(label)
+
+
+def _are_numbers(names: Sequence[str]) -> bool:
+    return all(name.isdecimal() for name in names)
+
+
+def _list_part(
     wnids: Sequence[str],
     chosen: Container[str],
+    statements: Statements,
     listings: Listings,
     part: Part,
     tick: parallel.Tick,
-) -> tuple[dict[str, list[Entry]], bool]:
+) -> Listed:
     known = {wnid: wnid for wnid in wnids}  # One string per class, not one per image.
-    classes = part.classes or wnids
-    stem = re.sub(r"[^\w-]", "-", re.sub(r"\.(parquet|tar|tar\.gz)$", "", part.file.name))
-    splits, made_up, count = collections.defaultdict(list), False, 0
+    stem = re.sub(r"[^\w-]", "-", re.sub(r"\.(parquet|arrow|tar|tar\.gz)$", "", part.file.name))
+    listed, count = Listed(collections.defaultdict(list)), 0
     for count, row in enumerate(part.rows(part.file, listings), 1):
+        if count == 1:
+            own = {part.file.where: row.classes} if row.classes else {}
+            labels = _Labels({**own, **statements}, wnids)
         try:
-            name, split, wnid = _identify(row, part.split, classes)
+            name, split, wnid = _identify(row, part.split, labels)
             if wnid is not None and wnid not in known:
-                raise ValueError(f"its class {wnid} is not in the class table")
+                raise ValueError(f"its class {wnid} is not one of ILSVRC's. Give another source")
         except ValueError as error:
             raise DatasetError(
-                f"{part.file.where}, {row.name or f'image {count:,}'}: {error}. The file was "
-                "edited or wrongly converted, or is not of ImageNet's 1,000 classes. Download it "
-                "again, or give another source."
+                f"{part.file.where}, {row.name or f'image {count:,}'}: {error}."
             ) from None
         if name is None:
-            made_up = True
-            name = row.name if is_made_up(row.name or "") else None
+            listed.has_made_up_names = True
+            name = (
+                row.name if row.name and is_made_up(row.name) else f"{stem}-row{count - 1:06d}.JPEG"
+            )
+            if wnid and isinstance(row.label, int) and not labels.are_stated:
+                listed.assumed[wnid] = part.file.where
+        if row.real_label:
+            listed.real_labels[name] = [labels.names[label] for label in row.real_label]
         if split == "validation" or wnid is None or wnid in chosen:
-            name = name or f"{stem}-row{count - 1:06d}.JPEG"
             row.image.name = row.image.name or name
-            splits[split].append(Entry(name, known.get(wnid or ""), row.image, row.boxes))
+            listed.splits[split].append(Entry(name, known.get(wnid or ""), row.image, row.boxes))
     if part.length not in (None, count) or (part.length is None and not count):
         expected = "" if part.length is None else f", not the {part.length:,} that it should"
         raise DatasetError(
@@ -88,41 +150,36 @@ def _entries(
             "revision. Download or copy it again."
         )
     tick(1)
-    return dict(splits), made_up
+    return listed
 
 
-def _identify(
-    row: Row, split: str | None, classes: Sequence[str]
-) -> tuple[str | None, str, str | None]:
+def _identify(row: Row, split: str | None, labels: _Labels) -> tuple[str | None, str, str | None]:
     """The name as ILSVRC spells it if the row has one, the split, and the WNID if any is said."""
-    label = None if row.label == -1 else row.label
-    if isinstance(label, int):
-        if not 0 <= label < len(classes):
-            raise ValueError(f"its label is {label}, expected 0 to {len(classes) - 1}")
-        label = classes[label]
-    found = real_name(row.name or "")
-    if found:
+    name, classes = None, labels.meaning(row.label)
+    if found := real_name(row.name or ""):
         name, own_split = f"{found[1]}.JPEG", _SPLIT_OF[found[3]]
         if split is not None and own_split != ("train" if split == "test" else split):
-            raise ValueError(f"an image of {own_split} in a file of {split}")
+            raise ValueError(f"an image of {own_split} in a file of {split}. {RESPLIT}")
         split = split or own_split
         for wnid in filter(None, (found[2], found[4])):
-            if label not in (None, wnid):
-                said = f"{row.label} ({label})" if isinstance(row.label, int) else label
-                raise ValueError(f"its name says class {wnid}, but its label is {said}")
-            label = wnid
-    else:
-        name = None
-        if split is None and label is not None:
-            if not (row.name and is_made_up(row.name) and "train" in row.name):
-                raise ValueError("it is labelled, and no name tells from which split it was taken")
-            split = "train"
-        split = split or "unlabelled"
-        if label is None and split != "unlabelled":
-            raise ValueError("it has neither a label nor a name that tells its class")
-    if split == "unlabelled" and label is not None:
-        raise ValueError("it has a label, which ILSVRC's test images do not")
-    return name, split, label
+            if classes is not None and wnid not in classes:
+                remedy = "" if labels.are_stated else f" or, if it is a subset, {HOW_TO_STATE}"
+                said = f"its name says class {wnid}, but its label is {labels.text(row.label)}"
+                raise ValueError(f"{said}. {_CONVERTED}{remedy}")
+            classes = frozenset([wnid])
+    elif split is None and classes:
+        if not (row.name and is_made_up(row.name) and "train" in row.name):
+            raise ValueError(f"it is labelled, and no name tells its split. {_CONVERTED}")
+        split = "train"
+    split = split or "unlabelled"
+    if split == "unlabelled" and classes:
+        raise ValueError(f"it has a label, which ILSVRC's test images do not. {_CONVERTED}")
+    if classes and len(classes) == 1:
+        return name, split, next(iter(classes))
+    if name is None and split != "unlabelled":  # A validation image's name gives its class later.
+        label = f"its label {labels.text(row.label)} is not" if classes else "it has no label of"
+        raise ValueError(f"{label} one class of ILSVRC's, and no name tells which: {HOW_TO_STATE}")
+    return name, split, None
 
 
 def _require_distinct(entries: list[Entry]) -> None:

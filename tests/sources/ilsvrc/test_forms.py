@@ -1,17 +1,30 @@
 """The same images give the same dataset from every form, and a faulty download is refused."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check, parallel
+from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check, limits, parallel
 from imagenet_ilsvrc_tfds.files import loading, parquet
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
 from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
-from tests.support import build, by_name, notes, records, repacking, write
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Request
+from tests.support import (
+    build,
+    by_name,
+    encode,
+    noise,
+    notes,
+    records,
+    repacking,
+    validation_name,
+    write,
+)
 from tests.support.forms import FORMS, STANDARD, WITH_BOXES, WITHOUT_TEST
 from tests.support.repacking import CLASSES, HUB, IMAGES, WNIDS, add_devkit
 
@@ -56,7 +69,9 @@ def test_the_records_are_the_images_that_were_packed(folder, data_dir):
 def test_worker_processes_list_what_the_driver_does(folder, monkeypatch, form):
     def stamps(workers):
         with parallel.Pool(workers) as pool:
-            catalog = reader.read(Source(str(folder), pool), IlsvrcConfig(name="a", **STANDARD))
+            catalog = reader.read(
+                Request(Source(str(folder), pool), IlsvrcConfig(name="a", **STANDARD))
+            )
         return [(e.stamp(), e.image.read(1 << 20)) for e in catalog.splits["train"]]
 
     FORMS[form](folder)
@@ -83,6 +98,7 @@ def test_the_cache_says_which_snapshot_is_current(folder, data_dir):
 STOCK = "imagenet2012/5.1.0/imagenet2012-train"
 A_FILE = {
     "Parquet": f"{HUB}/train-00004-of-00005.parquet",
+    "Arrow": f"{repacking.ARROW}/imagenet-1k-train-00004-of-00005.arrow",
     "tarballs": "data/train_images_4.tar.gz",
     "WebDataset": "imagenet1k-train-0004.tar",
     "classic": "train/train-00004-of-00005",
@@ -167,7 +183,8 @@ def test_a_validation_image_in_train_is_refused(folder, data_dir):
 
 
 def test_rows_without_names_get_stable_ones(folder, tmp_path, caplog):
-    built = build(repacking.hub(folder, path=lambda p: None), tmp_path / "a", "standard")
+    write(repacking.hub(folder, path=lambda p: None) / HUB / "labels.txt", "\n".join(WNIDS))
+    built = build(folder, tmp_path / "a", "standard")
     assert "named by file and row" in caplog.text
     found, picture = by_name(built)["train-00002-of-00005-row000001.JPEG"], IMAGES["train"][7]
     assert (found["image"], found["label"]) == ([picture.jpeg], [picture.label])
@@ -176,7 +193,7 @@ def test_rows_without_names_get_stable_ones(folder, tmp_path, caplog):
 
 @pytest.mark.parametrize("option", ["blacklist", "exclude"])
 def test_what_needs_real_names_is_refused_without_them(folder, data_dir, option):
-    add_devkit(repacking.hub(folder, path=lambda p: "0.jpg"))
+    add_devkit(repacking.hub(folder, path=lambda p: "0.jpg", label=lambda p: p.wnid))
     options = {"blacklist": True} if option == "blacklist" else {"exclude": ["n01751748_1.JPEG"]}
     with pytest.raises(DatasetError, match=f"{option}.* goes by the images' names"):
         build(folder, data_dir, **STANDARD | options)
@@ -228,8 +245,6 @@ def test_our_dataset_gives_what_its_source_would(tree, tmp_path, first, second):
         ({"resize": 8}, {"resize": 9}, "resize can be 8 at most"),
         ({"resize": 8}, {"resize": 8, "quality": 99}, "shrunk at quality 90"),
         ({"blacklist": True}, {"blacklist": False}, "blacklist must stay on"),
-        ({"blacklist": False}, {"blacklist": True}, "lacks the validation blacklist"),
-        ({"label_order": "wnid"}, {"label_order": "devkit"}, "lacks the devkit's label order"),
         ({"classes": CLASSES[:2]}, {"classes": None}, "other classes were left out"),
         ({"classes": CLASSES[:2]}, {"classes": CLASSES}, "other classes were left out"),
         ({"max_per_class": 2}, {"max_per_class": 3}, "max_per_class can be 2 at most"),
@@ -263,3 +278,116 @@ def test_validation_classes_that_are_never_trained_draw_a_warning(folder, data_d
     build(folder, data_dir, "standard")
     assert f"never trained, as train has no image of them:\n  {CLASSES[1]}\n" in caplog.text
     assert "--classes" in caplog.text
+
+
+# No devkit, and other places.
+
+
+@pytest.mark.parametrize("form", ["2012 tars", "Parquet", "Arrow", "WebDataset", "classic"])
+def test_default_needs_no_devkit(folder, data_dir, form):
+    numbers = 1, 35, 36  # The blacklist begins with image 36.
+    validation = [
+        IMAGES["validation"][0]._replace(
+            stem=f"ILSVRC2012_val_{n:08d}", wnid=repacking.TRUTH[n - 1]
+        )
+        for n in numbers
+    ]
+    built = build(FORMS[form](folder, IMAGES | {"validation": validation}), data_dir)
+    found = by_name(built, "validation")
+    assert sorted(found) == [validation_name(1), validation_name(35)]
+    assert found[validation_name(1)]["label"] == [489]
+    assert built.info.metadata["readable_names"][489] == "sea snake"
+    assert built.info.features["label"].names[0] == "n02119789"
+
+
+def test_a_dataset_in_wnid_order_gives_default(folder, tmp_path):
+    standard = build(repacking.hub(folder), tmp_path / "a", "standard")
+    assert records(build(standard.data_dir, tmp_path / "b")) == records(
+        build(folder, tmp_path / "c")
+    )
+
+
+def test_any_imagenet_repository_is_found_and_several_are_listed(folder, data_dir):
+    repository = repacking.hub(folder / "hub") / HUB.split("/")[0]
+    other = repository.rename(repository.with_name("datasets--someone--ImageNet_256"))
+    write(folder / "hub/models--timm--resnet_imagenet/snapshots/a/train.parquet", b"")
+    repacking.arrow_cache(folder)
+    assert check(folder, data_dir=data_dir)["layout"] == "Hugging Face Parquet"
+    repacking.hub(folder / "hub")
+    with pytest.raises(DatasetError, match=f"(?s)several downloads.*{repository}.*{other}"):
+        check(folder, data_dir=data_dir)
+
+
+def test_the_face_blurred_release(folder, data_dir):
+    for split, name in {"train": "train_blurred", "validation": "val_blurred"}.items():
+        for picture in IMAGES[split]:
+            write(folder / name / picture.wnid / f"{picture.stem}.jpg", picture.jpeg)
+    built = build(folder, data_dir, "standard")
+    assert len(by_name(built)) == 24
+    assert "face-blurred" in built.info.metadata["verdict"]["warnings"][-2]
+
+
+@pytest.mark.parametrize("form", [*A_FILE, "2012 tars"])
+def test_a_git_lfs_pointer_is_named_as_one(folder, data_dir, form):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    write(FORMS[form](folder) / A_FILE.get(form, "ILSVRC2012_img_train.tar"), pointer)
+    with pytest.raises(DatasetError, match="git lfs pull"):
+        check(folder, data_dir=data_dir)
+
+
+@pytest.mark.parametrize("form", [repacking.hub, repacking.tree])
+def test_validation_images_from_train_point_to_folders(folder, data_dir, form):
+    form(folder, IMAGES | {"train": IMAGES["train"][3:], "validation": IMAGES["train"][:3]})
+    with pytest.raises(DatasetError, match=r"Imagenette.*imagenet-ilsvrc folders"):
+        check(folder, data_dir=data_dir)
+
+
+def test_check_shows_the_layout_of_a_source_that_the_preset_cannot_use(cli, folder, data_dir):
+    command = "check", repacking.hub(folder), "--config", "bboxes", "--data-dir", data_dir
+    done = cli(*command, status=1)
+    assert "Hugging Face Parquet" in done.out and "21 of ILSVRC's 1,281,167" in done.out
+    assert "no box file" in done.err
+    assert json.loads(cli(*command, "--json", status=1).out)["images"]["train"]["found"] == 21
+
+
+def test_a_huge_image_in_parquet_is_refused_unread(folder, data_dir, monkeypatch):
+    first, *rest = IMAGES["train"]
+    repacking.hub(
+        folder, IMAGES | {"train": [first._replace(jpeg=first.jpeg + bytes(3 << 20)), *rest]}
+    )
+    monkeypatch.setattr(limits, "IMAGE_BYTES", 1 << 20)
+    with pytest.raises(DatasetError, match=r"00000-of-00005.parquet: row group 0 has 3,1.* 1 MiB"):
+        check(folder, data_dir=data_dir)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--real-labels"], ["--images"], ["--exclude"], ["--images", "--exclude", "--real-labels"]],
+)
+@pytest.mark.parametrize("more", [[], ["--max-per-class", 2], ["--fraction", 0.5]])
+def test_a_dataset_built_with_lists_serves_as_the_source(cli, folder, tmp_path, options, more):
+    names = [f"{p.stem}.JPEG" for p in IMAGES["train"]]
+    lists = {
+        "--real-labels": write(tmp_path / "real.json", [[65, 3], [], [230]]),
+        "--images": write(tmp_path / "images.txt", "\n".join(names[:12])),
+        "--exclude": write(tmp_path / "exclude.txt", names[0]),
+    }
+    flags = [*(word for option in options for word in (option, lists[option])), *more]
+    repacking.tree(folder)
+    for picture in IMAGES["validation"][:1]:
+        write(folder / f"ILSVRC/Data/CLS-LOC/val/{picture.stem}.JPEG", encode(noise(20, 20), "PNG"))
+    data = "--data-dir", tmp_path / "data"
+    cli("build", folder, *flags, "--name", "first", *data)
+    cli("build", "imagenet_ilsvrc/first", "--resize", 8, "--name", "second", *data)
+    cli("build", folder, *flags, "--resize", 8, "--name", "direct", *data)
+    second, direct = (
+        tfds.builder(f"imagenet_ilsvrc/{n}", data_dir=data[1]) for n in ("second", "direct")
+    )
+
+    def without_images(builder):
+        return {s: [e | {"image": None} for e in some] for s, some in records(builder).items()}
+
+    assert without_images(second) == without_images(direct)
+    for key in "options", "notes", "verdict":
+        assert second.info.metadata[key] == direct.info.metadata[key]
+    assert notes(second, "repaired")

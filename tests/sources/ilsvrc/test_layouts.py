@@ -129,9 +129,9 @@ def test_default_guesses_nothing_and_gives_remedies_that_work(
 ):
     source = lay_out(tmp_path / "download", content)
     message = cli("build", source, "--data-dir", data_dir, status=1).err
-    assert "devkit of 2015" in message
+    assert "other classes than ILSVRC's" in message
     for remedy in ("--config standard", flags):
-        assert f"imagenet-ilsvrc build {source} {remedy}\n" in message
+        assert remedy in message
         assert "validation 10" in cli("build", source, *remedy.split(), "--data-dir", data_dir).out
 
 

@@ -13,14 +13,20 @@ from imagenet_ilsvrc_tfds.files.blobs import FileBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.records import listing as records
-from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Earlier, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, rows
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
+    THINNING,
+    Download,
+    Earlier,
+    Part,
+    Request,
+    Row,
+)
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
 _INFO = "dataset_info.json"
 _SHARD = rf".*-{numbered.SPLIT}\.(tfrecord|array_record)-{numbered.INDEX_OF_COUNT}"
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
-_THINNING = ("max_per_class", "images", "exclude")
 
 
 def find(given: Folder, request: Request) -> Download | None:
@@ -38,6 +44,7 @@ def find(given: Folder, request: Request) -> Download | None:
         listed = folder.files().get("label.labels.txt")
         classes = [line for _, line in text.lines(listed)] if listed else []
         download = Download(f"TFDS {info['name']}", [folder, given])
+        download.statements = {listed.where: classes} if listed else {}
         destinations = {"test": "unlabelled"}
         if info["name"] == "imagenet_ilsvrc" or "manifest.json" in folder.files():
             metadata = json.loads(text.read(folder.files()["metadata.json"]))
@@ -50,7 +57,13 @@ def find(given: Folder, request: Request) -> Download | None:
 
     wanted = [split for split in lengths if request.wants(destinations.get(split, split))]
     found = numbered.by_split(folder.files().values(), _SHARD, wanted.__contains__)
-    keys = ["name", "file_name", "label", *(["bboxes"] if request.wants_boxes else [])]
+    keys = [
+        "name",
+        "file_name",
+        "label",
+        "real_label",
+        *(["bboxes"] if request.wants_boxes else []),
+    ]
     for split in wanted:
         if len(files := found.get(split, [])) != len(lengths[split]):
             raise DatasetError(
@@ -59,7 +72,7 @@ def find(given: Folder, request: Request) -> Download | None:
             )
         list_rows, destination = functools.partial(_rows, keys=keys), destinations.get(split, split)
         download.parts += [
-            Part(file, destination, list_rows, length, classes)
+            Part(file, destination, list_rows, length)
             for file, length in zip(files, lengths[split], strict=True)
         ]
     return download
@@ -87,22 +100,23 @@ def _adopt(
 ) -> str:
     """Takes over what a dataset of ours knows. Returns the split that its test split goes to."""
     folder, stored, asked = download.places[0], metadata["options"], request.config.options()
-    skipped = [Note("skipped", **note) for note in metadata["notes"]["skipped"]]
+    notes = [Note(kind, **note) for kind, some in metadata["notes"].items() for note in some]
+    skipped = [note for note in notes if note.kind == "skipped"]
     if lacks := list(_shortfalls(stored, asked, has, len(skipped))):
         raise DatasetError(
             f"{folder.where} cannot give what the options ask for:\n{listing(lacks)}\n"
             "Change those options, or build from the download."
         )
-    thinned = any(stored.get(option) for option in _THINNING)
+    thinned = any(stored.get(option) for option in THINNING)
     # A skipped image had its rank, so it must take part when the test split is chosen again.
-    ranked = [note for note in skipped if image_folders.WNID.match(note.name) and not thinned]
+    ranked = [note for note in skipped if facts.WNID.match(note.name) and not thinned]
     if ranked:
         download.parts.append(Part(folder, "train", functools.partial(_skipped, notes=ranked)))
     download.earlier = Earlier(
         dict(zip(classes, metadata["readable_names"], strict=True)),
-        in_devkit_order=stored["label_order"] == "devkit",
-        blacklisted=stored["blacklist"],
-        notes=sorted(set(skipped) - set(ranked)),
+        stored,
+        sorted(set(notes) - set(ranked)),
+        metadata.get("verdict"),
     )
     return "test" if thinned else "train"
 
@@ -134,10 +148,14 @@ def _shortfalls(
     for option in ("images", "exclude"):
         if stored.get(option) and differs(option):
             yield f"images were left out by a list: {option} must be that same list"
-    if any(stored.get(option) for option in _THINNING):
+    if stored.get("fraction") and differs("fraction"):
+        yield f"images were left out: fraction must stay {stored['fraction']}"
+    if any(stored.get(option) for option in THINNING):
         # Which images these options choose depends on those that are gone.
         fixed = ["seed", "test_size", "classes"] if "test" in has or asked["test_size"] != 0 else []
-        fixed += ["seed", "images"] if stored["max_per_class"] or "test" in has else []
+        was_sampled = stored["max_per_class"] or stored.get("fraction")
+        fixed += ["seed", "images"] if was_sampled or "test" in has else []
+        fixed += ["fraction"]
         for option in filter(differs, dict.fromkeys(fixed)):
             yield f"images to choose from were left out: {option} must stay {stored.get(option)}"
 
@@ -147,9 +165,8 @@ def _rows(file: FileBlob, listings: Listings, *, keys: list[str]) -> Iterator[Ro
         name = records.text(features, "name") or records.text(features, "file_name")
         boxes = features.get("bboxes", [])
         corners = zip(boxes[1::4], boxes[0::4], boxes[3::4], boxes[2::4], strict=False)
-        yield Row(
-            name, next(iter(features.get("label", [])), None), image, rows.annotation(corners)
-        )
+        label, real = next(iter(features.get("label", [])), None), features.get("real_label", ())
+        yield Row(name, label, image, rows.annotation(corners), real_label=real)
 
 
 def _skipped(folder: Folder, listings: Listings, *, notes: list[Note]) -> Iterator[Row]:

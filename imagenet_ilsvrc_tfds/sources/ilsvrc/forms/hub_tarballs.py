@@ -24,13 +24,15 @@ def find(folder: Folder, request: Request) -> Download | None:
     files = folder.files()
     if "train_images_0.tar.gz" not in files and any(map(_UNPACKED, files)):  # All in one folder.
         loose = Part(folder, None, _loose_rows)
-        return Download("Hugging Face tarballs, unpacked", [folder], parts=[loose])
+        return Download("Hugging Face tarballs, unpacked", [folder], parts=[loose], statements={})
     parts = [
         Part(file, split, _rows)
         for split in filter(request.wants, _STEMS)
         for file in _files(folder, split)
     ]
-    return Download("Hugging Face tarballs", [folder], parts=parts) if parts else None
+    return (
+        Download("Hugging Face tarballs", [folder], parts=parts, statements={}) if parts else None
+    )
 
 
 def _files(folder: Folder, split: str) -> list[Blob | Folder]:

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
-from imagenet_ilsvrc_tfds.sources.ilsvrc import image_folders, rows
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
@@ -26,13 +26,10 @@ def find(folder: Folder, request: Request) -> Download | None:
     lengths = _lengths(folder.files().get("_info.json"))
     counts = {split: len(some) for split, some in lengths.items()}
     found = numbered.by_split(files, _NAME, request.wants, counts)
-    listed = folder.files().get("labels.txt")
-    classes = [line for _, line in text.lines(listed)] if listed else []
-    classes = classes if all(map(image_folders.WNID.fullmatch, classes)) else []
     list_rows = functools.partial(_rows, boxes=request.wants_boxes)
     parts = [
         # A split called test is ILSVRC's, or was taken out of train.
-        Part(file, None if split == "test" else split, list_rows, length, classes)
+        Part(file, None if split == "test" else split, list_rows, length)
         for split, some in found.items()
         for file, length in zip(some, lengths.get(split) or [None] * len(some), strict=True)
     ]
@@ -91,7 +88,7 @@ def _row(key: str, sample: dict[str, Blob], boxes: bool) -> Row:
     label = about.get("label") if type(about.get("label")) is int else None
     if "cls" in sample:
         said, stated = text.read(sample["cls"]).strip(), label
-        label = said if image_folders.WNID.fullmatch(said) else int(said)
+        label = said if facts.WNID.fullmatch(said) else int(said)
         if isinstance(label, int) and stated not in (None, label):
             raise ValueError(f".cls says {label} and .json says {stated}")
     name = key if rows.real_name(key) else str(about.get("filename") or key)

@@ -1,0 +1,131 @@
+"""Whether the user's copy is the original ILSVRC, as far as counts and sizes can tell."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.errors import listing
+from imagenet_ilsvrc_tfds.files.blobs import Member, MissingBlob
+from imagenet_ilsvrc_tfds.files.parquet import Column
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
+
+Sizes = Sequence[Sequence[int]]  # Of some images, each as width and height.
+
+_SHOWN = 10
+_BYTES_TOLERANCE = 0.005
+_NEARLY_WHOLE = 0.001
+_LEAST_SAMPLE = 10
+# Most originals are 500 pixels by 375 or by about 333. No other side is common.
+_USUAL_SIDES = {"shorter": (332, 333, 334, 375), "longer": (500,)}
+_UNIFORM = 0.8
+
+
+@dataclasses.dataclass
+class Verdict:
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    compared: list[str] = dataclasses.field(default_factory=list)
+    class_counts: dict[str, dict[str, list[int]]] = dataclasses.field(default_factory=dict)
+    to_sample: list[str] = dataclasses.field(default_factory=list)
+
+    def __call__(self, sample: Callable[[str], Sizes]) -> dict[str, Any]:
+        """The verdict as the metadata has it. Splits that are not whole need a sample's sizes."""
+        warnings, compared = list(self.warnings), list(self.compared)
+        for split in self.to_sample:
+            if len(sizes := sample(split)) >= _LEAST_SAMPLE:
+                warnings += _uniform_sides(split, sizes)
+                compared.append(f"the sizes of {len(sizes)} {split} images")
+        summary = f"The source agrees with ILSVRC in {'; '.join(compared)}."
+        return {
+            "summary": summary if compared and not warnings else None,
+            "warnings": warnings,
+            "class_counts": self.class_counts,
+        }
+
+    def count_classes(self, split: str, entries: list[Entry], expected: dict[str, int]) -> None:
+        found = collections.Counter(entry.label for entry in entries)
+        differing = {
+            w: [found[w], count] for w, count in sorted(expected.items()) if found[w] != count
+        }
+        self.compared.append(f"the number of {split} images in each of {len(expected):,} classes")
+        if differing:
+            self.class_counts[split] = differing
+            names = facts.readable_names()
+            lines = [
+                f"{wnid} ({names[wnid].partition(',')[0]}): {has:,}, where ILSVRC has {count:,}"
+                for wnid, (has, count) in sorted(differing.items(), key=lambda item: not item[1][0])
+            ]
+            self.warnings.append(
+                f"Found {len(entries):,} {split} images; ILSVRC has {sum(expected.values()):,}. "
+                f"Classes with fewer or more ({len(lines):,}):\n{listing(lines, _SHOWN)}"
+            )
+
+    def check_numbers(self, entries: list[Entry], expected: Collection[int]) -> None:
+        found = {facts.validation_number(entry.name) for entry in entries}
+        self.compared.append(f"the numbers of {len(expected):,} validation images")
+        for what, numbers in ("missing", set(expected) - found), ("extra", found - set(expected)):
+            if numbers:
+                self.warnings.append(
+                    f"Found {len(found):,} validation images; ILSVRC has {len(expected):,}. The "
+                    f"{what} numbers ({len(numbers):,}):\n{listing(_runs(numbers), _SHOWN)}"
+                )
+
+    def weigh(self, split: str, entries: list[Entry]) -> None:
+        if abs(len(entries) / facts.OFFICIAL_COUNTS[split] - 1) > _NEARLY_WHOLE:
+            self.to_sample.append(split)
+            return
+        totals = [sum(entry.image.size for entry in entries)]
+        # Sizes in Parquet are estimates, so its own total may speak for it as well.
+        containers = {e.image.container for e in entries if isinstance(e.image, Member)}
+        totals.append(sum(c.stored_bytes for c in containers if isinstance(c, Column)))
+        shares = [total / len(entries) / facts.MEAN_IMAGE_BYTES[split] for total in totals]
+        self.compared.append(f"the bytes of all {split} images, within {_BYTES_TOLERANCE:.1%}")
+        if all(abs(share - 1) > _BYTES_TOLERANCE for share in shares):
+            self.warnings.append(
+                f"The {split} images were resized or recompressed: they have {shares[0]:.1%} of "
+                "the bytes of ILSVRC's. Accuracies will differ from published ones."
+            )
+
+
+def judge(
+    splits: Mapping[str, list[Entry]],
+    classes: Collection[str],
+    *,
+    has_names: bool,
+    left_out: Collection[int] = (),
+) -> Verdict:
+    """`left_out` has the numbers of validation images that are known to have been removed."""
+    verdict = Verdict()
+    truth = enumerate(facts.official_validation_wnids(), 1)
+    expected = {n: wnid for n, wnid in truth if wnid in classes and n not in left_out}
+    for split in filter(splits.__contains__, facts.OFFICIAL_COUNTS):
+        entries = [entry for entry in splits[split] if not isinstance(entry.image, MissingBlob)]
+        if split == "train":
+            counts = {wnid: facts.classes()[wnid].train_images for wnid in classes}
+            verdict.count_classes(split, entries, counts)
+        elif has_names:
+            verdict.check_numbers(entries, expected)
+        else:
+            verdict.count_classes(split, entries, collections.Counter(expected.values()))
+        verdict.weigh(split, entries)
+    return verdict
+
+
+def _uniform_sides(split: str, sizes: Sizes) -> list[str]:
+    for which, side_of in ("shorter", min), ("longer", max):
+        ((side, count),) = collections.Counter(map(side_of, sizes)).most_common(1)
+        if count >= _UNIFORM * len(sizes) and side not in _USUAL_SIDES[which]:
+            return [
+                f"The {split} images were resized: {count} of a sample of {len(sizes)} have a "
+                f"{which} side of {side} pixels. Accuracies will differ from published ones."
+            ]
+    return []
+
+
+def _runs(numbers: Collection[int]) -> list[str]:
+    """1, 2, 3 and 7 give `1 to 3` and `7`."""
+    groups = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    runs = ([number for _, number in group] for _, group in groups)
+    return [f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs]

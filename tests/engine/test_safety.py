@@ -1,0 +1,130 @@
+"""Nothing of the user's is deleted or replaced unasked, and what is read is what was listed."""
+
+import errno
+import os
+import shutil
+
+import pytest
+
+from imagenet_ilsvrc_tfds import DatasetError, ImagenetIlsvrc
+from imagenet_ilsvrc_tfds.builders.job import Job
+from imagenet_ilsvrc_tfds.files import staging
+from tests.support import DUMMY, TRAIN, build, files, plain, prepare, repacking, run, write
+from tests.support.repacking import HUB
+
+TARGET = "imagenet_ilsvrc/default/1.0.0"
+
+
+@pytest.mark.parametrize("name", ["chapters/one.tex", "metadata.json", "train-00000-of-00001"])
+def test_a_users_folder_behind_a_link_is_left_alone(cli, tmp_path, data_dir, name):
+    thesis = write(tmp_path / "thesis" / name, "mine").parents[name.count("/")]
+    (data_dir / TARGET).parent.mkdir(parents=True)
+    (data_dir / TARGET).symlink_to(thesis)
+    for flags in [], ["--overwrite"]:
+        message = cli("build", DUMMY, "--data-dir", data_dir, *flags, status=1).err
+        assert name in message and "--overwrite" not in message
+    assert files(tmp_path) == {f"thesis/{name}": b"mine"}
+
+
+def test_a_users_file_in_a_dataset_stops_either_overwrite(cli, data_dir):
+    build(DUMMY, data_dir)
+    write(data_dir / TARGET / "notes.txt", "mine")
+    before = files(data_dir)
+    assert "notes.txt" in cli("build", DUMMY, "--data-dir", data_dir, "--overwrite", status=1).err
+    flags = "--imports", "imagenet_ilsvrc_tfds", "--manual_dir", DUMMY, "--data_dir", data_dir
+    assert (
+        "notes.txt"
+        in run("tfds", "build", "imagenet_ilsvrc", *flags, "--overwrite", status=1).stderr
+    )
+    assert files(data_dir) == before
+
+
+@pytest.mark.parametrize(
+    "name", ["unfinished/content/a.tex", "unfinished/a.tex", "before-overwrite/a"]
+)
+def test_folders_with_our_names_that_we_did_not_make(cli, data_dir, name):
+    build(DUMMY, data_dir)
+    write(data_dir / f"{TARGET}.{name}", "mine")
+    before = files(data_dir)
+    assert "in the way" in cli("build", DUMMY, "--data-dir", data_dir, "--overwrite", status=1).err
+    cli("build", DUMMY, "--data-dir", data_dir)
+    assert files(data_dir) == before
+
+
+@pytest.fixture
+def after_listing(monkeypatch):
+    """Runs a function between the listing and the first read."""
+
+    def arrange(action):
+        review = Job.review
+        monkeypatch.setattr(Job, "review", lambda *given: (action(), review(*given)))
+
+    return arrange
+
+
+@pytest.mark.parametrize("folder", [TARGET, f"{TARGET}.unfinished"])
+def test_a_file_that_arrives_during_the_build_stays(data_dir, after_listing, folder):
+    after_listing(lambda: write(data_dir / folder / "notes.txt", "mine"))
+    if folder == TARGET:
+        with pytest.raises(DatasetError, match=r"notes\.txt"):
+            build(DUMMY, data_dir)
+    else:
+        build(DUMMY, data_dir)
+    assert (data_dir / folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_dataset_that_appears_just_before_the_claim_is_kept(tmp_path, data_dir, monkeypatch):
+    theirs, staged = build(DUMMY, tmp_path / "theirs", download={"num_shards": 2}), staging.staged
+
+    def late(*arguments, **options):
+        shutil.copytree(theirs.data_dir, data_dir / TARGET)
+        return staged(*arguments, **options)
+
+    monkeypatch.setattr(staging, "staged", late)
+    prepare(ImagenetIlsvrc(data_dir=data_dir), DUMMY)
+    assert files(data_dir / TARGET) == files(theirs.data_dir)
+
+
+def swap(first, second):
+    aside = first.with_name("aside")
+    first.rename(aside)
+    second.rename(first)
+    aside.rename(second)
+
+
+@pytest.mark.parametrize("read_order", ["shuffled", "sequential"])
+@pytest.mark.parametrize(
+    ("form", "pattern"),
+    [
+        (repacking.hub, f"{HUB}/train-0000[12]*"),
+        (repacking.arrow_cache, "**/*train-0000[12]*"),
+        (repacking.webdataset, "*train-000[12].tar"),
+        (repacking.hub_tarballs, "data/*_[12].tar.gz"),
+        (repacking.classic, "train/train-0000[12]*"),
+        (repacking.tree, "**/n01751748_[12].JPEG"),
+    ],
+)
+def test_files_swapped_after_the_listing(
+    tmp_path, data_dir, after_listing, form, pattern, read_order
+):
+    # All images have one size, and all files one time, so only their identity differs.
+    images = {
+        s: [p._replace(jpeg=p.jpeg.ljust(20_000)) for p in some]
+        for s, some in repacking.IMAGES.items()
+    }
+    first, second = form(tmp_path / "source", images).glob(pattern)
+    for path in first, second:
+        os.utime(path, (0, 1000))
+    after_listing(lambda: swap(first, second))
+    with pytest.raises(DatasetError, match=f"({first.name}|{second.name}): changed or replaced"):
+        build(tmp_path / "source", data_dir, how={"read_order": read_order})
+    assert not (data_dir / TARGET).exists()
+
+
+@pytest.mark.parametrize("read_order", ["shuffled", "sequential"])
+def test_a_failed_read_names_the_source_file(source, data_dir, after_listing, read_order):
+    image = write(source / TRAIN / "n90000002/n90000002_1.JPEG", plain("red"))
+    after_listing(lambda: (image.unlink(), image.symlink_to("/proc/self/mem")))  # It gives EIO.
+    with pytest.raises(OSError) as caught:
+        build(source, data_dir, how={"read_order": read_order})
+    assert (caught.value.errno, caught.value.filename) == (errno.EIO, str(image))
