@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, ClassVar
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, naming
 from imagenet_ilsvrc_tfds.files import mounts, storage
+from imagenet_ilsvrc_tfds.files.store import Stat
 
 UNREADABLE = "cannot be read"
 LFS_POINTER = b"version https://git-lfs"
@@ -113,8 +114,8 @@ class FileBlob(Blob):
             yield file
             self.require_unchanged()
 
-    def require_unchanged(self) -> None:
-        size, mtime, identity = storage.stat(self.where) or (None, None, 0)
+    def require_unchanged(self, now: Stat | None = None) -> None:
+        size, mtime, identity = now or storage.stat(self.where) or (None, None, 0)
         is_another = identity and self.identity and identity != self.identity
         if (size, mtime) != (self.size, self.mtime) or is_another:
             raise DatasetError(

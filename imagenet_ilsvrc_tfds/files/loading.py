@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import itertools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.errors import BadFile, naming
-from imagenet_ilsvrc_tfds.files import disk, storage
+from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.files import disk
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member, MemoryBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 
@@ -59,7 +60,7 @@ class _OpenFiles:
 
     def __init__(self) -> None:
         self._containers: dict[str, tuple[contextlib.ExitStack, Any]] = {}
-        self._loose: dict[Blob, Any] = {}
+        self._loose: dict[Blob, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -70,19 +71,23 @@ class _OpenFiles:
             disk.advise(descriptor, blob.position, blob.size, "POSIX_FADV_WILLNEED")
         elif isinstance(blob, FileBlob) and blob not in self._loose:
             with contextlib.suppress(OSError):  # The read itself will say why.
-                file = self._loose[blob] = storage.open_binary(blob.where)
-                disk.advise(file.fileno(), 0, blob.size, "POSIX_FADV_WILLNEED")
+                descriptor = self._loose[blob] = os.open(blob.where, os.O_RDONLY)
+                disk.advise(descriptor, 0, blob.size, "POSIX_FADV_WILLNEED")
 
     def read(self, blob: Blob) -> bytes:
-        if isinstance(blob, Member):
-            with naming(blob.container.where):
+        try:
+            if isinstance(blob, Member):
                 return blob.container.extract(self._container(blob), blob)
-        if isinstance(blob, FileBlob) and blob in self._loose:
-            with naming(blob.where), self._loose.pop(blob) as file:
-                data: bytes = file.read(blob.size)
-            blob.require_unchanged()
+            if not isinstance(blob, FileBlob) or blob not in self._loose:
+                return blob.read(blob.size)
+            data = os.pread(self._loose[blob], blob.size, 0)
+            blob.require_unchanged(disk.described(os.fstat(self._loose[blob]), blob.folder))
+            os.close(self._loose.pop(blob))
             return data
-        return blob.read(blob.size)
+        except OSError as error:
+            if error.errno:
+                error.filename = error.filename or blob.place()[0]
+            raise
 
     def _container(self, member: Member) -> Any:
         container, open_ones = member.container, self._containers
@@ -96,7 +101,7 @@ class _OpenFiles:
         return open_ones[container.where][1]
 
     def __exit__(self, *error: Any) -> None:
-        for file in self._loose.values():
-            file.close()
+        for descriptor in self._loose.values():
+            os.close(descriptor)
         for stack, _ in self._containers.values():
             stack.__exit__(*error)

@@ -15,15 +15,9 @@ _OBJECT_STORE = re.compile(r"s3|gcs|rclone|blob|goofys")
 
 class Mount(NamedTuple):
     type: str
+    is_network: bool
+    is_object_store: bool
     spins: bool
-
-    @property
-    def is_network(self) -> bool:
-        return bool(_NETWORK.fullmatch(self.type))
-
-    @property
-    def is_object_store(self) -> bool:
-        return bool(_OBJECT_STORE.search(self.type))
 
 
 _by_device: dict[int, Mount] = {}
@@ -35,7 +29,9 @@ def of_device(device: int, path: str) -> Mount:
         real = Path(path).resolve()
         types = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
         point = next((str(p) for p in (real, *real.parents) if str(p) in types), "")
-        _by_device[device] = Mount(types.get(point, ""), _spins(device))
+        kind = types.get(point, "")
+        traits = bool(_NETWORK.fullmatch(kind)), bool(_OBJECT_STORE.search(kind)), _spins(device)
+        _by_device[device] = Mount(kind, *traits)
     return _by_device[device]
 
 

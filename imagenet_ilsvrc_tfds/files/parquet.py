@@ -13,6 +13,7 @@ from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, Container, FileBlob, Member, damaged, too_large
 
 _BUFFER_BYTES = 8 << 20
+_READ_AT_ONCE = 160 << 20
 _ROWS_AT_ONCE = 32
 _PAGE_HEADER_BYTES = 40
 
@@ -67,8 +68,16 @@ def opened(file: Blob) -> Iterator[Any]:
     import pyarrow.parquet  # Only builds from Parquet should pay for this.
 
     with file.opened(read_ahead=False) as source, as_damage(file):
+        metadata = pyarrow.parquet.read_metadata(source)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        # Without a buffer a row group is read at once, which saves a copy and many requests.
+        is_small = all(group.total_byte_size < _READ_AT_ONCE for group in groups)
         yield pyarrow.parquet.ParquetFile(
-            source, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+            source,
+            metadata=metadata,
+            buffer_size=0 if is_small else _BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
         )
 
 

@@ -5,13 +5,15 @@ A zip ends with a directory of its members, and then a record that gives the dir
 read here, one entry at a time.
 """
 
+import array
 import contextlib
-import itertools
 import stat
 import struct
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
+
+import numpy as np
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
@@ -21,38 +23,40 @@ from imagenet_ilsvrc_tfds.files.folders import Item, Link
 
 # Signature, flags, method, CRC, packed size, size, lengths of name, extra and comment, mode, offset
 _ENTRY = struct.Struct("<4s4xHH4xIIIHHH6xHI")
-# Each ends with the directory's size and offset. The 64-bit one is followed by its locator.
-_END, _END_64 = struct.Struct("<12xII2x"), struct.Struct("<40xQQ20x")
+# Each has the directory's entries, size and offset. The 64-bit one is followed by its locator.
+_END, _END_64 = struct.Struct("<10xHII2x"), struct.Struct("<32xQQQ20x")
 _LONGEST_COMMENT = 0xFFFF
 _IN_EXTRA = 0xFFFFFFFF
 _STORED, _DEFLATED = 0, 8
 _ENCRYPTED = 0x1
 _LINK_BYTES = 1 << 20
 _MOST_COMPARED = 100
-_DETAILS = struct.Struct("<Q?I")  # Packed size, whether it is deflated, and CRC.
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Zip(Container):
-    """A member's position is that of its local header. Its details are packed by `_DETAILS`."""
+    """A member's position is that of its local header.
+
+    Its details are one number, to save memory: 32 bits of CRC, one for deflate, the packed size.
+    """
 
     def stamp(self, member: Member) -> str:
         return f"{member.size} {crc(member)} {self.mtime.hex()}"
 
     def extract(self, file: Any, member: Member) -> bytes:
-        packed_size, deflated, expected = _DETAILS.unpack(member.details)
+        packed_size, deflated = divmod(member.details >> 32, 2)
         with contextlib.suppress(zlib.error, ValueError, OverflowError, struct.error):
             if _path(_local_path(file, member.position)).rpartition("/")[2] == member.name:
                 data: bytes = file.read(min(packed_size, 2 * member.size + 1024))
                 if deflated:
                     data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.size + 1)
-                if (len(data), zlib.crc32(data)) == (member.size, expected):
+                if (len(data), zlib.crc32(data)) == (member.size, crc(member)):
                     return data
         raise BadFile("damaged inside the zip", member.where)
 
 
 def crc(member: Member) -> int:
-    return int(_DETAILS.unpack(member.details)[2])
+    return int(member.details) & 0xFFFFFFFF
 
 
 def items(archive: FileBlob, tick: parallel.Tick) -> Iterator[Item]:
@@ -70,29 +74,29 @@ def _local_path(file: BinaryIO, position: int) -> bytes:
     return file.read(named + extra)[:named]
 
 
-def _directory(archive: FileBlob) -> tuple[int, int, int]:
-    """Its start, its size, and how many bytes were put before the archive."""
+def _directory(archive: FileBlob) -> tuple[int, int, int, int]:
+    """Its start, its size, how many bytes were put before the archive, and its entries."""
     first = max(0, archive.size - _LONGEST_COMMENT - _END.size - _END_64.size)
     tail = storage.read_range(archive.where, first, archive.size - first)
     end = tail.rfind(b"PK\5\6", 0, len(tail) - _END.size + 4)
     if end < 0:
         raise ValueError("it does not end as a zip does")
-    size, offset = _END.unpack_from(tail, end)
+    entries, size, offset = _END.unpack_from(tail, end)
     if end >= _END_64.size and tail.startswith(b"PK\6\6", end - _END_64.size):
         end -= _END_64.size
-        size, offset = _END_64.unpack_from(tail, end)
+        entries, size, offset = _END_64.unpack_from(tail, end)
     start = first + end - size
     if start < offset:
         raise ValueError("bytes are missing before its directory")
-    return start, size, start - offset
+    return start, size, start - offset, entries
 
 
 def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[Item]:
     container = Zip(archive)
-    # The directory has no checksum, and a member whose name is damaged may never be read. So each
-    # name that is unlike the others, but for its digits, is compared with its local header's.
-    unusual: dict[bytes, tuple[bytes, int] | None] = {}
-    start, left, shift = _directory(archive)
+    hashes, positions = array.array("q"), array.array("q")
+    shapes: dict[bytes, int | None] = {}  # Each with the member that alone has it.
+    start, left, shift, stated = _directory(archive)
+    entries = 0
     file.seek(start)
     while left > 0:
         signature, flags, method, checksum, packed, size, named, extra, comment, mode, offset = (
@@ -101,6 +105,7 @@ def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[I
         if signature != b"PK\1\2":
             raise ValueError("its directory is broken")
         rest = file.read(named + extra + comment)
+        entries += 1
         left -= _ENTRY.size + named + extra + comment
         path = _path(rest[:named])
         if path.endswith("/") and not size:
@@ -116,13 +121,22 @@ def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[I
             raise ValueError(f"{path} lies outside it")
         tick(packed)
         shape = rest[:named].translate(_DIGITS_AS_ZEROS)
-        unusual[shape] = None if shape in unusual else (rest[:named], offset + shift)
-        details = _DETAILS.pack(packed, method == _DEFLATED, checksum)
+        shapes[shape] = None if shape in shapes else len(hashes)
+        hashes.append(hash(path))
+        positions.append(offset + shift)
+        details = packed << 33 | (method == _DEFLATED) << 32 | checksum
         blob = Member(path.rpartition("/")[2], size, container, offset + shift, details)
         yield path, Link(_path(blob.read(_LINK_BYTES)), False) if stat.S_ISLNK(mode) else blob
-    for raw, position in itertools.islice(filter(None, unusual.values()), _MOST_COMPARED):
-        if _path(_local_path(file, position)) != _path(raw):
-            raise ValueError(f"its directory has {_path(raw)!r} for a member of another name")
+    if entries % 0x10000 != stated % 0x10000 and stated != 0xFFFF:
+        raise ValueError(f"its directory has {entries:,} entries, and should have {stated:,}")
+    # The directory has no checksum, and a member whose name is damaged may never be read. So a
+    # name that repeats, or is unlike all others but for its digits, is held to its local header.
+    ordered = np.sort(hashes)
+    repeated = set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
+    odd = [index for index in shapes.values() if index is not None][:_MOST_COMPARED]
+    for index in odd + [index for index, value in enumerate(hashes) if value in repeated]:
+        if hash(local := _path(_local_path(file, positions[index]))) != hashes[index]:
+            raise ValueError(f"its directory has another name for {local!r}")
 
 
 def _path(raw: bytes) -> str:

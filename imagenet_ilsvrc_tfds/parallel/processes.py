@@ -43,7 +43,10 @@ WORKER_ENV = {
     # An image's buffers are then used again, not mapped and zeroed anew for each image.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",  # pyarrow keeps its buffers, which is no leak.
+    # Large buffers get huge pages, and pyarrow keeps none of its own.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",  # Memory that is kept for reuse is no leak.
 }
 # A terminal or a scheduler sends these to all our processes, but only the driver must answer.
 _STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]

@@ -34,7 +34,7 @@ _CONVERTED = "The file was edited or wrongly converted. Download it again"
 class Listed:
     splits: dict[str, list[Entry]] = dataclasses.field(default_factory=dict)
     has_made_up_names: bool = False
-    # The classes of rows that have only a number, each with a file that has such a row.
+    # The classes of rows that have only a number, each with its file.
     assumed: dict[str, str] = dataclasses.field(default_factory=dict)
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
@@ -62,8 +62,9 @@ def read(
     if 0 < len(whole.assumed) < len(wnids):
         raise DatasetError(
             f"{min(whole.assumed.values())} has rows without ILSVRC's file names, nothing lists "
-            f"the classes, and the labels use {len(whole.assumed):,} of the {len(wnids):,} numbers. "
-            f"A subset numbers its own classes, so we cannot tell which they are: {HOW_TO_STATE}."
+            f"the classes, and the labels use {len(whole.assumed):,} of the {len(wnids):,} "
+            "numbers. A subset numbers its own classes, so we cannot tell which they are: "
+            f"{HOW_TO_STATE}."
         )
     for entries in whole.splits.values():
         _require_distinct(entries)

@@ -63,7 +63,7 @@ def read(source):
             image = prepare(blob.read(1 << 20), Treatment(None, 90))
         except BadFile as error:  # As a build reports it.
             raise BadFile(error.reason, blob.where) from None
-        found.add((entry.name, entry.label, image.data.rstrip(b"\0")))
+        found.add((entry.name, entry.label, image.data.rpartition(b"\xff\xd9")[0]))
     return found
 
 
