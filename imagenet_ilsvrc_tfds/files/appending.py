@@ -13,29 +13,31 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
 
-from imagenet_ilsvrc_tfds.files.disk import advise
+from imagenet_ilsvrc_tfds.files import disk, mounts
 
 _BLOCK_BYTES = 4 << 20
+_FLUSH_BYTES = 16 << 20
 
 
 @contextlib.contextmanager
 def opened(path: Path, *, read_soon: bool) -> Iterator[Callable[[Iterable[bytes]], None]]:
     """Yields the function that appends some byte strings."""
     with open(path, "wb", buffering=0) as file, futures.ThreadPoolExecutor(1) as thread:
-        appender = _Appender(file.fileno(), thread, read_soon)
+        if not read_soon and hasattr(os, "O_DIRECT"):  # macOS lacks it.
+            with contextlib.suppress(OSError):  # A file system need not offer it.
+                fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
+        may_flush = not read_soon and not mounts.slow_to_seek(str(path.parent))
+        appender = _Appender(file.fileno(), thread, may_flush)
         yield appender.append
         appender.finish()
 
 
 class _Appender:
-    def __init__(self, descriptor: int, thread: futures.Executor, read_soon: bool) -> None:
-        self._descriptor, self._thread = descriptor, thread
+    def __init__(self, descriptor: int, thread: futures.Executor, may_flush: bool) -> None:
+        self._descriptor, self._thread, self._may_flush = descriptor, thread, may_flush
         self._filling, self._spare = mmap.mmap(-1, _BLOCK_BYTES), mmap.mmap(-1, _BLOCK_BYTES)
-        self._writing: futures.Future[None] | None = None
+        self._writing = thread.submit(lambda: None)
         self._offset = 0
-        if not read_soon and hasattr(os, "O_DIRECT"):  # macOS lacks it.
-            with contextlib.suppress(OSError):  # A file system need not offer it.
-                fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT)
 
     def append(self, parts: Iterable[bytes]) -> None:
         rest: bytes | memoryview
@@ -44,21 +46,19 @@ class _Appender:
                 rest = memoryview(rest)
                 self._filling.write(rest[:room])
                 rest = rest[room:]
-                self._wait()
-                self._writing = self._thread.submit(self._write, memoryview(self._filling))
+                disk_is_ahead = self._writing.done()
+                self._writing.result()
+                block = memoryview(self._filling)
+                self._writing = self._thread.submit(self._write, block, disk_is_ahead)
                 self._filling, self._spare = self._spare, self._filling
                 self._filling.seek(0)
             self._filling.write(rest)
 
     def finish(self) -> None:
-        self._wait()
+        self._writing.result()
         self._write_cached(memoryview(self._filling)[: self._filling.tell()])
 
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
-
-    def _write(self, block: memoryview) -> None:
+    def _write(self, block: memoryview, disk_is_ahead: bool) -> None:
         try:
             written = os.write(self._descriptor, block)
         except OSError as error:
@@ -67,9 +67,11 @@ class _Appender:
             written = 0
         if written < len(block):  # Nearly always for lack of room, which this then reports.
             self._write_cached(block[written:])
-        # Starts the disk on what was cached, so that the final flush has little to wait for.
-        advise(self._descriptor, self._offset, len(block), "POSIX_FADV_DONTNEED")
+        # Both start the disk now, so that the flush at the end has little to wait for.
+        disk.advise(self._descriptor, self._offset, len(block), "POSIX_FADV_DONTNEED")
         self._offset += len(block)
+        if self._may_flush and disk_is_ahead and self._offset % _FLUSH_BYTES == 0:
+            disk.sync_open(self._descriptor)
 
     def _write_cached(self, data: memoryview) -> None:
         """A direct write takes only whole sectors."""

@@ -68,7 +68,7 @@ class Disk(Store):
             yield file
             if durable:
                 file.flush()
-                _sync(file.fileno())
+                sync_open(file.fileno())
 
     def put(self, file: Path, path: str) -> None:
         sync(file)
@@ -111,12 +111,12 @@ def sync(path: str | Path) -> None:
     """Waits until a file's bytes, or a folder's list of names, are on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        _sync(descriptor)
+        sync_open(descriptor)
     finally:
         os.close(descriptor)
 
 
-def _sync(descriptor: int) -> None:
+def sync_open(descriptor: int) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
