@@ -25,6 +25,7 @@ from imagenet_ilsvrc_tfds.stats import devices
 log = logging.getLogger(__name__)
 
 WRITERS = ("direct", "stock")
+_MEMORY_PER_WORKER = 3 << 29
 _WORTH_ANNOUNCING = 50_000  # Images. Planning fewer takes no more than a second.
 
 
@@ -84,7 +85,7 @@ class Job(Protocol):
 
 def build(job: Job) -> bool:
     """Returns False if it turns out that the dataset is there already."""
-    with _claimed(job) as staged, parallel.Pool(job.settings.workers) as pool:
+    with _claimed(job) as staged, parallel.Pool(_workers(job)) as pool:
         if staged is None or job.is_built():
             return False
         workspace.require_replaceable(job.target)
@@ -110,6 +111,14 @@ def build(job: Job) -> bool:
         job.describe(plan, written, work)
         staged.publish(lambda: workspace.require_replaceable(job.target))
     return True
+
+
+def _workers(job: Job) -> int | None:
+    """A worker waits for a bucket about half of its time, so a core takes two if memory allows."""
+    if job.settings.workers or storage.is_local(job.target):
+        return job.settings.workers
+    cores = parallel.cores()
+    return max(cores, min(2 * cores, memory.total() // _MEMORY_PER_WORKER))
 
 
 def make_plan(job: Job, source: Source) -> Plan:

@@ -45,6 +45,7 @@ _FACTS_BYTES = 64  # About what an item takes beyond its record.
 _RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
 _MERGED_AT_ONCE = 192 << 20
 _MOST_THREADS = 16
+_WORTH_RESUMING_SECONDS = 10
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -236,7 +237,8 @@ class Spill:
         count, numbers, tasks = self._chunk_count(seconds.sum()), itertools.count(), []
         for part in divide(list(map(plan.entries.__getitem__, order)), seconds, count):
             share = seconds[part].sum() / seconds.sum()
-            pieces = np.array_split(order[part], max(1, round(share * count)))
+            most = min(round(share * count), seconds[part].sum() // _WORTH_RESUMING_SECONDS)
+            pieces = np.array_split(order[part], max(1, int(most)))
             named = [(f"{self._key}-{next(numbers)}", piece) for piece in pieces]
             if chunks := [
                 Chunk(n, piece[wanted[piece]]) for n, piece in named if lacking[piece].any()

@@ -45,6 +45,7 @@ SERVICES = {
             "config_kwargs": {
                 "max_pool_connections": 2 * REQUESTS_AT_ONCE,
                 "read_timeout": 60,
+                "s3": {"payload_signing_enabled": False},  # A CRC guards each upload.
                 # The newer modes share a quota of retries, which many threads spend at once.
                 "retries": {"mode": "legacy", "total_max_attempts": 8},
             },
