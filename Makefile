@@ -5,7 +5,7 @@ READY := .venv/.installed
 MINIO := .venv-minio/bin/minio
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: demo test lint benchmark gpu-wheels test-buckets test-gpu test-clients test-installs
+.PHONY: demo test test-like-macos lint benchmark gpu-wheels test-buckets test-mounts test-gpu test-clients test-installs
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -23,7 +23,7 @@ demo: $(INSTALLED)
 	$(BIN)/python examples/load.py imagenet_ilsvrc/bboxes demo
 
 test: $(READY)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -39,7 +39,10 @@ $(MINIO):
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-minio --channel conda-forge minio-server
 
 test-buckets: $(READY) $(MINIO)
-	$(BIN)/python -m tests.buckets -q $(ARGS)
+	$(BIN)/python -m tests.buckets -q tests/buckets --ignore=tests/buckets/test_mounts.py $(ARGS)
+
+test-mounts: $(READY) $(MINIO)
+	$(BIN)/python -m tests.buckets -q -ra tests/buckets/test_mounts.py $(ARGS)
 
 gpu-wheels:
 	$(PYTHON) -m benchmarks.offline prepare
@@ -52,3 +55,6 @@ test-clients: $(READY)
 
 test-installs: $(READY)
 	$(BIN)/python -m pytest -q -s tests/clients/test_installs.py
+
+test-like-macos: $(READY)
+	PYTHONPATH=$(CURDIR)/tests/like_macos $(MAKE) test

@@ -25,6 +25,8 @@ COMPARISONS = {
     "whole": [("whole_build", "tree"), ("bare_decoding", "tree"), ("serial_loop", "tree")],
     "workers": [("two_workers", "tiny"), ("one_worker", "tiny")],
     "resize": [("two_workers_resizing", "few"), ("one_worker_resizing", "few")],
+    "adm-64": [("crop_64", "few"), ("pillow_loop_64", "few")],
+    "adm-256": [("crop_256", "few"), ("pillow_loop_256", "few")],
     "parquet": [("writing", "parquet"), ("writing", "tars"), ("pyarrow_into_tfds", "parquet")],
     "stock-in-memory": [("writing", "tars"), ("imagenet2012", "tars")],
     "cat-in-memory": [("writing", "tree"), ("cat", "tree")],

@@ -85,6 +85,29 @@ one_worker_resizing = functools.partial(_on_workers, 1, 160)
 two_workers_resizing = functools.partial(_on_workers, 2, 160)
 
 
+def _cropping(side: int, source: Path, out: Path) -> Job:
+    return _building(_ours(out, test_size=0, resize=side, crop="adm", encoding="png"), source)
+
+
+def _pillow_loop(side: int, source: Path, out: Path) -> Job:
+    from PIL import Image
+
+    from benchmarks.crops import cropped
+
+    paths = _images(source)
+
+    def job() -> int:
+        for path in paths:
+            Image.fromarray(cropped(path, "adm", side)).save(out / f"{path.stem}.png")
+        return len(paths)
+
+    return job
+
+
+crop_64, crop_256 = (functools.partial(_cropping, side) for side in (64, 256))
+pillow_loop_64, pillow_loop_256 = (functools.partial(_pillow_loop, side) for side in (64, 256))
+
+
 def pyarrow_into_tfds(source: Path, out: Path) -> Job:
     import pyarrow.parquet
     import tensorflow  # noqa: F401  Counted as start-up, not as building.

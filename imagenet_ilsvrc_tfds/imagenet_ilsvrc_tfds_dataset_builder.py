@@ -1,6 +1,5 @@
 """The `imagenet_ilsvrc` builder. `tfds build imagenet_ilsvrc_tfds` looks for this file's name."""
 
-import json
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,7 +31,7 @@ class ImagenetIlsvrc(Builder):
         config = self.builder_config
         wnids = list(config.classes or facts.official_wnids())
         features: dict[str, Any] = {
-            "image": tfds.features.Image(encoding_format="jpeg"),
+            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
             "label": self._class_label(len(wnids), wnids if config.label_order == "wnid" else None),
             "name": tfds.features.Text(),
         }
@@ -54,11 +53,7 @@ class ImagenetIlsvrc(Builder):
 
     def recipe(self, catalog: Any) -> Recipe:
         config, labels = self.builder_config, catalog.labels
-        real = {
-            name: [labels[wnid] for wnid in wnids if wnid in labels]
-            for name, wnids in catalog.real_labels.items()
-        }
-        real_labels = json.dumps(real) if config.real_labels else None
+        real_labels = catalog.real_labels_as_json() if config.real_labels else None
         return IlsvrcRecipe(
             labels, config.treatment(), config.bboxes, config.file_name, real_labels
         )

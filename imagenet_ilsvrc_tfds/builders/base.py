@@ -81,7 +81,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = {
-            "image": tfds.features.Image(encoding_format="jpeg"),
+            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
             "label": self._class_label(),
             "name": tfds.features.Text(),
         }

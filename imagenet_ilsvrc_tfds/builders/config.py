@@ -12,6 +12,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.images.crops import CROPS
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.sources import name_lists
 
@@ -52,6 +53,13 @@ class Config(tfds.core.BuilderConfig):
         None, "shrink images so that the shorter side is at most this", int, within=(1, 65_500)
     )
     quality: int = option(90, "JPEG quality of shrunk and augmented images", within=(1, 100))
+    crop: str | None = option(
+        None,
+        "make every image a square with the side of `resize`, by this recipe",
+        str,
+        choices=CROPS,
+    )
+    encoding: str = option("jpeg", "how a changed image is stored", choices=("jpeg", "png"))
     exclude: name_lists.Names | None = list_option("leave out the images named in this file")
 
     def __post_init__(self) -> None:
@@ -63,6 +71,10 @@ class Config(tfds.core.BuilderConfig):
             raise OptionError("A version names the stored format. Give a new name instead.")
         for field in self.option_fields():
             setattr(self, field.name, _checked(field, getattr(self, field.name)))
+        if self.crop and not self.resize:
+            raise OptionError("crop needs resize for the side of the square, such as --resize 256.")
+        if self.crop and (getattr(self, "bboxes", False) or hasattr(self, "annotations")):
+            raise OptionError("A crop would cut boxes off. Leave crop out, or do without boxes.")
         if name_lists.is_to_read(self.exclude):
             self.exclude = name_lists.read("exclude", self.exclude) or None
 
@@ -71,7 +83,18 @@ class Config(tfds.core.BuilderConfig):
         return [field for field in dataclasses.fields(cls) if "about" in field.metadata]
 
     def treatment(self) -> Treatment:
-        return Treatment(self.resize, self.quality)
+        return Treatment(self.resize, self.quality, crop=self.crop, encoding=self.encoding)
+
+    def idle_options(self) -> list[str]:
+        """A sentence for each option that is set and would do nothing."""
+        has_quality, is_png = self.quality != Config.quality, self.encoding == "png"
+        idle = {
+            "quality does nothing with encoding png, which loses nothing.": has_quality and is_png,
+            "quality does nothing without resize.": has_quality and not self.resize,
+            "Without resize, encoding png applies only to repaired images.": is_png
+            and not self.resize,
+        }
+        return [sentence for sentence, holds in idle.items() if holds]
 
     def options(self) -> dict[str, Any]:
         """The options as the metadata stores them."""

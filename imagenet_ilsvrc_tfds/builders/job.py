@@ -35,6 +35,8 @@ class Job:
             log.warning("The stock writer takes no bucket. Ours writes the same records.")
             self.settings = dataclasses.replace(self.settings, writer="direct")
         self.options = builder.stored_options(download.max_examples_per_split)
+        for sentence in builder.builder_config.idle_options():
+            log.warning("%s", sentence)
         beam = download.beam_runner, download.beam_options
         self.beam = beam if any(beam) else None
         file_format, shards = self.settings.file_format or "tfrecord", download.get_shard_config()

@@ -80,7 +80,7 @@ class LabelledBoxes(OwnBuilder):
         if self.builder_config.difficult:
             objects["is_difficult"] = np.bool_
         features = {
-            "image": tfds.features.Image(encoding_format="jpeg"),
+            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
             "name": tfds.features.Text(),
             "objects": tfds.features.Sequence(objects),
         }

@@ -91,16 +91,15 @@ def save(
     ]
     info.set_splits(tfds.core.SplitDict(splits))
     info.metadata.update(about)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        if "rgb_mean" in about:
-            (folder / "imagenet_mean.json").write_text(json.dumps(about["rgb_mean"]))
+    with tempfile.TemporaryDirectory() as folder:
         info.write_to_directory(folder)
-        digests = manifest.file_digests(temporary)
-        described = manifest.Manifest(info.file_format.value, written.shards, digests)
-        (folder / manifest.FILE_NAME).write_text(described.as_json())
-        for file in folder.iterdir():
-            work.store.write(f"{work.content}/{file.name}", file.read_bytes(), durable=True)
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    if "rgb_mean" in about:
+        files["imagenet_mean.json"] = json.dumps(about["rgb_mean"]).encode()
+    digests = manifest.digests({n: data for n, data in files.items() if n != "dataset_info.json"})
+    listed = manifest.Manifest(info.file_format.value, written.shards, digests)
+    for name, content in (files | {manifest.FILE_NAME: listed.as_json().encode()}).items():
+        work.store.write(f"{work.content}/{name}", content, durable=True)
 
 
 def config_folder(version_folder: str) -> str:

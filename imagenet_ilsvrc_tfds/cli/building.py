@@ -95,7 +95,8 @@ def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
     presets, chosen = builder_class.PRESETS, getattr(args, "config", None)
     root = places.root(args.data_dir)
     folder = places.source_path(args.source, root)
-    if builder_class.OWN_IMAGES or not storage.stat(f"{folder}/{manifest.FILE_NAME}"):
+    is_ours = storage.stat(f"{folder}/{manifest.FILE_NAME}") and "/imagenet2012" not in folder
+    if builder_class.OWN_IMAGES or not is_ours:
         return flags.config_from(args, presets[chosen or "default"], presets)
     stored = Dataset(folder)
     name = stored.name.partition("/")[2]

@@ -27,7 +27,7 @@ def add_commands(commands: flags.Commands) -> None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    items = inventory.survey(args.data_dir, list(_COMMANDS))
+    items = inventory.survey(args.data_dir)
     if args.json:
         print(json.dumps([_as_json(item) for item in items], indent=2))
     elif items:
@@ -80,7 +80,7 @@ def _as_json(item: Item) -> dict[str, Any]:
 def _state(item: Item) -> str:
     if item.state == "unfinished" and item.shards:
         return f"unfinished ({item.shards_finished:,} of {item.shards:,} shards)"
-    return item.state
+    return f"alias of {item.alias_of}" if item.alias_of and not item.faults else item.state
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -95,6 +95,8 @@ def _print_table(rows: list[Any]) -> None:
 
 def _command(item: Item) -> str | None:
     """What was read from a path is stored without it, and stands in capitals."""
+    if item.alias_of:
+        return shlex.join(["imagenet-ilsvrc", "alias", item.alias_of, "--name", item.name])
     builder, _, name = item.name.partition("/")
     if item.options is None or builder not in _COMMANDS:
         return None

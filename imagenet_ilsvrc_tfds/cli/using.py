@@ -9,6 +9,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.published import alias
 from imagenet_ilsvrc_tfds.published.exports.writer import FORMATS, export
 from imagenet_ilsvrc_tfds.published.report.page import write_report
+from imagenet_ilsvrc_tfds.published.sisters import SISTERS
 from imagenet_ilsvrc_tfds.published.verification import verify
 
 
@@ -19,7 +20,9 @@ def add_commands(commands: flags.Commands) -> None:
         ),
         flags.add_command(commands, "report", "Write an HTML page about a dataset.", _report),
         flags.add_command(commands, "export", "Write a dataset for another trainer.", _export),
-        flags.add_command(commands, "alias", "Let a dataset load as imagenet2012.", _alias),
+        flags.add_command(
+            commands, "alias", "Let a dataset load under one of TFDS's own names.", _alias
+        ),
     ]
     for parser in parsers:
         parser.add_argument("dataset", metavar="DATASET", help="a version folder, or a TFDS name")
@@ -38,7 +41,14 @@ def add_commands(commands: flags.Commands) -> None:
     reporting.add_argument("--classes", nargs="+", metavar="NAME", help="show only these classes")
 
     add = aliasing.add_argument
-    add("--as-version", choices=alias.VERSIONS, default="5.1.0", help="default: 5.1.0")
+    add("--name", default="imagenet2012", help=f"one of {', '.join(SISTERS)} (default: the first)")
+    add("--real-labels", metavar="FILE", help="imagenet2012_real: ReaL's real.json")
+    add(
+        "--as-version",
+        choices=SISTERS["imagenet2012"].versions,
+        default="5.1.0",
+        help="imagenet2012: the version to pose as (default: 5.1.0)",
+    )
     add("--overwrite", action="store_true", help="replace the alias of another dataset")
 
     add = exporting.add_argument
@@ -74,9 +84,14 @@ def _verify(args: argparse.Namespace) -> int:
 
 def _alias(args: argparse.Namespace) -> int:
     folder = alias.alias(
-        args.dataset, data_dir=args.data_dir, version=args.as_version, overwrite=args.overwrite
+        args.dataset,
+        data_dir=args.data_dir,
+        version=args.as_version,
+        overwrite=args.overwrite,
+        name=args.name,
+        real_labels=args.real_labels,
     )
-    print(f"{args.dataset} now loads as {alias.NAME}:{args.as_version} too, from {folder}")
+    print(f"{args.dataset} now loads as {args.name} too, from {folder}")
     return 0
 
 

@@ -131,8 +131,9 @@ def make_plan(job: Job, source: Source) -> Plan:
             log.info("Shuffling %s images, and dividing them into shards.", f"{images:,}")
         catalog.splits = {
             split: in_tfds_order(catalog.splits.pop(split), split)[:most]
-            for split in SPLITS
-            if split in catalog.splits
+            for split in sorted(
+                catalog.splits, key=lambda s: SPLITS.index(s) if s in SPLITS else len(SPLITS)
+            )
         }
         recipe = job.recipe(catalog)
         return Plan(catalog, recipe, job.sharding, skip_bad, source.pool, job.settings.read_order)

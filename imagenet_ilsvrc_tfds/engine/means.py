@@ -17,7 +17,7 @@ from imagenet_ilsvrc_tfds.engine import runners
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.stats import devices
@@ -77,7 +77,10 @@ class Hook:
     def __init__(self, plan: Plan, device: devices.Device | None, runner: runners.Runner) -> None:
         self._runner, self._gpu, self.decoder = runner, None, CPU_DECODER if device else ""
         train = plan.catalog.splits.get("train")
-        if device and train and isinstance(runner, runners.Beam):
+        if device and plan.recipe.treatment.encoding == "png":
+            if device == "gpu":
+                raise DatasetError("The GPU decodes only JPEG. With PNG, leave --device gpu out.")
+        elif device and train and isinstance(runner, runners.Beam):
             self.decoder = _ON_BEAM if device == "gpu" else CPU_DECODER
             log.info("Statistics: by %s. Only --device gpu uses Beam's GPUs.", self.decoder)
         elif device and train:

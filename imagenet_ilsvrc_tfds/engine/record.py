@@ -17,7 +17,7 @@ from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.images.prepare import Prepared, Treatment, prepare
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums, pixel_sums
 
 SIZES_SAMPLED = 100
 # What a record takes beyond its image and name.
@@ -58,7 +58,13 @@ class Recipe(abc.ABC):
             image = self.image(entry)
             notes = [Note("repaired", entry.name, repair) for repair in image.repairs]
             example = self.example(entry, image, notes)
-            sums = image_sums(image.data, warnings) if self.decodes else None
+            sums = None
+            if self.decodes:
+                sums = (
+                    image_sums(image.data, warnings)
+                    if image.pixels is None
+                    else pixel_sums(image.pixels)
+                )
         except BadFile as error:
             where = error.where or entry.image.where
             return None, Facts([Note("skipped", entry.original_name, error.reason, where)])
@@ -80,13 +86,21 @@ class Recipe(abc.ABC):
         """About how many bytes the record will have. The number of shards rests on it."""
         size = entry.image.size if entry.image.size <= limits.IMAGE_BYTES else 0
         if side := self.treatment.resize:
-            size = min(size, side * side * 2 // 3 + 1000)  # A 4:3 photograph at 4 bits a pixel.
+            crop, is_png = self.treatment.crop, self.treatment.encoding == "png"
+            pixels = side * side if crop else side * side * 4 / 3
+            # A PNG takes at most 3 bytes a pixel, and a JPEG about half a byte.
+            resized = int(pixels * 3) + side + 100 if is_png else int(pixels / 2) + 1000
+            size = resized if crop else min(size * (8 if is_png else 1), resized)
         return size + len(entry.name) + _RECORD_OVERHEAD
 
     @property
     def growth(self) -> float:
         """Records' real size over their estimates, for the space that they need."""
-        return float(np.interp(self.treatment.quality, *_GROWTH)) if self.treatment.resize else 1
+        return (
+            float(np.interp(self.treatment.quality, *_GROWTH))
+            if self.treatment.resize and self.treatment.encoding == "jpeg"
+            else 1
+        )
 
     def seconds(self, entries: Sequence[Entry]) -> npt.NDArray[np.float64]:
         """Roughly how long one core takes over each."""

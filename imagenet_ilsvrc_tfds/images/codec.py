@@ -1,4 +1,4 @@
-"""Decoding to RGB and encoding to JPEG."""
+"""Decoding to RGB, and encoding to JPEG or PNG."""
 
 import contextlib
 import io
@@ -19,6 +19,7 @@ from imagenet_ilsvrc_tfds.parallel import memory
 Pixels = npt.NDArray[np.uint8]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000")
+_PAETH_FILTER = [19, 128]  # OpenCV has names for these from 4.12, and passes over them before.
 
 
 def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
@@ -42,9 +43,32 @@ def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
 @contextlib.contextmanager
 def decoded(data: bytes, warnings: list[str] | None = None) -> Iterator[Pixels]:
     """A stored image's pixels, which count against the bound on memory until the block ends."""
+    with memory.room_for(*stored_size(data)):
+        is_jpeg = not is_png(data)
+        yield (
+            decode_jpeg(data, warnings)
+            if is_jpeg
+            else np.asarray(to_rgb(open_image(io.BytesIO(data))))
+        )
+
+
+def is_png(data: bytes) -> bool:
+    return data.startswith(b"\x89PNG")
+
+
+def stored_size(data: bytes) -> tuple[int, int]:
+    """The width and the height of a JPEG or a PNG."""
+    if is_png(data):
+        return int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
     header = jpeg.read_header(data)
-    with memory.room_for(header.width, header.height):
-        yield decode_jpeg(data, warnings)
+    return header.width, header.height
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    """docs/performance.md compares the encoders."""
+    import cv2
+
+    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), _PAETH_FILTER)[1].tobytes()
 
 
 def encode_jpeg(pixels: Pixels, quality: int, subsampling: str = "420") -> bytes:

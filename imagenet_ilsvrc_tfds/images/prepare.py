@@ -1,4 +1,4 @@
-"""From a source file's bytes to the JPEG that is stored."""
+"""From a source file's bytes to the image that is stored."""
 
 import dataclasses
 import io
@@ -11,9 +11,9 @@ from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED
 from imagenet_ilsvrc_tfds.images import codec, depth, jpeg
+from imagenet_ilsvrc_tfds.images.crops import CROPS
 from imagenet_ilsvrc_tfds.parallel import memory
 
-# A repair should lose as little as it can, so it does not use the `quality` of shrunk images.
 _REPAIR_QUALITY = 95
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -32,8 +32,27 @@ class Treatment:
     quality: int
     upright: bool = False
     white_level: float | None = None
+    crop: str | None = None
+    encoding: str = "jpeg"
     # The caller decodes the result, which shows all that a check of the kept bytes would.
     decoded_later: bool = dataclasses.field(default=False, repr=False)
+
+    def target(self, size: tuple[int, int]) -> tuple[int, int]:
+        """The size at which an image of this size is stored."""
+        if self.resize and self.crop:
+            return self.resize, self.resize
+        if self.resize is None or min(size) <= self.resize:
+            return size
+        scale = self.resize / min(size)
+        return round(size[0] * scale), round(size[1] * scale)
+
+    def encode(self, pixels: codec.Pixels, *, is_repair: bool = False) -> bytes:
+        """A repair should lose as little as it can, so it does not use `quality`."""
+        if self.encoding == "png":
+            return codec.encode_png(pixels)
+        return codec.encode_jpeg(
+            pixels, *((_REPAIR_QUALITY, "444") if is_repair else (self.quality, "420"))
+        )
 
 
 class Prepared(NamedTuple):
@@ -42,6 +61,7 @@ class Prepared(NamedTuple):
     orientation: int = 1  # The EXIF orientation that was applied.
     repairs: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # Signs that the stored picture is not the one that was meant.
+    pixels: codec.Pixels | None = None  # Where they are known to be exactly those of `data`.
 
 
 def prepare(data: bytes, treatment: Treatment) -> Prepared:
@@ -57,8 +77,11 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
     memory.check_size(*size)
     if not header.is_plain:
         return _reencode(data, treatment, plain=False)
-    if _shrunk(size, treatment.resize) != size or (
-        treatment.upright and codec.orientation(codec.open_image(io.BytesIO(data))) != 1
+    is_exact_crop = treatment.crop and treatment.encoding == "png"
+    if (
+        is_exact_crop
+        or treatment.target(size) != size
+        or (treatment.upright and codec.orientation(codec.open_image(io.BytesIO(data))) != 1)
     ):
         return _reencode(data, treatment, plain=True)
 
@@ -72,7 +95,12 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
 
 def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
     image = codec.open_image(io.BytesIO(data))
-    repairs = [] if plain else [f"{image.mode} {image.format} converted to an RGB JPEG"]
+    kind, stored_kind = f"{image.mode} {image.format}", f"RGB {treatment.encoding.upper()}"
+    repairs = (
+        []
+        if plain or kind == stored_kind == "RGB PNG"
+        else [f"{kind} converted to an {stored_kind}"]
+    )
     warnings: list[str] = []
     by_decoder = codec.orientation_in_decoding(image)
     with memory.room_for(*image.size):
@@ -80,30 +108,35 @@ def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
             rgb = Image.fromarray(codec.decode_jpeg(data, warnings))
         elif depth.is_deep(image):
             rgb = depth.to_rgb(image, data, treatment.white_level, warnings)
+        elif treatment.crop:  # The recipes take Pillow's word for what the colours are.
+            codec.load(image)
+            rgb = image.convert("RGB")
         else:
             rgb = codec.to_rgb(image)
         # Asked only now: decoding turns a TIFF, and clears its tag.
         orientation = codec.orientation(image) if treatment.upright else 1
         size = rgb.size
-        target = _shrunk(size, treatment.resize)
+        target = treatment.target(size)
         _check_tensorflow_takes(target)
-        if target != size:
+        if target != size and not treatment.crop:
             rgb = rgb.resize(target, Image.Resampling.LANCZOS, reducing_gap=3)
         if orientation != 1:
             rgb = rgb.transpose(_TURNS[orientation])
             repairs.append(f"turned upright from EXIF orientation {orientation}")
-        encoding = (_REPAIR_QUALITY, "444") if target == size else (treatment.quality, "420")
-        stored = codec.encode_jpeg(np.asarray(rgb), *encoding)
+        if treatment.crop:
+            rgb = CROPS[treatment.crop](rgb, target[0])
+        pixels = np.asarray(rgb)
+        stored = treatment.encode(pixels, is_repair=target == size)
     if by_decoder != 1:
         orientation, size = by_decoder, size[::-1] if by_decoder > 4 else size
-    return Prepared(stored, size, orientation, tuple(repairs), tuple(warnings))
-
-
-def _shrunk(size: tuple[int, int], resize: int | None) -> tuple[int, int]:
-    if resize is None or min(size) <= resize:
-        return size
-    scale = resize / min(size)
-    return round(size[0] * scale), round(size[1] * scale)
+    return Prepared(
+        stored,
+        size,
+        orientation,
+        tuple(repairs),
+        tuple(warnings),
+        pixels if treatment.encoding == "png" else None,
+    )
 
 
 def _check_tensorflow_takes(size: tuple[int, int]) -> None:

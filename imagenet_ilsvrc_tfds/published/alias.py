@@ -1,155 +1,204 @@
-"""A dataset under the name `imagenet2012`, for scripts that ask TFDS for that."""
+"""A dataset under the name of one of TFDS's own, for scripts that ask TFDS for that."""
 
-import contextlib
 import json
 import logging
-import os
-import shutil
+import posixpath
+import tempfile
+from pathlib import Path
 from typing import Any
 
-from imagenet_ilsvrc_tfds import parallel
+import tensorflow_datasets as tfds
+
+from imagenet_ilsvrc_tfds.engine.plan import Sharding
+from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published import description, places
+from imagenet_ilsvrc_tfds.published import alias_shards, description, places, sisters
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
 from imagenet_ilsvrc_tfds.published.exports import output
+from imagenet_ilsvrc_tfds.published.sisters import REAL, SISTERS
+from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
+from imagenet_ilsvrc_tfds.sources.ilsvrc import real_labels as real_lists
 
 log = logging.getLogger(__name__)
 
-NAME = "imagenet2012"
-# For each of TFDS's versions, the splits of ours that it has, under its names.
-VERSIONS = {
-    "5.1.0": {"train": "train", "validation": "validation", "unlabelled": "test"},
-    "5.0.0": {"train": "train", "validation": "validation"},
+DEFAULT_VERSION = "5.1.0"
+# The options that change which images a dataset has, and how to say so.
+_OF_ALL_SPLITS = {
+    "blacklist": "its validation split lacks the blacklisted images",
+    "classes": "it has only some of the classes (--classes)",
+    "exclude": "images were left out of it (--exclude)",
+    "max_examples_per_split": "it is a trial (--max-examples-per-split)",
 }
-_FEATURES = ("file_name", "image", "label")
-# The options that decide which images a split has.
-_SELECTING = (
-    "blacklist",
-    "test_size",
-    "classes",
-    "max_per_class",
-    "images",
-    "exclude",
-    "max_examples_per_split",
-)
+_OF_TRAIN = {
+    "max_per_class": "its train split was thinned (--max-per-class)",
+    "fraction": "its train split was thinned (--fraction)",
+}
+Shards = dict[str, list[manifest.StoredShard]]
 
 
 def alias(
     dataset: DatasetLike,
     *,
     data_dir: storage.PathLike | None = None,
-    version: str = "5.1.0",
+    version: str = DEFAULT_VERSION,
     overwrite: bool = False,
+    name: str = "imagenet2012",
+    real_labels: storage.PathLike | None = None,
 ) -> str:
-    """Makes `tfds.load("imagenet2012")` load the dataset, and returns the folder that it made.
+    """Makes `tfds.load(name)` load the dataset, and returns the folder that it made.
 
-    That is in `data_dir`, or else in the dataset's own. `overwrite` replaces the alias of another
-    dataset. What TFDS itself built is never replaced.
+    That is in `data_dir`, or else in the dataset's own. `version` is for `imagenet2012`, and
+    `real_labels` for `imagenet2012_real`. `overwrite` replaces the alias of another dataset. What
+    TFDS itself built is never replaced.
     """
-    if version not in VERSIONS:
-        raise OptionError(f"version is {version!r}; expected one of {', '.join(VERSIONS)}.")
+    if not (full := sisters.full_name(name)):
+        raise OptionError(f"name is {name!r}; expected one of {', '.join(SISTERS)}.")
+    name, sister = full, SISTERS[full]
+    version = sister.version if version == DEFAULT_VERSION else version
+    if version not in sister.versions:
+        raise OptionError(f"version is {version!r}; expected one of {', '.join(sister.versions)}.")
+    if real_labels and name != REAL:
+        raise OptionError(f"real_labels (--real-labels) is only for {REAL}.")
     stored = Dataset(dataset, data_dir)
-    _require_alike(stored)
+    _require_fit(stored, name, has_real_labels=bool(real_labels))
     stored.require_shards()
-    parent = f"{places.root(data_dir or stored.data_dir)}/{NAME}"
-    target = output.resolved(f"{parent}/{version}")
+    target = output.resolved(f"{places.root(data_dir or stored.data_dir)}/{name}/{version}")
+    builder, file_format = name.partition("/")[0], stored.manifest.file_format
+    sharding = Sharding(
+        file_format,
+        lambda split, *place: description.shard_name(builder, split, file_format, *place),
+        tfds.core.utils.shard_utils.ShardConfig().get_number_shards,
+        None,
+    )
 
-    splits = {ours: theirs for ours, theirs in VERSIONS[version].items() if ours in stored.sizes}
-    shards = [
-        (file, description.shard_name(NAME, theirs, stored.manifest.file_format, index, len(some)))
-        for ours, theirs in splits.items()
-        for some in [stored.manifest.splits[ours]]
-        for index, (file, _) in enumerate(some)
-    ]
-    with output.staged(target, lambda: _require_free(parent, version, stored, overwrite)) as folder:
-
-        def place(names: tuple[str, str], tick: parallel.Tick) -> None:
-            _link_or_copy(f"{stored.folder}/{names[0]}", folder, names[1])
-            tick(1)
-
-        progress = parallel.Progress("Linking", len(shards), " shards")
-        parallel.run(place, shards, progress, threads=parallel.io_threads(None))
-        labels_file = description.labels_file(stored.features)
-        folder.put(labels_file, stored.files[labels_file])
-        for name, content in _described(stored, version, splits).items():
-            folder.put(name, json.dumps(content, indent=1).encode())
+    with output.staged(target, lambda: _require_free(target, stored, overwrite)) as folder:
+        if sister.file_name:
+            real = real_lists.read(real_labels) if real_labels else name == REAL or None
+            work = Workspace(posixpath.dirname(folder.folder))
+            shards = alias_shards.rewrite(stored, sister, real, work, sharding).shards
+        else:
+            shards = _linked(stored, sister.versions[version], folder.folder, sharding)
+        folder.written += storage.store(target).walk(folder.folder).items()
+        for file, content in _description(stored, name, version, shards).items():
+            folder.put(file, content)
+    if file_format != "tfrecord":
+        log.warning(
+            "tfds.load cannot read ArrayRecord files. Read the alias with tfds.data_source."
+        )
     return target
 
 
-def _require_alike(stored: Dataset) -> None:
-    options = stored.metadata["options"]
-    unlike = [
-        f"it was built with {name}={json.dumps(options[name])[:60]}"
-        for name in _SELECTING
-        if options.get(name) or (name == "test_size" and options.get(name) != 0)
-    ]
-    if tuple(stored.class_names) != facts.official_wnids():
-        unlike.insert(0, "its labels are not the 1,000 WNIDs in sorted order")
-    if "file_name" not in stored.features:
-        unlike.append("it lacks the feature file_name")
-    if unlike:
+def _require_fit(stored: Dataset, name: str, *, has_real_labels: bool) -> None:
+    sister, options = SISTERS[name], stored.metadata["options"]
+    is_subset, has_train = "subset" in name, "train" in sister.sizes
+    reasons = _OF_ALL_SPLITS | (_OF_TRAIN if has_train else {})
+    unlike = {
+        f"it is not a dataset of {sister.builder}": stored.builder_name != sister.builder,
+        "its labels are not the 1,000 WNIDs in sorted order": tuple(stored.class_names)
+        != facts.official_wnids(),
+        **{reason: options.get(option) for option, reason in reasons.items()},
+        "a test split was taken out of its train split": has_train and "test" in stored.sizes,
+        "its train split is a list of images (--images)": has_train
+        and not is_subset
+        and options.get("images"),
+        "it was not built from SimCLR's list (--images)": is_subset and not options.get("images"),
+        "it lacks the feature file_name (--file-name)": not (
+            sister.file_name or "file_name" in stored.features
+        ),
+        "it has no ReaL labels (--real-labels)": name == REAL
+        and not (has_real_labels or "real_label" in stored.features),
+        "it has none of the splits": stored.sizes.keys().isdisjoint(sister.sizes),
+        "its images are not JPEGs (--encoding)": stored.has_png,
+    }
+    for other, sizes in (
+        (n, s.sizes) for n, s in SISTERS.items() if s.sizes.keys() == sister.sizes.keys()
+    ):
+        unlike[f"it has the size of {other}"] = sister.sizes != sizes == stored.sizes
+    if found := [reason for reason, holds in unlike.items() if holds]:
+        command = "`eval-set`" if sister.builder == "imagenet_eval" else "--config standard"
         raise DatasetError(
-            f"{stored.name} cannot stand in for {NAME}:\n{listing(unlike)}\n"
-            "Build one with --config standard."
+            f"{stored.name} cannot stand in for {name}:\n{listing(found)}\nBuild it with {command}."
         )
     for warning in stored.metadata.get("verdict", {}).get("warnings", []):
         log.warning("%s", warning)
-    for split, official in facts.OFFICIAL_COUNTS.items():
+    for split, official in sister.sizes.items():
         if (size := stored.sizes.get(split, 0)) != official:
-            log.warning("%s has %s images, not ILSVRC's %s.", split, f"{size:,}", f"{official:,}")
+            log.warning("%s has %s images, not %s's %s.", split, f"{size:,}", name, f"{official:,}")
     if options.get("resize"):
-        log.warning("The images are shrunk to %s pixels, unlike %s's.", options["resize"], NAME)
+        log.warning("The images were resized to %s pixels, unlike %s's.", options["resize"], name)
 
 
-def _require_free(parent: str, version: str, stored: Dataset, overwrite: bool) -> None:
+def _require_free(target: str, stored: Dataset, overwrite: bool) -> None:
     """Beside a real one of any version, an alias could change what `5.*.*` loads."""
-    store = storage.store(parent)
-    for name in store.folders(parent):
-        if name.replace(".", "").isdigit() and output.first_foreign(f"{parent}/{name}"):
-            raise DatasetError(
-                f"{parent}/{name} is not an alias as we left it, and is never replaced or hidden. "
-                "Move it away, or give another --data-dir."
-            )
-    metadata = f"{parent}/{version}/{description.METADATA}"
-    if not overwrite and store.stat(metadata):
+    parent = posixpath.dirname(target)
+    versions = [
+        f"{parent}/{v}"
+        for v in storage.store(parent).folders(parent)
+        if v.replace(".", "").isdigit()
+    ]
+    for folder in filter(output.first_foreign, {target, *versions}):
+        raise DatasetError(
+            f"{folder} is not an alias as we left it, and is never replaced or hidden. "
+            "Move it away, or give another --data-dir."
+        )
+    metadata = f"{target}/{description.METADATA}"
+    if not overwrite and storage.stat(metadata):
         other = json.loads(storage.read_bytes(metadata)).get("alias_of")
         if other != stored.name:
-            raise DatasetError(f"{parent}/{version} is {other}. Replace it with --overwrite.")
+            raise DatasetError(f"{target} is {other}. Replace it with --overwrite.")
 
 
-def _link_or_copy(path: str, folder: output.Output, name: str) -> None:
-    new = f"{folder.folder}/{name}"
-    if storage.is_local(path) and storage.is_local(new):
-        with contextlib.suppress(OSError):  # Another disk, or one that has no links.
-            os.makedirs(folder.folder, exist_ok=True)
-            os.link(os.path.realpath(path), new)
-            folder.written.append((name, os.lstat(new).st_size))
-            return
-    with storage.open_binary(path) as shard, folder.file(name) as copy:
-        shutil.copyfileobj(shard, copy, 1 << 20)
+def _linked(stored: Dataset, splits: dict[str, str], folder: str, sharding: Sharding) -> Shards:
+    shards: Shards = {}
+    paths = {}
+    for ours, some in stored.manifest.splits.items():
+        for index, shard in enumerate(some if ours in splits else ()):
+            file = sharding.name(splits[ours], index, len(some))
+            shards.setdefault(splits[ours], []).append(shard._replace(file=file))
+            paths[f"{folder}/{file}"] = f"{stored.folder}/{shard.file}"
+    alias_shards.link(paths)
+    return shards
 
 
-def _described(stored: Dataset, version: str, splits: dict[str, str]) -> dict[str, Any]:
-    """The JSON files. TFDS passes over the keys of a record that features.json leaves out."""
-    features = json.loads(stored.files[description.FEATURES])
-    ours = features["featuresDict"]["features"]
-    features["featuresDict"]["features"] = {name: ours[name] for name in _FEATURES}
-    info = json.loads(stored.files[description.INFO])
-    kept = "citation", "fileFormat", "location", "supervisedKeys"
-    return {
-        description.FEATURES: features,
-        description.METADATA: stored.metadata | {"alias_of": stored.name},
-        description.INFO: {
-            **{key: info[key] for key in kept if key in info},
-            "name": NAME,
-            "version": version,
-            "description": f"An alias of {stored.name}.",
-            "splits": [
-                split | {"name": splits[split["name"]]}
-                for split in info["splits"]
-                if split["name"] in splits
-            ],
-        },
+def _description(stored: Dataset, name: str, version: str, shards: Shards) -> dict[str, bytes]:
+    """The small files. TFDS passes over the keys of a record that the features leave out."""
+    features: dict[str, Any] = {
+        "image": tfds.features.Image(encoding_format="jpeg" if SISTERS[name].says_jpeg else None),
+        "original_label" if name == REAL else "label": tfds.features.ClassLabel(
+            names=stored.class_names
+        ),
+        "file_name": tfds.features.Text(),
     }
+    if name == REAL:
+        features["real_label"] = tfds.features.Sequence(
+            tfds.features.ClassLabel(names=stored.class_names)
+        )
+    builder, _, config = name.partition("/")
+    ours = json.loads(stored.files[description.INFO])
+    keys = "image", "real_label" if name == REAL else "label"
+    info = {
+        **{key: ours[key] for key in ("citation", "fileFormat", "location") if key in ours},
+        **({"configName": config} if config else {}),
+        "name": builder,
+        "version": version,
+        "description": f"An alias of {stored.name}.",
+        "supervisedKeys": {"tuple": {"items": [{"featureKey": key} for key in keys]}},
+        "splits": [
+            {
+                "name": split,
+                "shardLengths": [str(shard.summary.records) for shard in some],
+                "numBytes": str(sum(shard.summary.payload for shard in some)),
+                "filepathTemplate": description.SHARD_TEMPLATE,
+            }
+            for split, some in shards.items()
+        ],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        tfds.features.FeaturesDict(features).save_config(folder)
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files[description.INFO] = json.dumps(info, indent=1).encode()
+    files[description.METADATA] = json.dumps(stored.metadata | {"alias_of": stored.name}).encode()
+    listed = manifest.Manifest(stored.manifest.file_format, shards, manifest.digests(files))
+    return files | {manifest.FILE_NAME: listed.as_json().encode()}

@@ -1,4 +1,4 @@
-"""From a stored JPEG to the square that a model sees. TensorFlow loads on first use."""
+"""From a stored image to the square that a model sees. TensorFlow loads on first use."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ class Framing:
     crop_fraction: float
     interpolation: str
     antialias: bool
+    has_png: bool
 
     def __post_init__(self) -> None:
         if not (isinstance(self.crop_fraction, numbers.Real) and 0 < self.crop_fraction <= 1):
@@ -41,13 +42,23 @@ class Framing:
                 f"interpolation is {self.interpolation!r}; expected one of {', '.join(_METHODS)}."
             )
 
+    def opened(self, image: Any) -> Any:
+        """What the other methods take. A JPEG stays encoded, so that only its crop is decoded."""
+        return tf.io.decode_jpeg(image, **_DECODING) if self.has_png else image  # It takes PNG too.
+
+    def _decoded(self, data: Any) -> Any:
+        return data if self.has_png else tf.io.decode_jpeg(data, **_DECODING)
+
+    def _shape(self, data: Any) -> Any:
+        return tf.shape(data) if self.has_png else tf.io.extract_jpeg_shape(data)
+
     def whole(self, data: Any) -> Any:
-        return self._resized(tf.io.decode_jpeg(data, **_DECODING))
+        return self._resized(self._decoded(data))
 
     def random(self, data: Any, seed: Any) -> Any:
         """8% to 100% of the area, with sides from 3:4 to 4:3."""
         start, extent, _ = tf.image.stateless_sample_distorted_bounding_box(
-            tf.io.extract_jpeg_shape(data),
+            self._shape(data),
             tf.zeros([1, 0, 4]),
             seed,
             min_object_covered=0,
@@ -59,7 +70,7 @@ class Framing:
         return self._window(data, tf.concat([start[:2], extent[:2]], 0))
 
     def centre(self, data: Any) -> Any:
-        shape = tf.io.extract_jpeg_shape(data)[:2]
+        shape = self._shape(data)[:2]
         if self.antialias:
             return self._resized_then_cropped(data, shape)
         side = tf.round(self.crop_fraction * tf.cast(tf.reduce_min(shape), tf.float32))
@@ -71,10 +82,13 @@ class Framing:
         of a pixel, which alone is worth several levels."""
         scaled = shape * int(self.size / self.crop_fraction) // tf.reduce_min(shape)
         start = tf.cast(tf.round((scaled - self.size) / 2), tf.int32)
-        image = self._resized(tf.io.decode_jpeg(data, **_DECODING), scaled)
+        image = self._resized(self._decoded(data), scaled)
         return tf.slice(image, [start[0], start[1], 0], [self.size, self.size, 3])
 
     def _window(self, data: Any, window: Any) -> Any:
+        if self.has_png:
+            start, extent = tf.concat([window[:2], [0]], 0), tf.concat([window[2:], [3]], 0)
+            return self._resized(tf.ensure_shape(tf.slice(data, start, extent), [None, None, 3]))
         return self._resized(tf.io.decode_and_crop_jpeg(data, window, **_DECODING))
 
     def _resized(self, image: Any, shape: Any = None) -> Any:

@@ -13,9 +13,13 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.boxes.geometry import Corners
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files.blobs import Member
+from imagenet_ilsvrc_tfds.files.folders import open_file
+from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.places import DatasetLike as DatasetLike
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, manifest
+from imagenet_ilsvrc_tfds.records import listing as record_listing
 
 if TYPE_CHECKING:
     import tensorflow_datasets as tfds
@@ -64,19 +68,31 @@ class Damaged(DatasetError):
 class Dataset:
     """Opening checks the small files. A shard is checked as it is read, so some may be absent."""
 
-    def __init__(self, dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> None:
+    def __init__(
+        self,
+        dataset: DatasetLike,
+        data_dir: storage.PathLike | None = None,
+        *,
+        may_be_alias: bool = False,
+    ) -> None:
         place = places.find(dataset, data_dir)
         self.folder = place.folder
         self.manifest = manifest.load(self.folder)
         self.files, faults = description.read(self.folder, self.manifest)
         if faults:
             raise Damaged(self.folder, faults)
+        if not may_be_alias and (original := self.metadata.get("alias_of")):
+            raise DatasetError(f"{self.folder} is an alias. Give the dataset itself: {original}.")
         info = json.loads(self.files[description.INFO])
         self.builder_name: str = info["name"]
         # In a data_dir, TFDS goes by the folder's name, which people are free to change.
         in_data_dir = place.name.partition("/")[0] == self.builder_name
         self.data_dir = place.data_dir if in_data_dir else None
-        self.name = place.name if in_data_dir else f"{self.builder_name}/{info['configName']}"
+        self.name = (
+            place.name
+            if in_data_dir
+            else f"{self.builder_name}/{info.get('configName', '')}".rstrip("/")
+        )
         self.features = description.feature_names(self.files)
 
     @functools.cached_property
@@ -102,6 +118,10 @@ class Dataset:
         return "bboxes" in self.features or "objects" in self.features
 
     @property
+    def has_png(self) -> bool:
+        return bool(self.metadata["options"].get("encoding") == "png")
+
+    @property
     def sizes(self) -> dict[str, int]:
         splits = self.manifest.splits.items()
         return {split: sum(shard.summary.records for shard in shards) for split, shards in splits}
@@ -117,6 +137,17 @@ class Dataset:
             if file not in found or found[file].size != summary.size
         ]:
             raise Damaged(self.folder, faults)
+
+    def listed(
+        self, split: str, keys: list[str], pool: parallel.Pool
+    ) -> Iterator[tuple[example.Features, Member]]:
+        """These features of each record, and where its image is. That need not be read."""
+        shards = self.manifest.splits[split]
+        paths = [f"{self.folder}/{shard.file}" for shard in shards]
+        progress = parallel.Progress("Listing", len(paths), " shards")
+        seconds = parallel.seconds(self.sizes[split], 0)
+        for some in pool.run(functools.partial(_listed, keys), paths, progress, seconds=seconds):
+            yield from some
 
     def records(self, split: str, start: int = 0, stop: int | None = None) -> Iterator[Record]:
         read = FILE_FORMATS[self.manifest.file_format].read
@@ -134,6 +165,13 @@ class Dataset:
                     yield Record.parse(record)
             if count != len(wanted):
                 raise BadFile("records are missing or changed; verify the dataset", path)
+
+
+def _listed(
+    keys: list[str], path: str, tick: parallel.Tick
+) -> list[tuple[example.Features, Member]]:
+    tick(1)
+    return list(record_listing.records(open_file(path), "image", keys, Listings()))
 
 
 def load_builder(folder: str) -> "tfds.core.DatasetBuilder":

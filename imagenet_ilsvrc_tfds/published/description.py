@@ -1,6 +1,7 @@
 """The small files that give a dataset's records their meaning, held against its manifest.
 
 The manifest has the digest of each but `dataset_info.json`, which is checked by what it says.
+That of an alias has that digest too.
 """
 
 import hashlib
@@ -30,7 +31,9 @@ def feature_names(files: dict[str, bytes]) -> list[str]:
 
 
 def labels_file(features: list[str]) -> str:
-    return "label.labels.txt" if "label" in features else "objects-label.labels.txt"
+    if "objects" in features:
+        return "objects-label.labels.txt"
+    return "label.labels.txt" if "label" in features else "original_label.labels.txt"
 
 
 def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list[str]]:
@@ -38,15 +41,15 @@ def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list
     if not _is_well_formed(listed):
         return {}, [f"{manifest.FILE_NAME}: changed since the build"]
     files, faults = {}, []
-    for name in [*listed.files, INFO]:
+    for name in dict.fromkeys([*listed.files, INFO]):
         try:
             files[name] = storage.read_bytes(f"{folder}/{name}")
         except FileNotFoundError:
             faults.append(f"{name}: missing")
             continue
-        if name != INFO and hashlib.sha256(files[name]).hexdigest() != listed.files[name]:
+        if name in listed.files and hashlib.sha256(files[name]).hexdigest() != listed.files[name]:
             faults.append(f"{name}: changed since the build")
-    if faults:
+    if faults or INFO in listed.files:
         return files, faults
     features = feature_names(files)
     if labels_file(features) not in files:

@@ -30,14 +30,15 @@ class Item:
     classes: int | None = None
     rgb_mean: dict[str, float] | None = None
     notes: dict[str, int] = dataclasses.field(default_factory=dict)
+    alias_of: str | None = None
     verdict: dict[str, Any] | None = None
     faults: list[str] = dataclasses.field(default_factory=list)
 
 
-def survey(data_dir: storage.PathLike | None, builders: list[str]) -> list[Item]:
+def survey(data_dir: storage.PathLike | None) -> list[Item]:
     """A dataset that is being built again is there twice."""
     items = []
-    for place in places.within(places.root(data_dir), builders):
+    for place in places.within(places.root(data_dir)):
         items += [] if _is_only_begun(place) else [_published(place)]
         items += [_unfinished(place)] if place.has_work() else []
     return items
@@ -58,7 +59,7 @@ def _published(place: places.Place) -> Item:
     size = sum(stat.size for stat in storage.store(place.folder).files(place.folder).values())
     item = Item(place.name, "built", place.folder, place.data_dir, size)
     try:
-        stored = Dataset(place.folder)
+        stored = Dataset(place.folder, may_be_alias=True)
         about = stored.metadata
         item = dataclasses.replace(
             item,
@@ -71,6 +72,7 @@ def _published(place: places.Place) -> Item:
             sharding=_sharding(stored),
             classes=len(stored.class_names),
             rgb_mean=about.get("rgb_mean"),
+            alias_of=about.get("alias_of"),
             verdict=about.get("verdict"),
             notes={kind: len(notes) for kind, notes in about["notes"].items() if notes},
         )

@@ -71,7 +71,7 @@ def input_pipeline(
         offset, scale = _given_normalisation(mean, std, normalize, rescale)
     _check_sizes(batch_size=batch_size, image_size=image_size, shuffle_buffer=shuffle_buffer)
     _check_features(stored, features)
-    framing = Framing(image_size, crop_fraction, interpolation, antialias)
+    framing = Framing(image_size, crop_fraction, interpolation, antialias, stored.has_png)
     if pad and drop_remainder:
         raise OptionError("Give pad or drop_remainder, not both.")
     shares = _shares(split, shard, drop_remainder)
@@ -81,7 +81,7 @@ def input_pipeline(
     def prepare(example: Any, draw: Any) -> Any:
         seeds = tf.random.experimental.stateless_split(tf.stack([draw, 0]), 3)
         flipped = training and flip and tf.random.stateless_uniform([], seeds[0]) < 0.5
-        data = example["image"]
+        data = framing.opened(example["image"])
         if crop and stored.has_labels:
             image = framing.random(data, seeds[1]) if training else framing.centre(data)
         else:

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds.published import sisters
 from imagenet_ilsvrc_tfds.published.description import INFO
 from imagenet_ilsvrc_tfds.records import manifest
 
 if TYPE_CHECKING:
     import tensorflow_datasets as tfds
 
+BUILDERS = ("imagenet_ilsvrc", "imagenet_eval", "class_folders", "labelled_boxes")
 # A version folder, a TFDS name such as "imagenet_ilsvrc/standard", or a builder.
 DatasetLike: TypeAlias = "storage.PathLike | tfds.core.DatasetBuilder"
 
@@ -25,12 +27,17 @@ class Place:
 
     @property
     def data_dir(self) -> str:
-        return self.folder.rsplit("/", 3)[0]
+        return self.folder.rpartition(f"/{self.name}/")[0]
 
     @property
     def name(self) -> str:
         """What TFDS calls it, if it lies in a data_dir."""
-        return "/".join(self.folder.split("/")[-3:-1])
+        parts = self.folder.split("/")[-3:-1]
+        return (
+            parts[-1]
+            if parts[-1] in sisters.SISTERS and parts[0] not in BUILDERS
+            else "/".join(parts)
+        )
 
     def has(self, file: str) -> bool:
         return storage.stat(f"{self.folder}/{file}") is not None
@@ -75,7 +82,7 @@ def find(dataset: DatasetLike, data_dir: storage.PathLike | None = None) -> Plac
         if place.has(INFO):
             raise DatasetError(
                 f"{place.folder} has no {manifest.FILE_NAME}: this package did not build it, or "
-                "it was copied in part."
+                "it was copied in part. If it is an older alias, run `alias` again."
             )
     if not _is_name(given):
         raise DatasetError(f"{given} is not a dataset's version folder. Build it first.")
@@ -99,19 +106,26 @@ def source_path(given: storage.PathLike, data_dir: str) -> str:
 
 def _named(given: str, data_dir: str) -> Place:
     name, _, version = given.rstrip("/").partition(":")
+    if full := sisters.full_name(name):
+        versions = [version] if version else list(sisters.SISTERS[full].versions)
+        some = [Place(f"{data_dir}/{full}/{each}") for each in versions]
+        return next((place for place in some if place.has(INFO)), some[0])
     name = name if "/" in name else f"{name}/default"
     return Place(f"{data_dir}/{name}/{version or manifest.FORMAT_VERSION}")
 
 
-def within(data_dir: str, builders: list[str] | None = None) -> Iterator[Place]:
-    """Each place in a data_dir at which something was built or begun."""
+def within(data_dir: str) -> Iterator[Place]:
+    """Each place in a data_dir at which we built or began a dataset, or made an alias."""
     store = storage.store(data_dir)
-    for builder in store.folders(data_dir):
-        if builder in ("downloads", "lost+found") or (builders and builder not in builders):
-            continue
+    present = store.folders(data_dir)
+    for builder in sorted(set(BUILDERS).intersection(present)):
         for config in store.folders(f"{data_dir}/{builder}"):
             place = Place(f"{data_dir}/{builder}/{config}/{manifest.FORMAT_VERSION}")
-            if place.has(manifest.FILE_NAME) or place.has_work() or (builders and place.has(INFO)):
+            if place.has(manifest.FILE_NAME) or place.has_work() or place.has(INFO):
+                yield place
+    for name, sister in sisters.SISTERS.items():
+        for version in sister.versions if name.partition("/")[0] in present else ():
+            if (place := Place(f"{data_dir}/{name}/{version}")).has(manifest.FILE_NAME):
                 yield place
 
 

@@ -13,11 +13,10 @@ from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import (
     Damaged,
     DatasetLike,
-    Record,
     load_builder,
     seconds_to_read,
 )
-from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, manifest
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +74,7 @@ def _shard_faults(
     def visit(record: bytes) -> None:
         tick(1)
         if decode:
-            _decode(Record.parse(record), faults, suspects)
+            _decode(example.decode(record), faults, suspects)
 
     stat = storage.stat(path)
     if stat is None:
@@ -96,10 +95,11 @@ def _shard_faults(
     return [f"{shard.file}: {fault}" for fault in faults], suspects
 
 
-def _decode(record: Record, faults: list[str], suspects: list[str]) -> None:
+def _decode(features: example.Features, faults: list[str], suspects: list[str]) -> None:
     warnings: list[str] = []
+    name = (features.get("name") or features["file_name"])[0].decode()
     try:
-        with codec.decoded(record.image, warnings):
-            suspects += [f"{record.name}: {warning}" for warning in warnings]
+        with codec.decoded(features["image"][0], warnings):
+            suspects += [f"{name}: {warning}" for warning in warnings]
     except BadFile as error:
-        faults.append(f"{record.name} does not decode: {error.reason}")
+        faults.append(f"{name} does not decode: {error.reason}")

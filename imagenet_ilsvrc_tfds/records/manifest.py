@@ -10,7 +10,6 @@ from imagenet_ilsvrc_tfds.files import storage
 
 FORMAT_VERSION = "1.0.0"
 FILE_NAME = "manifest.json"
-_DESCRIBING = (".labels.txt", "features.json", "metadata.json", "imagenet_mean.json")
 
 
 class Summary(NamedTuple):
@@ -48,9 +47,8 @@ class Manifest:
         return json.dumps(content, indent=1)
 
 
-def file_digests(folder: storage.PathLike) -> dict[str, str]:
-    names = sorted(n for n in storage.store(folder).files(str(folder)) if n.endswith(_DESCRIBING))
-    return {n: hashlib.sha256(storage.read_bytes(f"{folder}/{n}")).hexdigest() for n in names}
+def digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
 
 
 def load(folder: storage.PathLike) -> Manifest:

@@ -1,4 +1,4 @@
-"""Runs the bucket tests in a network of their own. Arguments go to pytest."""
+"""Runs the tests of buckets and mounts in namespaces of their own. Arguments go to pytest."""
 
 import sys
 from pathlib import Path
@@ -9,4 +9,4 @@ from tests.buckets import servers
 
 servers.isolate()
 here = Path(__file__).parent
-sys.exit(pytest.main(["-c", str(here / "pytest.ini"), str(here), *sys.argv[1:]]))
+sys.exit(pytest.main(["-c", str(here / "pytest.ini"), *sys.argv[1:]]))

@@ -42,7 +42,7 @@ def isolate():
     environment[_OUTSIDE] = os.readlink("/proc/self/ns/net")
     environment["FSSPEC_GCS_TOKEN"] = "anon"  # fsspec reads this when it is imported.
     environment["PYTHONPATH"] = f"{HERE / 'no_tensorflow'}:{HERE.parent.parent}"
-    command = ["unshare", "--net", "--map-root-user", sys.executable, *sys.orig_argv[1:]]
+    command = ["unshare", "--net", "--mount", "--map-root-user", sys.executable, *sys.orig_argv[1:]]
     os.execvpe("unshare", command, environment)
 
 

@@ -382,7 +382,7 @@ def test_a_bucket_that_cannot_copy_is_published_by_uploads(bucket, monkeypatch):
 @pytest.mark.quick
 def test_an_empty_folder_is_no_unfinished_build(bucket):
     bucket.write("imagenet_ilsvrc/a/1.0.0.unfinished", {"content/.keep": b""})
-    assert inventory.survey(bucket.root, ["imagenet_ilsvrc"]) == []
+    assert inventory.survey(bucket.root) == []
 
 
 @pytest.mark.quick

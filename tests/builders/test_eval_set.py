@@ -97,3 +97,30 @@ def test_the_devkits_order_needs_no_devkit(tmp_path, data_dir):
     builder = build_eval(folders(tmp_path / "set", ["n01751748"]), data_dir, label_order="devkit")
     assert labels(builder) == {"n01751748": 489}
     assert builder.info.metadata["readable_names"][489] == "sea snake"
+
+
+@pytest.mark.parametrize(
+    ("top", "splits"), [("fog", ["fog_1", "fog_2"]), (".", ["fog_1", "fog_2", "snow_1"])]
+)
+def test_each_parent_of_wnid_folders_is_a_split(cli, tmp_path, data_dir, top, splits):
+    for parent in "fog/1", "fog/2", "snow/1":
+        for wnid in WNIDS[5:7]:
+            write(tmp_path / f"c/{parent}/{wnid}/a.JPEG", plain("red") + parent.encode())
+    builder = build_eval(tmp_path / "c" / top, data_dir)
+    assert list(builder.info.splits) == splits
+    for split in splits:
+        examples = by_name(builder, split)
+        assert {name: e["label"] for name, e in examples.items()} == {
+            f"{WNIDS[n]}/a.JPEG": [n] for n in (5, 6)
+        }
+        assert all(
+            e["image"][0].endswith(split.replace("_", "/").encode()) for e in examples.values()
+        )
+    cli("verify", builder.data_dir)
+    cli("report", builder.data_dir, "-o", tmp_path / "report.html")
+    cli("export", builder.data_dir, tmp_path / "out", "--format", "flat")
+
+
+def test_a_lone_severity_is_no_class(tmp_path, data_dir):
+    write(tmp_path / f"fog/3/{WNIDS[7]}/a.JPEG", plain("red"))
+    assert labels(build_eval(tmp_path / "fog", data_dir)) == {WNIDS[7]: 7}

@@ -239,3 +239,13 @@ def test_labels_map_between_orders(built):
         map_labels([-1], built.info, by_wnid)
     with pytest.raises(DatasetError, match="no class n90000003"):
         map_labels([0], built.info, "wnid")
+
+
+def test_a_fraction_of_each_class_lies_within_a_larger_one(tmp_path):
+    def train(**options):
+        return set(by_name(build(DUMMY, tmp_path / str(options), test_size=0, **options), "train"))
+
+    tenth, half = train(fraction=0.1), train(fraction=0.5)
+    assert sorted(name[:9] for name in tenth) == sorted(DEVKIT_ORDER)
+    assert tenth == train(max_per_class=1) < half
+    assert 20 <= len(half) <= 22

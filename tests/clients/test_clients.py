@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sister_sources
 import stock_source
 import tensorflow_datasets as tfds
 import truth
@@ -83,6 +84,23 @@ def test_an_unchanged_script_gets_imagenet2012_from_an_alias(timm, tmp_path):
     assert len(expected["imagenet2012:5.*.*"]["train[:10%]"]) == 100
     assert timm.read("unchanged_imagenet2012", ours) == expected
     timm.print_passed("a script for imagenet2012", "tensorflow", "tensorflow-datasets")
+
+
+def test_big_visions_calls_on_aliases(timm, tmp_path):
+    tars, ours = stock_source.write_tars(tmp_path / "tars"), tmp_path / "ours"
+    stock = stock_source.build_stock(tars, tmp_path / "stock")
+    imagenet_ilsvrc("alias", build(tars, ours, "standard"), "--data-dir", ours)
+    for number, name in enumerate(sister_sources.NAMES):
+        (folder := tmp_path / str(number)).mkdir()
+        command, flags = sister_sources.prepare(name, tars, folder)
+        shutil.copytree(folder / "stock", stock, dirs_exist_ok=True)
+        imagenet_ilsvrc(*command, "--name", f"n{number}", "--data-dir", ours)
+        builder = "imagenet_eval" if command[0] == "eval-set" else "imagenet_ilsvrc"
+        imagenet_ilsvrc("alias", f"{builder}/n{number}", "--name", name, *flags, "--data-dir", ours)
+    expected = timm.read("as_big_vision", stock)
+    assert len(expected["imagenet2012 train[:99%]"]) == 990
+    assert timm.read("as_big_vision", ours) == expected
+    timm.print_passed("big_vision's calls", "tensorflow", "tensorflow-datasets")
 
 
 def test_pytorch_readers_take_webdataset_and_folders(timm, tmp_path):

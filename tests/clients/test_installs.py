@@ -7,6 +7,7 @@ ILSVRC_PYTHON_3_11 and ILSVRC_PYTHON_3_13. The git URL installs the last commit.
 import os
 import shutil
 import subprocess
+import sys
 import tomllib
 import zipfile
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import pytest
 import truth
-from environments import CHECKOUT, Environment
+from environments import CHECKOUT, Environment, run
 from packaging.requirements import Requirement
 
 PACKAGE = "imagenet_ilsvrc_tfds"
@@ -25,6 +26,8 @@ DATA_FILES = [
     "checksums.tsv",
     "py.typed",
     "published/report/page.html",
+    "sources/ilsvrc/blacklist.txt",
+    "sources/ilsvrc/classes.tsv",
     "stats/sums.cu",
 ]
 
@@ -121,3 +124,59 @@ def test_lowest_versions_run_the_main_job(wheels, root, tmp_path):
     check_installed_files(environment)
     check_main_job(environment, tmp_path / "datasets")
     environment.print_passed("lowest versions", *lowest)
+
+
+def test_without_tensorflow(root, tmp_path):
+    environment = Environment.create(root, "pip")
+    environment.run("python", CHECKOUT / "scripts/install_without_tensorflow.py")
+    assert "tensorflow" not in environment.versions()
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    for file_format in "tfrecord", "array_record":
+        flags = (
+            "build",
+            truth.DUMMY_DATA,
+            "--config=standard",
+            "--name",
+            file_format,
+            "--file-format",
+            file_format,
+        )
+        environment.run("imagenet-ilsvrc", *flags, "--data-dir", ours)
+        run(sys.executable, "-m", "imagenet_ilsvrc_tfds", *flags, "--data-dir", theirs)
+    run("diff", "-r", ours, theirs)
+    dataset = ours / "imagenet_ilsvrc/tfrecord"
+    for command in (
+        ["verify"],
+        ["info"],
+        ["report"],
+        ["duplicates"],
+        ["export", "out", "--format=flat"],
+    ):
+        environment.run("imagenet-ilsvrc", command[0], dataset, *command[1:])
+    with pytest.raises(pytest.fail.Exception, match="stock writer needs TensorFlow"):
+        environment.run(
+            "imagenet-ilsvrc", *flags, "--data-dir", tmp_path / "stock", "--writer=stock"
+        )
+    pipeline = (
+        f"import imagenet_ilsvrc_tfds as i; i.input_pipeline('{dataset}', 'train', batch_size=1)"
+    )
+    with pytest.raises(pytest.fail.Exception, match="input_pipeline needs TensorFlow"):
+        environment.run("python", "-c", pipeline)
+    with pytest.raises(pytest.fail.Exception, match="No module named 'tensorflow'"):
+        environment.run("tfds", "build", "imagenet_ilsvrc", "--imports", PACKAGE)
+
+    environment.run("pip", "install", "--no-compile", "torch", "torchvision")
+    found = environment.read(
+        "with_torch_loader", CHECKOUT / "examples", ours, "imagenet_ilsvrc/array_record"
+    )
+    truth.check_records(found["records"], truth.WNID_ORDER, boxes=False)
+    assert len(found["epochs"][0]) == 5
+
+
+@pytest.mark.parametrize("platform", ["aarch64-apple-darwin", "aarch64-manylinux_2_28"])
+def test_the_dependencies_resolve_on_arm(root, platform):
+    """uv is used as pip would judge each dependency's markers by this machine."""
+    environment = Environment.create(root, "uv")
+    wanted = f"--python-platform={platform}", "--python-version=3.12"
+    resolved = environment.run("uv", "pip", "compile", CHECKOUT / "pyproject.toml", *wanted)
+    assert "tensorflow==" in resolved and "array-record==" in resolved

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
@@ -197,18 +198,6 @@ def test_work_for_another_plan_is_not_reused(cli, source, data_dir, tmp_path):
     assert files(data_dir) == files(expected.data_dir_root)
 
 
-def test_a_second_build_is_refused_while_the_first_runs(cli, command, clean, data_dir):
-    watched = [sys.executable, "-m", "tests.watched", "SIGSTOP", SHARD_DONE, 2, *command]
-    with subprocess.Popen(list(map(str, watched)), cwd=ROOT) as first:
-        os.waitpid(first.pid, os.WUNTRACED)
-        try:
-            assert "Another process is at work" in cli(*command, status=1).err
-        finally:
-            first.send_signal(signal.SIGCONT)
-    assert first.returncode == 0
-    assert files(data_dir) == clean()
-
-
 def test_too_little_space_is_refused_up_front(source, data_dir):
     free = os.statvfs(source).f_bavail * os.statvfs(source).f_frsize
     size = 255 << 20
@@ -236,3 +225,74 @@ def test_a_build_needs_no_network_and_no_tensorflow(command, data_dir, file_form
     watched = "python", "-m", "tests.watched", "SIGKILL", forbidden, 1
     run(*watched, *command, "--file-format", file_format, cwd=ROOT)
     assert verify(data_dir / TARGET) == []
+
+
+def test_the_command_names_the_holder_or_waits_for_it(cli, command, clean, data_dir):
+    watched = [sys.executable, "-m", "tests.watched", "SIGSTOP", SHARD_DONE, 2, *command]
+    waiting = [BIN / "imagenet-ilsvrc", *command, "--wait", "--overwrite"]
+    with subprocess.Popen(list(map(str, watched)), cwd=ROOT) as first:
+        os.waitpid(first.pid, os.WUNTRACED)
+        holder = f"process {first.pid} on {socket.gethostname()}"
+        with subprocess.Popen(list(map(str, waiting)), stderr=subprocess.PIPE, text=True) as second:
+            try:
+                assert holder in cli(*command, status=1).err
+                assert f"Waiting for {holder}" in second.stderr.readline()
+            finally:
+                first.send_signal(signal.SIGCONT)
+            assert "already built" in second.stderr.read()
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert files(data_dir) == clean()
+
+
+RANK = """
+import os, signal, sys, tensorflow_datasets as tfds, imagenet_ilsvrc_tfds
+source, data_dir, fuse = sys.argv[1:]
+def die_once(event, details):
+    if event == "open" and "journal/imagenet" in str(details[0]) and os.path.exists(fuse):
+        os.remove(fuse)
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(die_once)
+print(flush=True)
+input()
+how = {"download_config": tfds.download.DownloadConfig(manual_dir=source)}
+formats = {"file_format": "array_record"}
+train = tfds.data_source(
+    "imagenet_ilsvrc", split="train", data_dir=data_dir,
+    builder_kwargs=formats, download_and_prepare_kwargs=how,
+)
+print(len(train), train[0]["name"].decode())
+"""
+
+
+@pytest.mark.parametrize("deaths", [0, 1])
+def test_eight_ranks_that_start_together(source, data_dir, tmp_path, deaths):
+    fuse = write(tmp_path / "fuse", "") if deaths else tmp_path / "none"
+    words = list(map(str, [sys.executable, "-c", RANK, source, data_dir, fuse]))
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    ranks = [subprocess.Popen(words, text=True, **pipes) for _ in range(8)]
+    for rank in ranks:
+        rank.stdout.readline()
+    for rank in ranks:
+        print(file=rank.stdin, flush=True)
+    printed = [rank.communicate(timeout=200) for rank in ranks]
+    assert sorted(rank.returncode for rank in ranks) == [-9] * deaths + [0] * (8 - deaths), printed
+    (result,) = {out for out, _ in printed if out}
+    assert result.startswith("32 n9")
+    assert any("Waiting for process" in err for _, err in printed)
+    assert verify(data_dir / TARGET) == []
+    assert os.listdir((data_dir / TARGET).parent) == ["1.0.0"]
+
+
+def test_check_and_the_build_refuse_a_data_dir_that_cannot_be_made(cli, source, tmp_path):
+    flags = source, "--data-dir", write(tmp_path / "file", "") / "data"
+    assert "is a file" in cli("build", *flags, status=1).err
+    printed = cli("check", *flags, status=1).out
+    assert "is a file" in printed and "Ready" not in printed
+
+
+def test_check_knows_that_other_options_are_built(cli, source, data_dir):
+    flags = source, "--data-dir", data_dir, "--name", "a"
+    cli("build", *flags)
+    cli("check", *flags)
+    assert "other options" in cli("check", *flags, "--seed", 1, status=1).out
+    cli("check", *flags, "--seed", 1, "--overwrite")

@@ -5,10 +5,11 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 
-from tests.clients import stock_source
+from tests.clients import sister_sources, stock_source
 from tests.support import DUMMY, ROOT, build, files, run, write
 
 STANDARD = "imagenet_ilsvrc/standard"
@@ -42,7 +43,7 @@ def listed(source):
 
 def test_an_unchanged_script_gets_the_stock_records(cli, ours, stock):
     warnings = cli("alias", STANDARD, "--data-dir", ours).err
-    assert "train has 1,000 images, not ILSVRC's 1,281,167" in warnings
+    assert "train has 1,000 images, not imagenet2012's 1,281,167" in warnings
     (shard,) = ours.glob("imagenet2012/5.1.0/*-train.*")
     assert shard.stat().st_nlink == 2
     shutil.rmtree(ours / "imagenet_ilsvrc")
@@ -56,7 +57,8 @@ def test_an_unchanged_script_gets_the_stock_records(cli, ours, stock):
 
 @pytest.mark.parametrize("name", ["imagenet2012", "imagenet2012:5.*.*"])
 def test_array_records_are_the_stock_ones(cli, tars, stock, data_dir, name):
-    cli("alias", build(tars, data_dir, "standard", how={"file_format": "array_record"}).data_dir)
+    built = build(tars, data_dir, "standard", how={"file_format": "array_record"})
+    assert "tfds.load cannot read" in cli("alias", built.data_dir).err
     how = {"split": "validation", "decoders": {"image": tfds.decode.SkipDecoding()}}
     found = tfds.data_source(name, data_dir=data_dir, **how)
     expected = tfds.as_numpy(tfds.load("imagenet2012", data_dir=stock, **how))
@@ -95,7 +97,7 @@ def test_the_alias_of_another_dataset_is_replaced_only_when_asked(cli, ours):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"max_per_class": 1}, "max_per_class=1"),
+        ({"max_per_class": 1}, "thinned (--max-per-class)"),
         ({"classes": ["n01440764", "n01751748"]}, "labels are not"),
         ({"file_name": False}, "lacks the feature file_name"),
     ],
@@ -109,7 +111,7 @@ def test_other_splits_or_features_are_refused(cli, tars, data_dir, options, reas
 def test_other_labels_are_refused(cli, data_dir):
     err = cli("alias", build(DUMMY, data_dir).data_dir, status=1).err
     assert "labels are not the 1,000 WNIDs" in err
-    assert "blacklist=true" in err
+    assert "lacks the blacklisted images" in err
 
 
 def test_a_dataset_that_has_lost_a_shard_is_refused(cli, ours):
@@ -117,3 +119,71 @@ def test_a_dataset_that_has_lost_a_shard_is_refused(cli, ours):
     assert (
         "validation.tfrecord-00000-of-00001: missing" in cli("alias", ours / STANDARD, status=1).err
     )
+
+
+def test_forbidden_hard_links_give_symbolic_ones(cli, ours, monkeypatch):
+    def forbidden(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", forbidden)
+    assert "symbolic links" in cli("alias", ours / STANDARD).err
+    assert all(path.is_symlink() for path in ours.glob("imagenet2012/5.1.0/*-of-*"))
+    cli("verify", "imagenet2012", "--data-dir", ours)
+    monkeypatch.setattr(os, "symlink", forbidden)
+    assert "are now copied" in cli("alias", ours / STANDARD).err
+    cli("verify", STANDARD, "--data-dir", ours)
+
+
+def everything(name, data_dir):
+    how = {"decoders": {"image": tfds.decode.SkipDecoding()}, "with_info": True, "download": False}
+    splits, info = tfds.load(name, data_dir=data_dir, **how)
+    stored = tfds.builder_from_directory(info.data_dir).info  # Without the class's own features.
+    examples = {
+        str(split): [
+            {key: np.asarray(value).tolist() for key, value in e.items()}
+            for e in tfds.as_numpy(some)
+        ]
+        for split, some in splits.items()
+    }
+    return stored.full_name, stored.features.to_json(), stored.supervised_keys, examples
+
+
+@pytest.mark.parametrize("name", sister_sources.NAMES)
+def test_a_sister_equals_what_tfds_builds(cli, tars, tmp_path, data_dir, name):
+    command, flags = sister_sources.prepare(name, tars, tmp_path)
+    cli(*command, "--name", "mine", "--data-dir", data_dir)
+    builder = "imagenet_eval" if command[0] == "eval-set" else "imagenet_ilsvrc"
+    cli("alias", f"{builder}/mine", "--name", name, *flags, "--data-dir", data_dir)
+    assert everything(name, data_dir) == everything(name, tmp_path / "stock")
+
+    where = "--data-dir", data_dir
+    cli("verify", name, "--decode", *where)
+    assert f"alias of {builder}/mine" in cli("list", *where).out
+    assert f"--name {name}" in cli("info", name, *where).out
+    assert "is an alias" in cli("report", name, *where, status=1).err
+    shard = next((data_dir / name).glob("*/*-of-*"))
+    shard.write_bytes(shard.read_bytes()[:-1] + b"?")
+    assert shard.name in cli("verify", name, *where, status=1).err
+
+
+def test_real_labels_come_from_the_feature_too(cli, tars, tmp_path, data_dir):
+    command, flags = sister_sources.prepare("imagenet2012_real", tars, tmp_path)
+    where = "--data-dir", data_dir
+    cli(*command, *where)
+    assert (
+        "no ReaL labels"
+        in cli("alias", STANDARD, "--name", "imagenet2012_real", *where, status=1).err
+    )
+    cli(*command, *flags, "--name", "real", *where)
+    cli("alias", "imagenet_ilsvrc/real", "--name", "imagenet2012_real", *where)
+    assert everything("imagenet2012_real", data_dir) == everything(
+        "imagenet2012_real", tmp_path / "stock"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("imagenet_v2", "not a dataset of imagenet_eval"), ("imagenet2012_subset", "SimCLR's list")],
+)
+def test_a_dataset_that_does_not_fit_the_name(cli, ours, name, reason):
+    assert reason in cli("alias", ours / STANDARD, "--name", name, status=1).err

@@ -13,6 +13,7 @@ from imagenet_ilsvrc_tfds.records.example import Example
 
 def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
     layout.require_labels(dataset, "classic")
+    layout.require_jpeg(dataset, "classic")
     files = layout.shards(
         dataset,
         num_shards,

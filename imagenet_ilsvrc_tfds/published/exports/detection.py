@@ -12,6 +12,7 @@ _NUMERIC_IDS = 1 << 24  # Readers pass them through float32.
 
 
 def lay_out(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
+    layout.require_jpeg(dataset, "detection")
     if not dataset.has_boxes:
         raise DatasetError(
             f"The detection format needs boxes, and {dataset.name} has none. "
@@ -35,7 +36,7 @@ def lay_out(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
             example["image/object/difficult"] = np.array(record.difficult, np.int64)
         return example
 
-    files = layout.file_per_split(dataset, lambda s: f"{layout.SHORT_SPLIT_NAMES[s]}.record")
+    files = layout.file_per_split(dataset, lambda s: f"{layout.short_name(s)}.record")
     return layout.Layout(
         [file for file in files if file.split != "unlabelled"],
         convert,

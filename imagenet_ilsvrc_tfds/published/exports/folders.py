@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.published.exports.output import Output
@@ -23,10 +24,10 @@ def lay_out(dataset: Dataset) -> layout.Layout:
     def convert(record: Record, _: int) -> tuple[str, bytes]:
         assert record.label is not None
         if record.label == NO_CLASS:
-            return _file_name(record.name), record.image
+            return _file_name(record.name, record.image), record.image
         above, found, below = f"/{record.name}".partition(f"/{names[record.label]}/")
         own_folder = found and above in ("", "/train", "/val", "/valid", "/validation", "/test")
-        name = _file_name(below if own_folder else record.name)
+        name = _file_name(below if own_folder else record.name, record.image)
         return f"{folders[record.label]}/{name}", record.image
 
     # ImageFolder numbers the folders that it finds, so an absent one would shift the labels.
@@ -56,8 +57,10 @@ def _visible(name: str) -> str:
     return re.sub(r"^\.", "%2E", layout.escaped(name, ""))
 
 
-def _file_name(name: str) -> str:
+def _file_name(name: str, image: bytes) -> str:
     """Readers go by the suffix, so a.png becomes a.png.jpg, and a real a.png.jpg makes way."""
+    if codec.is_png(image):
+        return f"{_visible(name)}.png"
     if parts := _JPEG.fullmatch(name := _visible(name)):
         return _OTHER_SUFFIX.sub("%2E", parts[1]) + parts[2]
     return f"{name}.jpg"

@@ -9,17 +9,11 @@ import numpy as np
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.images import jpeg
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
+from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 from imagenet_ilsvrc_tfds.records import example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Example
-
-SHORT_SPLIT_NAMES = {
-    "train": "train",
-    "validation": "val",
-    "test": "test",
-    "unlabelled": "unlabelled",
-}
+from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +67,26 @@ def shards(
             for index, span in enumerate(itertools.pairwise(edges))
         ]
     return files
+
+
+def short_name(split: str) -> str:
+    return "val" if split == "validation" else split
+
+
+def public_labels(dataset: Dataset) -> dict[int, int]:
+    """Readers take ImageNet's labels for those of pretrained models, so they get that order."""
+    names = dataset.class_names
+    order = sorted(names) if all(map(WNID.fullmatch, names)) else names
+    places = {name: label for label, name in enumerate(order)}
+    return {NO_CLASS: NO_CLASS} | {own: places[name] for own, name in enumerate(names)}
+
+
+def require_jpeg(dataset: Dataset, format_name: str) -> None:
+    if dataset.has_png:
+        raise DatasetError(
+            f"Readers of the {format_name} format expect JPEG, and {dataset.name} has PNG. "
+            "Use edm2, webdataset or folders, or build it without --encoding png."
+        )
 
 
 def escaped(text: str, characters: str) -> str:

@@ -5,12 +5,11 @@ A sample is `<key>.cls`, `<key>.jpg` and `<key>.json`. The first dot of a name e
 
 import io
 import json
-import re
 import tarfile
 from collections.abc import Iterator
 
-from imagenet_ilsvrc_tfds.images import jpeg
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
+from imagenet_ilsvrc_tfds.images import codec
+from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 
@@ -29,25 +28,23 @@ def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
         lambda split: -(-sizes[split] // _RECORDS_PER_SHARD.get(split, _RECORDS_PER_OTHER_SHARD)),
         lambda split, index, count: f"{prefix}-{split}-{index:0{max(4, len(str(count)))}d}.tar",
     )
-    # Readers of this layout take ImageNet's labels for those of pretrained models.
-    order = sorted(names) if all(re.fullmatch(r"n\d{8}", name) for name in names) else names
-    place = {name: label for label, name in enumerate(order)}
-    labels = {NO_CLASS: NO_CLASS} | {own: place[name] for own, name in enumerate(names)}
+    labels = layout.public_labels(dataset)
+    order = [names[own] for own in sorted(range(len(names)), key=labels.__getitem__)]
 
     def convert(record: Record, _: int) -> dict[str, bytes]:
         assert record.label is not None
-        label, header = labels[record.label], jpeg.read_header(record.image)
+        label, (width, height) = labels[record.label], codec.stored_size(record.image)
         about = {
             "label": label,
-            "width": header.width,
-            "height": header.height,
+            "width": width,
+            "height": height,
             "filename": record.name,
             **({"bboxes": record.boxes} if record.boxes else {}),
         }
         key = layout.escaped(record.name.removesuffix(".JPEG"), ".")
         return {
             f"{key}.cls": str(label).encode(),
-            f"{key}.jpg": record.image,
+            f"{key}.png" if codec.is_png(record.image) else f"{key}.jpg": record.image,
             f"{key}.json": json.dumps(about).encode(),
         }
 

@@ -16,6 +16,7 @@ from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds
 from imagenet_ilsvrc_tfds.published.exports import (
     classic,
     detection,
+    edm2,
     flat,
     folders,
     output,
@@ -35,6 +36,7 @@ FORMATS: dict[str, Callable[..., Layout]] = {
     "detection": detection.lay_out,
     "webdataset": webdataset.lay_out,
     "folders": folders.lay_out,
+    "edm2": edm2.lay_out,
 }
 _RUNS_PER_WORKER = 4
 

@@ -1,6 +1,7 @@
 """What a layout's finder gives: where the images are, and what else lies with them."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -102,3 +103,9 @@ class Download:
 class IlsvrcCatalog(Catalog):
     # ReaL's classes by image name, for the validation images that have any.
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+
+    def real_labels_as_json(self) -> str:
+        """In the catalog's own labels, without those of classes that it lacks."""
+        labels = self.labels
+        lists = self.real_labels.items()
+        return json.dumps({name: [labels[w] for w in some if w in labels] for name, some in lists})

@@ -4,6 +4,7 @@ import logging
 
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     box_files,
     devkit,
@@ -163,7 +164,8 @@ def _apply_options(
     # An option that the source was built with has had its effect.
     applied = {name for name, value in config.options().items() if value and had.get(name) == value}
     if config.real_labels and "real_labels" not in applied:
-        real_labels.attach(catalog, config)
+        lists = name_lists.given("real_labels", config.real_labels)
+        real_labels.attach(catalog, lists, is_subset=bool(config.classes))
     selection.select(catalog, config, applied)
     if earlier:
         catalog.notes += earlier.notes_for(catalog, with_boxes=config.bboxes)

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import text
@@ -12,9 +11,6 @@ from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import IlsvrcCatalog
-
-if TYPE_CHECKING:
-    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +42,13 @@ def _is_row(row: object) -> bool:
     return isinstance(row, list | tuple) and all(type(n) is int and n >= 0 for n in row)
 
 
-def attach(catalog: IlsvrcCatalog, config: "IlsvrcConfig") -> None:
+def attach(catalog: IlsvrcCatalog, rows: Rows, *, is_subset: bool) -> None:
     """Refuses lists that cannot be those of this validation split."""
-    rows: Rows = name_lists.given("real_labels", config.real_labels)
     name_lists.require_real_names(catalog, "real_labels")
     entries, order = catalog.splits.get("validation"), _order(catalog.classes)
     if not entries:
         raise DatasetError("`real_labels` are for validation images, and the source has none.")
-    if config.classes and order != facts.official_wnids():
+    if is_subset and order != facts.official_wnids():
         raise DatasetError("`real_labels` go with `classes` only where those are ImageNet's.")
     if (highest := max(max(row, default=0) for row in rows)) >= len(order):
         raise DatasetError(

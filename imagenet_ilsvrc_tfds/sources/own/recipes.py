@@ -36,9 +36,7 @@ class FoldersRecipe(Recipe):
             return original
         with codec.decoded(original.data) as pixels:
             variant = self.augmentation.apply(pixels, f"{self.seed}:{entry.name}")
-            return Prepared(
-                codec.encode_jpeg(variant, self.treatment.quality), original.source_size
-            )
+            return Prepared(self.treatment.encode(variant), original.source_size)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +24,8 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     Row,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
+
+log = logging.getLogger(__name__)
 
 _INFO = "dataset_info.json"
 _SHARD = rf".*-{numbered.SPLIT}\.(tfrecord|array_record)-{numbered.INDEX_OF_COUNT}"
@@ -46,7 +49,7 @@ def find(given: Folder, request: Request) -> Download | None:
         download = Download(f"TFDS {info['name']}", [folder, given])
         download.statements = {listed.where: classes} if listed else {}
         destinations = {"test": "unlabelled"}
-        if info["name"] == "imagenet_ilsvrc" or "manifest.json" in folder.files():
+        if info["name"] == "imagenet_ilsvrc":
             metadata = json.loads(text.read(folder.files()["metadata.json"]))
             destinations = {"test": _adopt(download, metadata, classes, set(lengths), request)}
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
@@ -107,6 +110,14 @@ def _adopt(
             f"{folder.where} cannot give what the options ask for:\n{listing(lacks)}\n"
             "Change those options, or build from the download."
         )
+    repaired = [note.name for note in notes if note.kind == "repaired"]
+    if repaired and asked["crop"] and not stored.get("crop"):
+        log.warning(
+            "These images were repaired, so their crops differ a little from those of the "
+            "download (%s):\n%s",
+            f"{len(repaired):,}",
+            listing(repaired, 30),
+        )
     thinned = any(stored.get(option) for option in THINNING)
     # A skipped image had its rank, so it must take part when the test split is chosen again.
     ranked = [note for note in skipped if facts.WNID.match(note.name) and not thinned]
@@ -125,14 +136,20 @@ def _shortfalls(
     stored: dict[str, Any], asked: dict[str, Any], has: set[str], skipped: int
 ) -> Iterator[str]:
     def differs(option: str) -> bool:
-        return bool(stored.get(option) != asked.get(option))
+        return bool(
+            stored.get(option, "jpeg" if option == "encoding" else None) != asked.get(option)
+        )
 
     def exceeds(option: str) -> bool:
         return bool(stored.get(option)) and (asked[option] or float("inf")) > stored[option]
 
     if stored.get("max_examples_per_split"):
         yield "it is a trial, made with max_examples_per_split"
-    if exceeds("resize"):
+    if stored.get("crop") and any(map(differs, ["crop", "resize", "encoding"])):
+        yield "its images were cropped: crop, resize and encoding must stay as they are"
+    elif stored["resize"] and asked["crop"] and differs("crop"):
+        yield "its images were shrunk, and a crop must be made from the originals"
+    elif exceeds("resize"):
         yield f"its images were shrunk: resize can be {stored['resize']} at most"
     elif stored["resize"] and not differs("resize") and differs("quality"):
         yield f"its images were shrunk at quality {stored['quality']}: give that, or a lower resize"
