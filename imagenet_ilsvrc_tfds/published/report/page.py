@@ -65,10 +65,12 @@ def write_report(
     ]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["ticks"] = _ticks
     template = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
     page = environment.from_string(template).render(
         name=stored.name,
         about=about,
+        first_label=f"Label 0 is {names[0].partition(',')[0]}.",
         file_format=stored.manifest.file_format,
         counted="images" if stored.has_labels else "boxes",
         splits=splits,
@@ -121,6 +123,13 @@ def _groups(stored: Dataset, samples: int | None, chosen: set[int] | None) -> li
     ]
     title = "without a label" if stored.has_labels else "no objects"
     return groups + ([{"label": None, "title": title, "samples": classless}] if classless else [])
+
+
+def _ticks(most: int) -> list[int]:
+    """Round numbers from 0 that reach `most` in at most five steps."""
+    steps = (digit * 10**power for power in range(12) for digit in (1, 2, 5))
+    step = next(step for step in steps if 5 * step >= most)
+    return list(range(0, most + step, step))
 
 
 def _balance(counts: list[int], names: list[str]) -> dict[str, Any]:
