@@ -65,6 +65,12 @@ def listing(items: Sequence[str], most: int = SHOWN) -> str:
     return "\n".join(f"  {item}" for item in [*items[:most], *rest])
 
 
+def in_short(items: Sequence[str], most: int = 3) -> str:
+    """The items on one line, shortened to `most`."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
 def require_tensorflow(what: str) -> None:
     if not importlib.util.find_spec("tensorflow"):
         raise DatasetError(f"{what} needs TensorFlow, which is missing: pip install tensorflow")

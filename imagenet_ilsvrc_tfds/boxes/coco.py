@@ -1,16 +1,13 @@
-"""COCO's JSON: one file for many pictures. A box of width w ends at x + w."""
+"""COCO's JSON: one file for many images. A box of width w ends at x + w."""
 
 import itertools
-import re
 from typing import Any
 
-from imagenet_ilsvrc_tfds.boxes import labelled
-from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, DifficultShape, Shape
+from imagenet_ilsvrc_tfds import boxes
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Shape
 from imagenet_ilsvrc_tfds.errors import BadFile
 
 KEYS = ("images", "annotations", "categories")
-# How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
-OTHER_TASKS = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
 
 def matches(document: object) -> bool:
@@ -28,7 +25,7 @@ def slimmed(item: dict[str, Any]) -> dict[str, Any]:
     return item
 
 
-def read(document: dict[str, Any]) -> list[labelled.Labelled]:
+def read(document: dict[str, Any]) -> list[boxes.Labelled]:
     images, categories = _by_id(document, "images"), _by_id(document, "categories")
     shapes: dict[str, list[Shape]] = {key: [] for key in images}
     dropped: dict[str, list[str]] = {key: [] for key in images}
@@ -37,21 +34,37 @@ def read(document: dict[str, Any]) -> list[labelled.Labelled]:
         image, category = str(item["image_id"]), str(item["category_id"])
         if image not in images or category not in categories:
             raise BadFile(f"annotation {item.get('id')} has an unknown image_id or category_id")
-        label = labelled.label(categories[category].get("name"))
+        label = boxes.label(categories[category].get("name"))
         if item.get("iscrowd") in (1, "1"):
             dropped[image].append(f"{label}: a crowd, not one object")
         else:
             shapes[image].append(_shape(label, item))
+    warning = _check_areas([a for a in document["annotations"] if a.get("bbox") and a.get("area")])
+    warning = warning if document["annotations"] else "it has no box, and may be unlabelled"
     return [
-        labelled.Labelled(
-            Annotation(labelled.size(image.get("width"), image.get("height")), tuple(shapes[key])),
+        boxes.Labelled(
+            Annotation(boxes.size(image.get("width"), image.get("height")), tuple(shapes[key])),
             tuple(dropped[key]),
             file_name=image["file_name"].replace("\\", "/"),
             one_of_many=True,
             class_ids=ids,
+            warning=warning,
         )
         for key, image in images.items()
     ]
+
+
+def _check_areas(items: list[dict[str, Any]]) -> str:
+    """An object's `area` is at most that of its box. Returns a warning if most are far above it."""
+    as_corners = too_large = 0
+    for item in items:
+        x, y, width, height, area = map(boxes.number, [*item["bbox"], item["area"]])
+        is_of_corners = abs((width - x) * (height - y) - area) < 1 < width * height - area
+        as_corners += is_of_corners and x < width
+        too_large += area > 2 * (width + 1) * (height + 1)
+    if 2 * as_corners > len(items):
+        raise BadFile("by its `area`, a `bbox` is two corners; COCO has [x, y, width, height]")
+    return "its `area` is too large for its `bbox`" if 2 * too_large > len(items) else ""
 
 
 def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
@@ -63,19 +76,19 @@ def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
 
 def _shape(label: str, item: dict[str, Any]) -> Shape:
     cvat = item["attributes"] if isinstance(item.get("attributes"), dict) else {}
-    kind = DifficultShape if labelled.is_set(cvat.get("difficult")) else Shape
-    return kind(label, labelled.turned(_corners(item), cvat.get("rotation", 0)))
+    corners = boxes.turned(_corners(item), cvat.get("rotation", 0))
+    return boxes.shape(label, corners, cvat.get("difficult"))
 
 
 def _corners(item: dict[str, Any]) -> Corners:
     if item.get("bbox"):
-        x, y, width, height = map(labelled.number, item["bbox"])
+        x, y, width, height = map(boxes.number, item["bbox"])
         return x, y, x + width, y + height
     outline = item.get("segmentation") or []
     if isinstance(outline, dict):
         return _around_mask(outline["counts"], height=outline["size"][0])
     values = [value for polygon in outline for value in polygon]
-    return labelled.around(values[0::2], values[1::2])
+    return boxes.around(values[0::2], values[1::2])
 
 
 def _around_mask(counts: list[int] | str, height: int) -> Corners:
@@ -88,7 +101,7 @@ def _around_mask(counts: list[int] | str, height: int) -> Corners:
             (left, top), (right, bottom) = divmod(start, height), divmod(stop - 1, height)
             xs += left, right + 1
             ys += (top, bottom + 1) if left == right else (0, height)
-    return labelled.around(xs, ys)
+    return boxes.around(xs, ys)
 
 
 def _unpacked(text: str) -> list[int]:

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds import limits
-from imagenet_ilsvrc_tfds.boxes import coco, labelme, rectlabel, voc
-from imagenet_ilsvrc_tfds.boxes.labelled import Labelled
+from imagenet_ilsvrc_tfds.boxes import Labelled, coco, labelme_rectlabel, voc_cvat
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
@@ -23,17 +22,29 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "voc": Format(".xml", voc.matches, voc.read),
-    "rectlabel": Format(".json", rectlabel.matches, rectlabel.read),
-    "labelme": Format(".json", labelme.matches, labelme.read),
+    "voc": Format(".xml", voc_cvat.is_voc, voc_cvat.read_voc),
+    "rectlabel": Format(".json", labelme_rectlabel.is_rectlabel, labelme_rectlabel.read_rectlabel),
+    "labelme": Format(".json", labelme_rectlabel.is_labelme, labelme_rectlabel.read_labelme),
     "coco": Format(".json", coco.matches, coco.read),
+    "cvat": Format(".xml", voc_cvat.is_cvat, voc_cvat.read_cvat),
 }
-SUFFIXES = tuple({format_.suffix for format_ in FORMATS.values()})
+# Formats that we do not read, by a pattern in the start of a file.
+UNREAD = {
+    "KITTI": rb"(?m)^\W*[A-Za-z]\S*( +-?[\d.]+){14}",
+    "DOTA (oriented boxes)": rb"(?m)^\W*(imagesource:|(-?[\d.]+ +){8}[A-Za-z])",
+    "YOLO_OBB (oriented boxes)": rb"^\W*YOLO_OBB",
+    "YOLO with an angle (oriented boxes)": rb"(?m)^\d+( [\d.]+){4} (-(?!1\s*$)|[1-9]\d*\.0*[1-9])",
+    "VisDrone or MOT": rb"^(-?[\d.]+,){7}",
+    "CreateML": rb'"annotations?"\s*:\s*\[[^]]*"coordinates"',
+    "Label Studio JSON": rb'"(rectangle|polygon)labels"',
+    "VGG Image Annotator": rb"shape_attributes",
+    "CVAT for video": rb"<track |<mode>interpolation",
+}
 
 
 def identify(blob: Blob) -> tuple[str | None, object]:
     """The file's format, if it has one of ours, and its parsed content."""
-    document = voc.load(blob) if blob.name.lower().endswith(".xml") else _load_json(blob)
+    document = voc_cvat.load(blob) if blob.name.lower().endswith(".xml") else _load_json(blob)
     return next((name for name, f in FORMATS.items() if f.matches(document)), None), document
 
 

@@ -1,4 +1,4 @@
-"""From an annotation's pixel coordinates to boxes on the stored picture."""
+"""From an annotation's pixel coordinates to boxes on the stored image."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 Size = tuple[float, float]  # Width, height.
 Corners = tuple[float, float, float, float]
 
-# The size of an annotation whose coordinates are fractions of the upright picture.
+# The size of an annotation whose coordinates are fractions of the upright image.
 FRACTIONS: Size = (-1.0, -1.0)
 
 # EXIF orientation: whether to swap x and y, then to mirror x, then to mirror y.
@@ -36,7 +36,7 @@ class DifficultShape(Shape):
 
 
 class Annotation(NamedTuple):
-    """`size` is the picture's as the annotation states it, or `FRACTIONS`, or (0, 0)."""
+    """`size` is the image's as the annotation states it, or `FRACTIONS`, or (0, 0)."""
 
     size: Size
     shapes: tuple[Shape, ...]
@@ -51,7 +51,7 @@ class Placed(NamedTuple):
 
 
 def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
-    """Boxes for a picture of size `stored` once it has been turned by `orientation`."""
+    """Boxes for an image of size `stored` once it has been turned by `orientation`."""
     placed = Placed([], [], [], [], [])
     upright = _upright(stored, orientation)
     size, turn = annotation.size, 1
@@ -93,10 +93,22 @@ def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
 
 
 def fits(size: Size, stored: Size, orientation: int = 1) -> bool:
-    """Whether an annotation of this size can be of the picture, at any scale."""
+    """Whether an annotation of this size can be of the image, at any scale."""
     return min(size) <= 0 or any(
         _same_shape(size, other) or _rounded_from(size, other)
         for other in (stored, _upright(stored, orientation))
+    )
+
+
+def agree(one: Annotation, other: Annotation) -> bool:
+    """Whether two annotations give the same boxes, but for rounding. A number fits any label."""
+    size = max(one.size, other.size, (1, 1))
+    if size == (1, 1) and one.size != other.size:  # Pixels and fractions, of an unknown size.
+        return len(one.shapes) == len(other.shapes)
+    ours, theirs = (list(zip(*place(a, size)[:2], strict=True)) for a in (one, other))
+    return len(ours) == len(theirs) and all(
+        any((a == b or b.isdecimal()) and math.dist(box, near) < 0.03 for a, box in ours)
+        for b, near in theirs
     )
 
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from imagenet_ilsvrc_tfds.builders.config import option
 from imagenet_ilsvrc_tfds.builders.like import Splits
-from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig, path_text
+from imagenet_ilsvrc_tfds.builders.own import OwnBuilder, OwnConfig, path_list
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import OptionError
@@ -32,10 +32,10 @@ class FoldersConfig(OwnConfig):
     validation_fraction: float = option(
         0.0, "share of each class for validation, unless there is a val/", within=(0, 0.99)
     )
-    labels: str | os.PathLike[str] | None = option(
+    labels: str | os.PathLike[str] | Sequence[str] | None = option(
         None, "a CSV or TSV file of each image's name and class", object
     )
-    label_column: str | None = option(None, "the title of that file's column of classes", object)
+    label_column: str | None = option(None, "the title or number of its column of classes", object)
     copies: int = option(
         1, "records per training image: itself and random variants", within=(1, 100_000)
     )
@@ -54,8 +54,9 @@ class FoldersConfig(OwnConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.labels = path_text("labels", self.labels)
-        self.label_column = path_text("label_column", self.label_column)
+        files = self.label_files()
+        self.labels = files[0] if len(files) == 1 else files or None
+        self.label_column = None if self.label_column is None else str(self.label_column)
         if self.test_fraction + self.validation_fraction >= 1:
             raise OptionError("test_fraction and validation_fraction leave nothing for train.")
         self.zoom_range = _zoom_limits(self.zoom_range)
@@ -66,6 +67,9 @@ class FoldersConfig(OwnConfig):
             raise OptionError("The copies would all be alike. Add, say, --rotation-range 20.")
         if self.copies > 1 and self.resize is None:
             self.resize = _RESIZE_WITH_COPIES
+
+    def label_files(self) -> list[str]:
+        return path_list("labels", self.labels)
 
     def augmentation(self) -> Augmentation:
         return Augmentation(

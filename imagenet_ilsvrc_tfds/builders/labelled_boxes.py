@@ -22,7 +22,6 @@ from imagenet_ilsvrc_tfds.sources import pictures, sampling
 from imagenet_ilsvrc_tfds.sources.own import labelled_boxes
 from imagenet_ilsvrc_tfds.sources.own.annotations import FORMATS
 from imagenet_ilsvrc_tfds.sources.own.recipes import BoxesRecipe
-from imagenet_ilsvrc_tfds.sources.own.splits import WAYS
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -38,7 +37,6 @@ class BoxesConfig(OwnConfig):
     label_map: Mapping[str, int] | str | os.PathLike[str] | None = option(
         None, "a label_map.pbtxt that fixes the classes and their ids", object
     )
-    splits: str = option("auto", "which of the source's own splits count", choices=WAYS)
     pair_by: str = option(
         "path", "what an image and its annotation have in common", choices=("path", "name")
     )
@@ -71,9 +69,7 @@ class LabelledBoxes(OwnBuilder):
 
     PRESETS: ClassVar = {"default": BoxesConfig(name="default")}
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
-    MANUAL_DOWNLOAD_INSTRUCTIONS = (
-        "manual_dir holds images and their Pascal VOC, RectLabel, LabelMe, COCO or YOLO files."
-    )
+    MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds images and their annotation files."
 
     def _info(self) -> tfds.core.DatasetInfo:
         objects = {"bbox": tfds.features.BBoxFeature(), "label": self._class_label()}

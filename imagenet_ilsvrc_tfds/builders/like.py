@@ -4,7 +4,7 @@ import collections
 import posixpath
 
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 
 Splits = dict[str, list[Entry]]
@@ -59,9 +59,6 @@ def _moved(splits: dict[str, str], catalog: Catalog) -> dict[str, str]:
     return moved
 
 
-_SHOWN = 3
-
-
 def describe(old: Dataset, catalog: Catalog) -> list[str]:
     """One line for each kind of change. This reads every record of `old`."""
     sizes = {split: len(entries) for split, entries in catalog.splits.items()}
@@ -94,5 +91,4 @@ def _moves(old: Dataset, catalog: Catalog) -> list[str]:
 
 
 def _line(title: str, items: list[str]) -> list[str]:
-    shown = ", ".join(items[:_SHOWN]) + (", ..." if len(items) > _SHOWN else "")
-    return [f"{title} ({len(items):,}): {shown}"] if items else []
+    return [f"{title} ({len(items):,}): {in_short(items)}"] if items else []

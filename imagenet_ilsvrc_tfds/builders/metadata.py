@@ -10,14 +10,15 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.engine.catalog import Note, NoteKind
+from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Note, NoteKind
 from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.record import Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
-from imagenet_ilsvrc_tfds.errors import listing
+from imagenet_ilsvrc_tfds.errors import in_short, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.sources import pictures
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str,
     notes = sorted({*catalog.notes, *(note for tally in tallies.values() for note in tally.notes)})
     verdict = catalog.verdict and catalog.verdict(lambda s: tallies.get(s, Tally()).source_sizes)
     announce(notes, verdict)
+    negatives = {split: tally.labels[NEGATIVE] for split, tally in tallies.items()}
     return {
         **written.statistics,
         "options": options,
@@ -52,6 +54,7 @@ def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str,
         "class_ids": catalog.class_ids or [label + 1 for label in labels],
         "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
         "notes": {kind: some for kind, some in by_kind(notes).items() if some or kind != "suspect"},
+        **({"negatives": negatives} if any(negatives.values()) else {}),
         **({"verdict": verdict} if verdict else {}),
         **catalog.metadata,
     }
@@ -70,11 +73,22 @@ def announce(notes: list[Note], verdict: dict[str, Any] | None) -> None:
         title = f"{kind.replace('_', ' ').capitalize()} ({len(found):,})"
         if found and kind in ("repaired", "boxes_mended"):
             log.info("%s: see the dataset's report or metadata.", title)
+        elif found and kind == "left_out":
+            log.warning("%s:\n%s", title, listing(_by_reason(found)))
         elif found:
             lines = [f"{note['name']}: {note['reason']}" for note in found]
             log.warning("%s:\n%s", title, listing(lines, _NOTES_SHOWN))
     for warning in verdict["warnings"] if verdict else ():
         log.warning("%s", warning)
+
+
+def _by_reason(notes: list[dict[str, str]]) -> list[str]:
+    """A line for each reason: images and possible labels first, and a licence and its like last."""
+    names: dict[str, list[str]] = {}
+    for note in notes:
+        names.setdefault(note["reason"], []).append(note["name"])
+    reasons = sorted(names, key=lambda reason: (reason == pictures.UNRELATED, -len(names[reason])))
+    return [f"{in_short(names[reason])}: {reason}" for reason in reasons]
 
 
 def save(

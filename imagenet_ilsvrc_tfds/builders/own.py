@@ -2,20 +2,23 @@
 
 import abc
 import dataclasses
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config, option
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.sources import name_lists
-from imagenet_ilsvrc_tfds.sources.own import twins
+from imagenet_ilsvrc_tfds.sources.own import identical, splits
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -26,6 +29,10 @@ class OwnConfig(Config):
     ignore: str | Sequence[str] | None = option(
         None, "files or folders of the source not to read; * matches anything", str, nargs="+"
     )
+    split: str | Sequence[str] | Mapping[str, Any] | None = option(
+        None, "a split's folder, list, table or annotation file; repeat it for each", object
+    )
+    splits: str = option("auto", "which of the source's own splits count", choices=splits.WAYS)
     white_level: float | None = option(
         None, "the sample that means white, in images of more than 8 bits", float
     )
@@ -33,10 +40,25 @@ class OwnConfig(Config):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.like = path_text("like", self.like)
-        patterns = [self.ignore] if isinstance(self.ignore, str) else self.ignore or ()
-        self.ignore = [path_text("ignore", pattern) or "" for pattern in patterns] or None
+        self.ignore = path_list("ignore", self.ignore) or None
+        if isinstance(given := self.split, Mapping):
+            given = [f"{name}={path}" for name in given for path in path_list("split", given[name])]
+        self.split = path_list("split", given) or None
+        self.stated_splits()
         if self.white_level == 0:
             raise OptionError("white_level is 0; expected a number above 0, such as 4095.")
+
+    def stated_splits(self) -> dict[str, str]:
+        """The split of each path in `split`."""
+        stated: dict[str, str] = {}
+        for given in self.split or ():
+            name, _, path = given.partition("=")
+            split = splits.named(name) if splits.is_plain(name) else None
+            if not path or split not in SPLITS or stated.setdefault(path, split) != split:
+                raise OptionError(
+                    f"split is {given!r}; expected train=, val= or test=, and a path of its own."
+                )
+        return stated
 
     def treatment(self) -> Treatment:
         return dataclasses.replace(super().treatment(), upright=True, white_level=self.white_level)
@@ -46,6 +68,11 @@ def path_text(name: str, value: Any) -> str | None:
     if value is not None and not isinstance(value, str | os.PathLike):
         raise OptionError(f"{name} is {value!r}; expected a name or a path.")
     return None if value is None else str(os.fspath(value))
+
+
+def path_list(name: str, value: Any) -> list[str]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [path_text(name, each) or "" for each in values if each is not None]
 
 
 class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
@@ -65,11 +92,17 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         if earlier := self._earlier():
             like.keep_labels(catalog, earlier)
             known = like.take_known(catalog, earlier)
+        own = list(catalog.splits)
         new = self._divide(catalog.splits, known)
-        splits = {split: known.get(split, []) + new.get(split, []) for split in known | new}
-        catalog.splits = {split: entries for split, entries in splits.items() if entries}
+        origins = catalog.metadata["origins"]
+        if drawn := [split for split in new if new[split] and split not in own]:
+            log.info("Picked at random: %s. --split NAME=PATH gives a split.", " and ".join(drawn))
+            origins |= dict.fromkeys(drawn if own[1:] else new, "a random division")
+        origins |= {split: f"--like and {origins.get(split, 'no new images')}" for split in known}
+        merged = {split: known.get(split, []) + new.get(split, []) for split in known | new}
+        catalog.splits = {split: entries for split, entries in merged.items() if entries}
         excluded = set(self.builder_config.exclude or ())
-        catalog.notes += twins.find(catalog.splits, excluded, source.threads)
+        catalog.notes += identical.find(catalog.splits, excluded, source.threads)
         self._add_copies(catalog)
         name_lists.exclude(catalog, self.builder_config.exclude)
         return catalog

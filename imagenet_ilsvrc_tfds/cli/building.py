@@ -135,11 +135,23 @@ def _beam_options(text: str | None) -> Any:
     return PipelineOptions([f"--{option.strip().lstrip('-')}" for option in text.split(",")])
 
 
+def _details(dataset: Dataset, split: str) -> str:
+    """What would show a mistake in a split of the user's own images."""
+    about = dataset.metadata
+    if "origins" not in about:
+        return ""
+    counts = about["class_counts"][split]
+    facts = [" images", f"{sum(map(bool, counts)):,} classes"]
+    if dataset.has_boxes:
+        facts += f"{sum(counts):,} boxes", f"{about.get('negatives', {}).get(split, 0):,} negatives"
+    return f"{', '.join(facts)}; from {about['origins'].get(split, 'the source')}"
+
+
 def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
     about = dataset.metadata
     print(f"{dataset.name} is in {dataset.folder}")
     for split, size in dataset.sizes.items():
-        print(f"  {split:<11}{size:,}")
+        print(f"  {split:<11}{size:,}{_details(dataset, split)}")
     if "rgb_mean" in about:
         print("  rgb_mean  ", "  ".join(f"{c} {mean:.3f}" for c, mean in about["rgb_mean"].items()))
     options, names = about["options"], dataset.class_names
@@ -152,6 +164,8 @@ def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
         if order
         else f"  labels     {len(names):,}: {listed}"
     )
+    if "origins" in about:
+        print(f"             from {about['origins']['labels']}")
     if summary := about.get("verdict", {}).get("summary"):
         print(summary)
     function = "load" if dataset.manifest.file_format == "tfrecord" else "data_source"

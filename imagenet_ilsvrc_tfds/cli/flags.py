@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -13,7 +14,26 @@ C = TypeVar("C", bound=Config)
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 _METAVARS: dict[object, str] = {int: "N", float: "X", object: "FILE"}
-_METAVARS |= {"like": "DATASET", "label_column": "NAME"}
+_METAVARS |= {"like": "DATASET", "label_column": "COLUMN", "split": "NAME=PATH"}
+# Given again, these add to their value.
+REPEATABLE = ("split", "labels", "ignore")
+
+log = logging.getLogger(__name__)
+
+
+class _Store(argparse.Action):
+    """A flag that is given again with another value: refused for files and lists, else reported."""
+
+    _given_in: argparse.Namespace | None = None
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        first = getattr(args, self.dest) if self._given_in is args else value
+        self._given_in = args
+        if first != value and (self.nargs or self.metavar == "FILE"):
+            parser.error(f"{flag} is given twice, as {first} and as {value}. Give it once.")
+        if first != value:
+            log.warning("%s is given twice, so %s is used and not %s.", flag, value, first)
+        setattr(args, self.dest, value)
 
 
 def add_command(
@@ -21,6 +41,7 @@ def add_command(
 ) -> argparse.ArgumentParser:
     # No abbreviations: a flag added later would break the scripts that use them.
     parser = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+    parser.register("action", None, _Store)
     parser.set_defaults(run=run)
     parser.add_argument(
         "--data-dir", "--data_dir", help="TFDS's folder (default: ~/tensorflow_datasets)"
@@ -49,6 +70,8 @@ def add_options(parser: argparse.ArgumentParser, *config_classes: type[Config]) 
             details["type"] = str if kind is object else kind
             if not details["choices"]:
                 details["metavar"] = _METAVARS.get(field.name) or _METAVARS.get(kind, "NAME")
+        if field.name in REPEATABLE:
+            details["action"] = "extend" if details["nargs"] else "append"
         shown = f" (default: {field.default})" if field.default else ""
         flag = "--" + field.name.replace("_", "-")
         group.add_argument(flag, default=argparse.SUPPRESS, help=about + shown, **details)

@@ -128,6 +128,8 @@ def _flag(option: str, value: Any) -> list[object]:
     flag = option.replace("_", "-")
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
+    if option in flags.REPEATABLE and isinstance(value, list):
+        return [word for each in value for word in (f"--{flag}", each)]
     if isinstance(value, dict):
         return [f"--{flag}", "FILE"]
     return [f"--{flag}", *(value if isinstance(value, list) else [value])]

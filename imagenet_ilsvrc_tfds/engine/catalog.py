@@ -8,6 +8,7 @@ from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 
 SPLITS = ("train", "validation", "test", "unlabelled")
+NEGATIVE = -2  # What an image without boxes is counted as, among the labels.
 
 NoteKind = Literal["repaired", "skipped", "left_out", "boxes_mended", "boxes_dropped", "suspect"]
 

@@ -1,161 +1,196 @@
-"""Finding and reading a source's annotation files, which must all be of one format."""
+"""Finding and reading a source's annotation files, in each of the formats that it has."""
 
 import collections
+import contextlib
+import dataclasses
+import functools
+import math
 import posixpath
-from collections.abc import Collection
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds import limits
-from imagenet_ilsvrc_tfds.boxes import coco, formats, yolo
-from imagenet_ilsvrc_tfds.boxes.labelled import Labelled
-from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds import boxes, limits
+from imagenet_ilsvrc_tfds.boxes import formats, geometry, yolo
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
+from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import pairing
+from imagenet_ilsvrc_tfds.sources.own import pairing, splits, table
 
-FORMATS = (*formats.FORMATS, "yolo")
-SUFFIXES = (*formats.SUFFIXES, *yolo.SUFFIXES)
+# These are often conversions, so unasked they are read only where there is no other.
+_LAST_RESORTS = ("yolo", "cvat", "csv")
+FORMATS = tuple(dict.fromkeys([*formats.FORMATS, *_LAST_RESORTS]))
+# How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
+_OTHER_TASK = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
 
 class Found(NamedTuple):
     path: str
-    where: str
-    labelled: Labelled
+    labelled: boxes.Labelled
 
     @property
-    def mention(self) -> pairing.Mention:
-        return pairing.Mention(self.path, self.labelled.file_name, self.labelled.one_of_many)
+    def reference(self) -> pairing.Reference:
+        subset = self.labelled.subset or self.split or ""
+        return pairing.Reference(
+            self.path, self.labelled.file_name, self.labelled.one_of_many, subset
+        )
+
+    @property
+    def split(self) -> str | None:
+        """That of the subset, or else of the name of a file for many images."""
+        name = posixpath.basename(self.path) if self.labelled.one_of_many else ""
+        return splits.named(self.labelled.subset) or splits.named(name)
 
 
-class Annotations(NamedTuple):
-    format: str
-    found: list[Found]
-    legends: dict[str, yolo.Legend]  # By path.
+@dataclasses.dataclass
+class Annotations:
+    """All of one format."""
+
+    found: list[Found] = dataclasses.field(default_factory=list)
+    class_lists: dict[str, yolo.ClassList] = dataclasses.field(default_factory=dict)
+    problems: dict[str, str] = dataclasses.field(default_factory=dict)  # By path.
+
+    @contextlib.contextmanager
+    def reading(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except DatasetError as error:
+            self.problems[path] = str(error)
 
 
-def read(
-    root: str, files: dict[str, Blob], stems: Collection[str], chosen: str | None, notes: list[Note]
-) -> Annotations:
-    """YOLO's text is the last resort, as it is often a conversion. `stems` are the pictures'."""
-    problems: list[str] = []
-    result = _read_documents(root, files, chosen, notes, problems)
-    if chosen == "yolo" or not (chosen or result.found or problems):
-        result = _read_yolo(files, stems, problems)
-    if problems:
+def read(contents: pictures.Contents, chosen: str | None) -> dict[str, Annotations]:
+    """The annotations by format. The first is the one to use."""
+    every: dict[str, Annotations] = collections.defaultdict(Annotations)
+    _read_documents(contents, chosen, every)
+    for name, reader in {"yolo": _read_yolo, "csv": _read_tables}.items():
+        if chosen in (None, name):
+            reader(contents, every[name])
+    main = [name for name in every if name and name not in _LAST_RESORTS]
+    if len(main) > 1:
+        seen = (
+            f"{name}: {len(f)}, such as {f[0].path}" for name in main if (f := every[name].found)
+        )
         raise DatasetError(
-            f"These annotation files cannot be read:\n{listing(sorted(problems))}\n"
+            f"{contents.root.where} has annotations in several formats:\n{listing(sorted(seen))}\n"
+            f"Choose one, for example with --annotations {main[0]}."
+        )
+    present = main + [name for name in _LAST_RESORTS if every[name].found]
+    problems = every[""].problems
+    for name in present[:1] or _LAST_RESORTS:
+        problems |= every[name].problems
+    if problems:
+        _refuse_unread_format({path: contents.files[path] for path in problems})
+        raise DatasetError(
+            f"These annotation files cannot be read:\n{listing(sorted(set(problems.values())))}\n"
             "Mend them, or leave them out with --ignore."
         )
-    if not result.found:
-        wanted = chosen or ", ".join(FORMATS)
-        raise DatasetError(f"{root} has no annotations. Looked at every depth for: {wanted}.")
-    result.found.sort(key=lambda item: item.path)
-    return result
+    if not present:
+        _refuse_unread_format(dict(_fetched(contents, r".*\.(txt|xml|json)")))
+        raise DatasetError(
+            f"{contents.root.where} has no annotations. Looked at every depth for: "
+            f"{chosen or ', '.join(FORMATS)}. A CSV file must name the images, below a header "
+            "such as filename,class,xmin,ymin,xmax,ymax."
+        )
+    for used in every[present[0]], every["yolo"]:  # A table in a second format may list a split.
+        for path in {item.path for item in used.found}.union(used.class_lists):
+            contents.files.pop(path, None)
+    return {name: every[name] for name in present}
+
+
+def _fetched(contents: pictures.Contents, pattern: str) -> Iterator[tuple[str, Blob]]:
+    """The files whose whole name, in lower case, fits the pattern."""
+    fits = re.compile(pattern).fullmatch
+    files = {p: blob for p, blob in contents.files.items() if fits(posixpath.basename(p).lower())}
+    return pictures.fetched(files, limits.ANNOTATION_BYTES)
+
+
+def _refuse_unread_format(files: dict[str, Blob]) -> None:
+    for blob in files.values():
+        start = blob.read(blob.size)[: 1 << 14] if blob.size < limits.ANNOTATION_BYTES else b""
+        for name, pattern in formats.UNREAD.items():
+            if re.search(pattern, start):
+                raise DatasetError(
+                    f"{blob.where} is in the format of {name}, which is not read. "
+                    f"Export or convert it to one of these: {', '.join(FORMATS)}."
+                )
 
 
 def _read_documents(
-    root: str, files: dict[str, Blob], chosen: str | None, notes: list[Note], problems: list[str]
-) -> Annotations:
-    suffixes = tuple(f.suffix for name, f in formats.FORMATS.items() if chosen in (None, name))
-    files = {path: blob for path, blob in files.items() if path.lower().endswith(suffixes)}
-    for path in _of_other_tasks(files):
-        notes.append(Note("left_out", path, "of another task than the instances beside it"))
-        del files[path]
-
-    present: dict[str, list[str]] = collections.defaultdict(list)
-    found = []
-    for path, blob in pictures.fetched(files, limits.ANNOTATION_BYTES):
-        try:
+    contents: pictures.Contents, chosen: str | None, every: dict[str, Annotations]
+) -> None:
+    """A file that cannot be parsed has no format, so its problem is put under ""."""
+    names = map(posixpath.split, map(str.lower, contents.files))
+    homes = {folder for folder, name in names if re.fullmatch(r"instances.*\.json", name)}
+    suffixes = {f.suffix for name, f in formats.FORMATS.items() if chosen in (None, name)}
+    for path, blob in _fetched(contents, "|".join(f".*[.]{suffix[1:]}" for suffix in suffixes)):
+        folder, file = posixpath.split(path.lower())
+        if folder in homes and _OTHER_TASK.search(file) and not file.startswith("instances"):
+            continue
+        with every[""].reading(path):
             name, document = formats.identify(blob)
-            if name is None:
-                notes.append(Note("left_out", path, "not an annotation of a known format"))
-                continue
-            present[name].append(path)
-            if chosen in (None, name):
-                where = blob.where
-                found += [Found(path, where, item) for item in formats.read(name, document, where)]
+            if name and chosen in (None, name):
+                with every[name].reading(path):
+                    found = formats.read(name, document, blob.where)
+                    every[name].found += [Found(path, labelled) for labelled in found]
             del document  # Before the next is parsed.
-        except BadFile as error:
-            problems.append(str(error))
-
-    if chosen is None and len(present) > 1:
-        seen = [f"{name}: {len(paths)}, such as {paths[0]}" for name, paths in present.items()]
-        raise DatasetError(
-            f"{root} has annotation files in several formats:\n{listing(seen)}\n"
-            f"Choose one, for example with --annotations {next(iter(present))}."
-        )
-    return Annotations(chosen or next(iter(present), ""), found, {})
 
 
-def _of_other_tasks(paths: Collection[str]) -> list[str]:
-    split = [(path, *posixpath.split(path.lower())) for path in paths if path.endswith(".json")]
-    homes = {folder for _, folder, name in split if name.startswith("instances")}
+def _read_yolo(contents: pictures.Contents, result: Annotations) -> None:
+    """A text file with an image's name is an annotation whatever it holds, so damage is seen."""
+
+    def is_of_an_image(path: str) -> bool:
+        return pictures.stem(re.sub(r"(?i)\.txt$", "", path)) in contents.stems
+
+    @functools.cache
+    def class_list(folder: str) -> yolo.ClassList | None:
+        """That of the files in the folder and above it, or else of all."""
+        lists, above = result.class_lists, {"", *pictures.upward(folder)}
+        return yolo.merged({p: lists[p] for p in lists if posixpath.dirname(p) in above} or lists)
+
+    for path, blob in _fetched(contents, yolo.CLASS_LISTS):
+        with result.reading(path):
+            if not is_of_an_image(path) and (classes := yolo.read_class_list(blob)):
+                result.class_lists[path] = classes
+    for path, blob in _fetched(contents, r".*\.txt"):
+        with result.reading(path):
+            if is_of_an_image(path) or yolo.matches(blob):
+                labelled = yolo.read(blob, class_list(posixpath.dirname(path)))
+                result.found.append(Found(path, labelled))
+
+
+def _read_tables(contents: pictures.Contents, result: Annotations) -> None:
+    for path, blob in _fetched(contents, r".*\.[ct]sv"):
+        with result.reading(path):
+            rows = table.Table(path, blob, contents.stems)
+            if rows.titled(*table.CORNERS):
+                result.found += [Found(path, labelled) for labelled in _table_boxes(rows)]
+
+
+def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:
+    """A row without a box stands for an image without objects."""
+    corners, classes = [rows.titled(title) for title in table.CORNERS], rows.class_columns(None)
+    if rows.titled("x3|angle|rotation|theta"):
+        raise BadFile("oriented boxes in a table are not read", rows.blob.where)
+    if any(len(columns) != 1 for columns in (*corners, classes)):
+        raise BadFile("expected one column each for class, xmin, ymin, xmax, ymax", rows.blob.where)
+    sides = [next(iter(rows.titled(title)), rows.width) for title in table.SIZE]
+    numbers = zip(*(rows.column(at) for at in (*(c[0] for c in corners), *sides)), strict=True)
+    images: dict[tuple[str, str], tuple[geometry.Size, list[geometry.Shape]]] = {}
+    for line, name, subset, label, cells in zip(
+        rows.lines, rows.names(), rows.splits(), rows.labels(None), numbers, strict=True
+    ):
+        x0, y0, x1, y1, width, height = values = list(map(boxes.number, cells))
+        is_box = any(cells[:4]) or label
+        has_text = any(cell and math.isnan(v) for cell, v in zip(cells, values, strict=True))
+        if has_text or not name or (is_box and not label):
+            problem = f"expected a file name, a class and numbers such as 12.5, but found {cells}"
+            raise text.line_error(rows.blob, line, problem)
+        size, shapes = images.setdefault((name, subset), (boxes.size(width, height), []))
+        if is_box and size != boxes.size(width, height):
+            raise text.line_error(rows.blob, line, f"{name} has another size in an earlier row")
+        shapes += [geometry.Shape(label, (x0, y0, x1, y1))] if is_box else []
     return [
-        path
-        for path, folder, name in split
-        if folder in homes and coco.OTHER_TASKS.search(name) and not name.startswith("instances")
+        boxes.Labelled(geometry.Annotation(size, tuple(shapes)), (), name, True, subset=subset)
+        for (name, subset), (size, shapes) in images.items()
     ]
-
-
-def _read_yolo(files: dict[str, Blob], stems: Collection[str], problems: list[str]) -> Annotations:
-    """A file with a picture's stem is an annotation whatever it holds, so damage is not missed."""
-    legend_files, texts = {}, {}
-    for path, blob in files.items():
-        name = posixpath.basename(path).lower()
-        if (
-            yolo.LEGEND_NAMES.fullmatch(name)
-            and pairing.stem(name.removesuffix(".txt")) not in stems
-        ):
-            legend_files[path] = blob
-        elif name.endswith(".txt"):
-            texts[path] = blob
-    legends = {}
-    for path, blob in pictures.fetched(legend_files, limits.ANNOTATION_BYTES):
-        try:
-            if legend := yolo.read_legend(blob):
-                legends[path] = legend
-        except BadFile as error:
-            problems.append(str(error))
-
-    found, legend_for = [], _Legends(legends)
-    for path, blob in pictures.fetched(texts, limits.ANNOTATION_BYTES):
-        try:
-            if pairing.stem(path[:-4]) in stems or yolo.matches(blob):
-                labelled = yolo.read(blob, legend_for[posixpath.dirname(path)])
-                found.append(Found(path, blob.where, labelled))
-        except BadFile as error:
-            problems.append(str(error))
-    return Annotations("yolo", found, legends)
-
-
-class _Legends(dict[str, yolo.Legend | None]):
-    """A folder's legend: those in it and above it, or else all. They must agree."""
-
-    def __init__(self, by_path: dict[str, yolo.Legend]) -> None:
-        self._by_path = by_path
-        self._in = collections.defaultdict(list)
-        for path in by_path:
-            self._in[posixpath.dirname(path)].append(path)
-
-    def __missing__(self, folder: str) -> yolo.Legend | None:
-        names = folder.split("/")
-        above = ("/".join(names[:depth]) for depth in range(len(names) + 1))
-        paths = [path for parent in above for path in self._in.get(parent, ())]
-        self[folder] = legend = self._merged(paths or list(self._by_path))
-        return legend
-
-    def _merged(self, paths: list[str]) -> yolo.Legend | None:
-        named: dict[int, tuple[str, str]] = {}
-        for path in paths:
-            for number, name in self._by_path[path].names.items():
-                first, at = named.setdefault(number, (name, path))
-                if first != name:
-                    raise DatasetError(
-                        f"Class {number} is {first!r} in {at}, but {name!r} in {path}. "
-                        "Leave the wrong one out with --ignore."
-                    )
-        keypoints = max((self._by_path[path].keypoint_values for path in paths), default=0)
-        return (
-            yolo.Legend({n: name for n, (name, _) in named.items()}, keypoints) if paths else None
-        )

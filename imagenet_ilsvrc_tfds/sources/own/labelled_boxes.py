@@ -1,22 +1,22 @@
-"""Pictures with annotations, beside them or in a folder of their own."""
+"""Images with annotations, beside them or in a folder of their own."""
 
 import base64
 import collections
+import contextlib
 import logging
-import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from posixpath import basename, dirname
 from typing import TYPE_CHECKING
 
-from imagenet_ilsvrc_tfds.boxes import formats, geometry
-from imagenet_ilsvrc_tfds.boxes.labelled import Labelled
+from imagenet_ilsvrc_tfds.boxes import Labelled, geometry, yolo
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
-from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.files import archives
-from imagenet_ilsvrc_tfds.files.blobs import Blob, MemoryBlob
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
+from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import annotations, classes, pairing, splits
-from imagenet_ilsvrc_tfds.sources.own.annotations import Found
+from imagenet_ilsvrc_tfds.sources.own import annotations, pairing, splits, table
+from imagenet_ilsvrc_tfds.sources.own.annotations import Annotations, Found
+from imagenet_ilsvrc_tfds.sources.own.splits import Rank
 
 if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig
@@ -25,116 +25,212 @@ log = logging.getLogger(__name__)
 
 
 def read(source: Source, config: "BoxesConfig") -> Catalog:
-    notes: list[Note] = []
-    root = archives.open_source(source, keep=annotations.SUFFIXES)
-    images, files = pictures.listed(root, config.ignore, annotations.SUFFIXES)
-    stems = set(map(pairing.stem, images))
-    read = annotations.read(source.path, files, stems, config.annotations, notes)
-    by_name = config.pair_by == "name"
-    paired = _pair(read.found, images, by_name, notes)
-    if not paired:
-        raise DatasetError(
-            f"{source.path}: no annotation has an image. They are paired by file name without "
-            "suffix; give the folder that holds both. If they lie in folders whose names have "
-            "nothing in common, add --pair-by name."
-        )
-
-    others = files.keys() - {item.path for item in read.found} - read.legends.keys()
-    lists = splits.find_lists(sorted(others), read.legends)
-    in_lists = {}
-    if config.splits in ("auto", "lists"):
-        in_lists = splits.listed(lists, files, images, by_name, notes)
-    if read.format == "yolo":
-        paired |= _negatives(images, read.found, paired)
-    notes += [
-        Note("left_out", path, "neither an image nor an annotation")
-        for path in others - lists.keys()
-        if not path.lower().endswith((*formats.SUFFIXES, ".pbtxt"))
-    ]
-    without = (path for path in images if path not in paired)
-    notes += [Note("left_out", path, "an image without an annotation") for path in without]
+    stated = config.stated_splits()
+    contents = pictures.Contents(source, config.ignore or (), list(stated))
+    evidence = splits.Evidence(contents, stated, config.splits)
+    index = pairing.Index(contents.images, by_name=config.pair_by == "name")
+    (format_name, used), *others = annotations.read(contents, config.annotations).items()
+    _check_boxes(used.found)
+    paired = _pair(contents, index, used.found, evidence.stated)
+    for name, other in others:
+        _compare(paired, index, other.found, format_name, name)
+    if format_name == "yolo":
+        paired |= _negatives(contents.images, used.found, paired)
+    without = (path for path in contents.images if path not in paired)
+    contents.leave_out(without, "an image without an annotation")
 
     paired = dict(sorted(paired.items()))
-    by_split = splits.assign(paired, in_lists, read.legends, config.splits, notes)
-    if not by_split:
-        raise DatasetError(f"{source.path}: its lists name no annotated image. Try --splits none.")
-    uses = collections.Counter(map(posixpath.basename, paired))
+    uses = collections.Counter(map(basename, paired))
     first_use: dict[str, str] = {}
 
     def entry(path: str) -> Entry:
-        item, short = paired[path], posixpath.basename(path)
-        name = pictures.clean_name(short if uses[short] == 1 else path, images[path].where)
-        notes.extend(Note("boxes_dropped", name, why) for why in item.labelled.dropped)
-        return Entry(name, None, images[path], _cleaned(item, config.difficult, first_use))
+        item, short, blob = paired[path], basename(path), contents.images[path]
+        name = pictures.clean_name(short if uses[short] == 1 else path, blob.where)
+        contents.notes += [Note("boxes_dropped", name, why) for why in item.labelled.dropped]
+        return Entry(name, None, blob, _cleaned(item, config.difficult, first_use))
 
+    by_split = _splits(evidence, index, paired, used)
     entries = {split: list(map(entry, paths)) for split, paths in by_split.items()}
     assert config.label_map is None or isinstance(config.label_map, dict)
-    ids = classes.ids(first_use, read, config.label_map)
-    if not ids:
+    if not (ids := _class_ids(first_use, format_name, used, config.label_map)):
         raise DatasetError(
             f"{source.path}: no annotation has a box. Draw some, or give a label map."
         )
-    names = {name: name for name in ids}
-    return Catalog(f"{read.format} annotations", names, entries, notes, class_ids=[*ids.values()])
+    files = sorted({item.path for item in used.found})
+    origins = evidence.describe([*used.class_lists, *files])
+    names, notes = {name: name for name in ids}, contents.report()
+    layout = f"{format_name} annotations"
+    return Catalog(layout, names, entries, notes, class_ids=[*ids.values()], metadata=origins)
+
+
+def _check_boxes(found: list[Found]) -> None:
+    """Fractions, or corners where sizes belong, can be told only from many boxes together."""
+    in_pixels: dict[str, list[float]] = collections.defaultdict(list)
+    beyond = count = 0
+    for path, labelled in found:
+        (width, height), shapes = labelled.annotation
+        for _, corners in shapes if width >= 0 else ():
+            in_pixels[path] += corners
+            beyond += 0 < 1.05 * width < corners[2] or 0 < 1.05 * height < corners[3]
+            count += 1
+    for path, values in in_pixels.items():
+        if not any(value >= 2 for value in values) and any(value % 1 > 0 for value in values):
+            raise DatasetError(
+                f"{path}: its boxes are not in pixels, as no coordinate reaches 2. If they are "
+                "fractions, multiply them by the image's width and height."
+            )
+    if 3 * beyond > count:
+        log.warning(
+            "%d of %d boxes end well outside their image. Check their format.", beyond, count
+        )
+    for warning, path in {item.labelled.warning: item.path for item in found}.items():
+        if warning:
+            log.warning("%s: %s.", path, warning)
 
 
 def _pair(
-    found: list[Found], images: dict[str, Blob], by_name: bool, notes: list[Note]
+    contents: pictures.Contents, index: pairing.Index, found: list[Found], stated: Collection[str]
 ) -> dict[str, Found]:
-    """Annotations by their picture's path. Embedded pictures are added to `images`."""
-    paths = pairing.pair(images, [item.mention for item in found], by_name=by_name)
+    """Annotations by their image's path. Embedded images are added to the contents."""
     paired: dict[str, Found] = {}
-    for item, path in zip(found, paths, strict=True):
+    found = sorted(found, key=lambda item: (item.path not in stated, item.path))
+    for item, path in zip(found, index.find([item.reference for item in found]), strict=True):
         if path is None and item.labelled.embedded:
-            path = item.path
-            images[path] = _embedded(item.labelled.embedded, item.where)
+            try:
+                path, data = item.path, base64.b64decode(item.labelled.embedded)
+            except (ValueError, TypeError):
+                raise BadFile(
+                    "its imageData is damaged; put the image beside it", item.path
+                ) from None
+            contents.images[path] = MemoryBlob(
+                "imageData", len(data), f"{contents.root.where}/{path}", data
+            )
         if path is None:
             name = item.labelled.file_name if item.labelled.one_of_many else item.path
-            notes.append(Note("left_out", name, "an annotation without its image"))
-        elif (first := paired.setdefault(path, item)) is not item:
+            contents.leave_out([name], "an annotation without its image")
+        elif (first := paired.setdefault(path, item)).path in stated and item.path not in stated:
+            contents.leave_out([item.path], "--split names another file for its images")
+        elif first is not item:
             raise DatasetError(
-                f"{path} is annotated twice, in {first.where} and {item.where}. "
-                "Keep one, or leave one out with --ignore."
+                f"{path} is annotated twice, in {first.path} and {item.path}. Leave one out with "
+                "--ignore, or name the files that count with --split NAME=PATH."
             )
+    if not paired:
+        raise DatasetError(
+            f"{contents.root.where}: no annotation has an image. They are paired by file name "
+            "without suffix; give the folder that holds both. If they lie in folders whose names "
+            "have nothing in common, add --pair-by name."
+        )
     return paired
 
 
-def _embedded(text: str, where: str) -> Blob:
-    try:
-        data = base64.b64decode(text)
-    except (ValueError, TypeError):
-        raise BadFile("its imageData is damaged; put the image beside it", where) from None
-    return MemoryBlob("imageData", len(data), where, data)
+def _compare(
+    paired: Mapping[str, Found], index: pairing.Index, others: list[Found], used: str, other: str
+) -> None:
+    """Warns if annotations in a second format give an image other boxes."""
+    with contextlib.suppress(DatasetError):
+        differing = [
+            f"{path}: {paired[path].path if path in paired else 'none'} and {item.path}"
+            for item, path in zip(others, index.find([o.reference for o in others]), strict=True)
+            if path
+            and not (
+                path in paired
+                and geometry.agree(paired[path].labelled.annotation, item.labelled.annotation)
+            )
+        ]
+        if differing:
+            log.warning(
+                f"The {used} annotations are read, but the {other} ones differ:\n"
+                f"{listing(differing, 3)}\nSay which are right, as with --annotations {other}."
+            )
 
 
 def _negatives(
-    images: Collection[str], found: list[Found], paired: dict[str, Found]
+    images: Iterable[str], found: list[Found], paired: dict[str, Found]
 ) -> dict[str, Found]:
-    """YOLO needs no file for an empty picture. A folder with no file at all is just unlabelled."""
-    neighbours = {posixpath.dirname(path): item for path, item in paired.items()}
+    """YOLO needs no file for an empty image. A folder with no file at all is just unlabelled."""
+    neighbours = {dirname(path): item.path for path, item in paired.items()}
     used = {item.path for item in paired.values()}
-    in_doubt = {item.mention.stem for item in found if item.path not in used}
+    in_doubt = {item.reference.stem for item in found if item.path not in used}
     empty = Labelled(geometry.Annotation(geometry.FRACTIONS, ()))
     negatives = {
-        path: neighbour._replace(labelled=empty)
+        path: Found(neighbour, empty)
         for path in images
         if path not in paired
-        and pairing.stem(path) not in in_doubt
-        and (neighbour := neighbours.get(posixpath.dirname(path)))
+        and pictures.stem(path) not in in_doubt
+        and (neighbour := neighbours.get(dirname(path)))
     }
     if negatives:
         log.warning(
-            "Images without a label file are negative examples, as in YOLO (%d, such as %s).",
-            len(negatives),
-            next(iter(negatives)),
+            "Images without a label file are negatives, as in YOLO:\n%s", listing([*negatives], 2)
         )
     return negatives
+
+
+def _splits(
+    evidence: splits.Evidence, index: pairing.Index, paired: dict[str, Found], used: Annotations
+) -> dict[str, list[str]]:
+    contents = evidence.contents
+    folders = {above for path in paired for above in pictures.upward(dirname(path))}
+    declared = yolo.declared_splits(used.class_lists, folders | contents.files.keys())
+    table.read_all(evidence, index, declared=declared)
+    labels = {shape.label for item in used.found for shape in item.labelled.annotation.shapes}
+    of_images = splits.of_folders(paired, declared, labels)
+    of_files = splits.of_folders([item.path for item in paired.values()], {}, labels)
+    for path, item in paired.items():
+        evidence.add_stated_folder(path, path)
+        evidence.add_stated_folder(path, item.path)
+        evidence.add([path], Rank.ANNOTATION, item.path, item.split)
+        if said := of_images.get(dirname(path)) or of_files.get(dirname(item.path)):
+            evidence.add([path], Rank.FOLDER, *said)
+
+    by_split = evidence.assign(paired, refuse_strays=True)
+    for split in by_split.keys() - {"train", *evidence.stated.values()}:
+        if labels and not any(paired[path].labelled.annotation.shapes for path in by_split[split]):
+            reason = f"{split} has no box, so it looks unlabelled; --split {split}=PATH keeps it"
+            contents.leave_out(by_split.pop(split), reason)
+    return by_split
 
 
 def _cleaned(item: Found, difficult: bool, first_use: dict[str, str]) -> geometry.Annotation:
     shapes = []
     for shape in item.labelled.annotation.shapes:
-        label = pictures.clean_name(shape.label, item.where)
-        first_use.setdefault(label, item.where)
+        label = pictures.clean_name(shape.label, item.path)
+        first_use.setdefault(label, item.path)
         shapes.append((type(shape) if difficult else geometry.Shape)(label, shape.corners))
     return item.labelled.annotation._replace(shapes=tuple(shapes))
+
+
+def _class_ids(
+    first_use: Mapping[str, str],
+    format_name: str,
+    used: Annotations,
+    label_map: Mapping[str, int] | None,
+) -> dict[str, int]:
+    """The classes in label order. `first_use` has each label that occurs, and a file with it."""
+    if label_map is not None:
+        if unknown := [f"{n!r} in {at}" for n, at in first_use.items() if n not in label_map]:
+            raise DatasetError(
+                f"The label map lacks these labels:\n{listing(unknown)}\nAdd them, or relabel."
+            )
+        return dict(sorted(label_map.items(), key=lambda item: item[1]))
+    names = sorted(first_use)
+    if lists := used.class_lists.items():  # YOLO's classes keep their order, used or not.
+        numbered = ((i, pictures.clean_name(n, p)) for p, c in lists for i, n in c.names.items())
+        names = list(dict.fromkeys(name for _, name in sorted(numbered)))
+    elif format_name == "yolo":
+        log.warning("There is no data.yaml or classes.txt, so classes are called by their numbers.")
+        names = [str(number) for number in range(max(map(int, names), default=-1) + 1)]
+
+    tables = {item.path: item.labelled.class_ids or {} for item in used.found}
+    pairs = {(pictures.clean_name(n, p), str(i)) for p in tables for n, i in tables[p].items()}
+    pairs = {(name, id_) for name, id_ in pairs if name in first_use}
+    given = {name: int(id_) for name, id_ in pairs if id_.isdecimal() and 0 < int(id_) < 1 << 31}
+    if len(pairs) == len(names) == len(set(given.values())):
+        return {name: given[name] for name in names}
+    if pairs:
+        log.warning(
+            "A label map needs one id for each class, from 1, and the COCO files' ids are not so. "
+            "Exports will number the classes afresh, unless you give --label-map."
+        )
+    return {name: id_ for id_, name in enumerate(names, 1)}

@@ -1,8 +1,13 @@
-"""Which picture an annotation, or a row of a list, is of. It has that picture's stem.
+"""Which image an annotation, or a row of a list, refers to. It has that image's file name.
 
-Stems repeat from folder to folder, so the picture is sought beside the annotation, then in the
-same place, and only then in a place around or within it. An annotation whose picture is lost
-finds none, and not a namesake elsewhere.
+Names repeat from folder to folder, so the image is sought in this order:
+
+1. beside the annotation: `day1/a.xml` and `day1/a.jpg`;
+2. in the mirrored folder: `labels/day1/a.xml` and `images/day1/a.jpg`;
+3. as a namesake whose path only adds or drops folders at one end: `day1/a.xml` and
+   `day1/left/a.jpg`.
+
+Two images that fit stop the build. An annotation whose image is lost finds none.
 """
 
 import collections
@@ -10,24 +15,28 @@ import functools
 import itertools
 import logging
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import places
-from imagenet_ilsvrc_tfds.sources.own.places import Place
+from imagenet_ilsvrc_tfds.sources.own import splits
 
 log = logging.getLogger(__name__)
 
+# A folder's path without words such as `images` and `labels`. Mirrored folders have the same key.
+Key = tuple[str, ...]
 
-class Mention(NamedTuple):
-    """A file's word of a picture. Unless it lists many, its own name counts: `name` goes stale."""
+
+class Reference(NamedTuple):
+    """An annotation's reference to an image. Unless it is `listed`, the file's own name counts."""
 
     file: str
     name: str
     listed: bool
+    subset: str = ""  # A list's split, which may be the name of its images' folder.
 
     def __str__(self) -> str:
         return f"{self.name} in {self.file}" if self.listed else self.file
@@ -38,180 +47,147 @@ class Mention(NamedTuple):
 
     @property
     def subfolder(self) -> str:
-        """The folder that a list gives."""
         return posixpath.dirname(self.name) if self.listed else ""
 
     @property
-    def split(self) -> str | None:
-        """The split that a list's own name tells."""
-        return places.split_mentioned(posixpath.basename(self.file)) if self.listed else None
-
-    @property
     def stem(self) -> str:
-        return stem(self.name if self.listed else self.file.rpartition(".")[0])
+        return pictures.stem(self.name if self.listed else self.file.rpartition(".")[0])
 
 
-def stem(path: str) -> str:
-    name = unicodedata.normalize("NFC", posixpath.basename(path)).lower()
-    return name.rpartition(".")[0] if name.endswith(pictures.SUFFIXES) else name
+class Index:
+    """A source's images, by folder and by key. With `by_name`, all folders mirror each other."""
 
+    def __init__(self, paths: Iterable[str], *, by_name: bool = False) -> None:
+        self._key = functools.cache((lambda _: ()) if by_name else _key)
+        self._images = [(path, posixpath.dirname(path), pictures.stem(path)) for path in paths]
+        self._keys = {folder: self._key(folder) for _, folder, _ in self._images}
+        self._series = {_series(name) for key in self._keys.values() for name in key}
+        self._at: dict[tuple[str | Key, str], list[str]] = {}
+        for path, folder, stem in self._images:
+            self._at.setdefault((_normal(folder), stem), []).append(path)
+            self._at.setdefault((self._keys[folder], stem), []).append(path)
 
-def pair(
-    paths: Iterable[str], mentions: Sequence[Mention], *, by_name: bool = False
-) -> list[str | None]:
-    """The path of each mention's picture. With `by_name`, all folders are one place."""
-    index = _Index(paths, mentions, by_name)
-    found = [index.exact(mention) for mention in mentions]
-    if all(found):
-        return found
-    near = _Near(index, mentions, found)
-    doubtful = []
-    for number, mention in enumerate(mentions):
-        if not found[number] and (path := near.find(mention)):
-            found[number] = path
-            said = index.place(posixpath.join(mention.folder, mention.subfolder))
-            if said and said != index.places[posixpath.dirname(path)]:
-                doubtful.append(f"{mention}: {path}")
-    if doubtful:
-        log.warning(
-            "Paired by name, though their folders differ (%s):\n%s",
-            *(f"{len(doubtful):,}", listing(doubtful, 3)),
-        )
-    return found
+    def find(self, references: Sequence[Reference]) -> list[str | None]:
+        """The path of each reference's image."""
+        homes = self._homes(references)
+        found = [self._beside(r) or self._mirrored(r, homes[r.folder]) for r in references]
+        return found if all(found) else self._with_namesakes(references, homes, found)
 
+    def _is_foreign(self, name: str) -> bool:
+        """Whether no image lies in a folder with such a name. `video3` is like `video2`."""
+        return _series(name) not in self._series
 
-class _Index:
-    """The pictures by their stem, and their folder or place."""
+    def _homes(self, references: Sequence[Reference]) -> dict[str, Key]:
+        """The keys of the annotations' folders, less a name such as `out` that all of them share.
 
-    def __init__(self, paths: Iterable[str], mentions: Sequence[Mention], by_name: bool) -> None:
-        self.place = functools.cache((lambda _: ()) if by_name else places.place)
-        self.pictures = [(path, posixpath.dirname(path), stem(path)) for path in paths]
-        self.places = {folder: self.place(folder) for _, folder, _ in self.pictures}
-        self.at: dict[tuple[str | Place, str], list[str]] = {}
-        for path, folder, name in self.pictures:
-            self.at.setdefault((_normal(folder), name), []).append(path)
-            self.at.setdefault((self.places[folder], name), []).append(path)
-        self._series = {_series(part) for place in self.places.values() for part in place}
-        self._idle = self._idle_parts(mentions)
+        In `dogs/labels`, it is `labels` that stands for the annotations, so `dogs` counts.
+        """
+        keys = {folder: self._key(folder) for folder in {r.folder for r in references}}
+        names = {name for r in references if not r.listed for name in r.folder.split("/")}
+        names -= {name for folder in self._keys for name in folder.split("/")}
+        if not keys or not all(map(splits.words, names)):
+            return keys
+        shared = set.intersection(*map(set, keys.values()))
+        unneeded = {name for name in shared if self._is_foreign(name) and not splits.is_plain(name)}
+        return {folder: tuple(n for n in key if n not in unneeded) for folder, key in keys.items()}
 
-    def is_foreign(self, part: str) -> bool:
-        """Whether no picture lies in a folder like this. `video3` is like `video2`."""
-        return _series(part) not in self._series
+    def _given(self, reference: Reference) -> Key:
+        """The key of the folder that a list gives, less its start on another machine."""
+        return tuple(itertools.dropwhile(self._is_foreign, self._key(reference.subfolder)))
 
-    def _idle_parts(self, mentions: Sequence[Mention]) -> set[str]:
-        """A folder `out` that holds all the annotations tells nothing. `dogs/labels` does."""
-        own = {name for m in mentions if not m.listed for name in m.folder.split("/")}
-        own -= {name for folder in self.places for name in folder.split("/")}
-        if not mentions or not all(map(places.essence, own)):
-            return set()
-        shared = set.intersection(*(set(self.place(f)) for f in {m.folder for m in mentions}))
-        return {part for part in shared if self.is_foreign(part) and not places.split_named(part)}
+    def _beside(self, reference: Reference) -> str | None:
+        folder = _normal(reference.folder, reference.subfolder)
+        return _only(self._at.get((folder, reference.stem), []), reference)
 
-    def home(self, mention: Mention) -> Place:
-        return tuple(part for part in self.place(mention.folder) if part not in self._idle)
-
-    def given(self, mention: Mention) -> Place:
-        """The place that a list gives, less the start that it had on another machine."""
-        return tuple(itertools.dropwhile(self.is_foreign, self.place(mention.subfolder)))
-
-    def exact(self, mention: Mention) -> str | None:
-        name, home, given = mention.stem, self.home(mention), self.given(mention)
-        if beside := self.at.get((_normal(mention.folder, mention.subfolder), name)):
-            return _the_one(beside, mention)
-        if not given and self.place(mention.subfolder):
+    def _mirrored(self, reference: Reference, home: Key) -> str | None:
+        given, stem = self._given(reference), reference.stem
+        if not given and self._key(reference.subfolder):
             return None
-        meant = [(*home, mention.split, *given)] if mention.split else []
-        for place in (*meant, home + given, given or home):
-            # The top folder has no name to compare, so it is no likelier than those within it.
-            if there := [path for path in self.at.get((place, name), ()) if "/" in path]:
-                return _the_one(there, mention)
+        for key in (home + self._key(reference.subset) + given, home + given, given or home):
+            # The top folder has no name to mirror, so it is no likelier than those within it.
+            if there := [path for path in self._at.get((key, stem), ()) if "/" in path]:
+                return _only(there, reference)
         return None
 
+    def _with_namesakes(
+        self, references: Sequence[Reference], homes: dict[str, Key], found: list[str | None]
+    ) -> list[str | None]:
+        """A namesake is not taken from another annotation, another split, or a folder of masks."""
+        taken, keys = set(filter(None, found)), set(self._keys.values())
+        stems = set(map(pictures.stem, taken))
+        served = {folder for _, folder, stem in self._images if stem in stems}
+        valid = {(r.file, r.subfolder) for r, path in zip(references, found, strict=True) if path}
+        uses = collections.Counter((r.file, r.stem) for r in references)
+        wanted = {r.stem for r, path in zip(references, found, strict=True) if not path}
+        within = collections.defaultdict(list)
+        for path, folder, stem in self._images:
+            for end in _ends(self._keys[folder]) if stem in wanted else ():
+                within[end, stem].append(path)
 
-class _Near:
-    """For the mentions that are left: pictures in a place around or within their own."""
+        doubtful = []
+        for number, r in enumerate(references):
+            home, given = homes[r.folder], self._given(r)
+            own = given and home + given if r.listed else home
+            has_own_folder = (own and own in keys) or (not r.listed and r.folder in self._keys)
+            is_vague = given != self._key(r.subfolder) and uses[r.file, r.stem] > 1
+            if found[number] or has_own_folder or is_vague:
+                continue
+            around = (p for end in _ends(home) - {home} for p in self._at.get((end, r.stem), ()))
+            choices = [*within.get((home or given, r.stem), ()), *around]
+            if not r.listed or (r.file, r.subfolder) in valid:
+                choices = [path for path in choices if posixpath.dirname(path) not in served]
+            choices = self._fitting(choices, r, given)
+            if choices and taken.isdisjoint(choices):
+                found[number] = path = _only(choices, r) or ""
+                if self._key(f"{r.folder}/{r.subfolder}") not in ((), self._key_of(path)):
+                    doubtful.append(f"{r}: {path}")
+        if doubtful:
+            log.warning("Paired by name, though their folders differ:\n%s", listing(doubtful, 3))
+        return found
 
-    def __init__(
-        self, index: _Index, mentions: Sequence[Mention], found: Sequence[str | None]
-    ) -> None:
-        self._index = index
-        self._choices = functools.cache(self._find_choices)
-        self._taken = set(filter(None, found))
-        self._lists_met = {(m.file, m.subfolder) for m, p in zip(mentions, found, strict=True) if p}
-        self._uses = collections.Counter((m.file, m.stem) for m in mentions)
-        self._pictured = set(index.places.values())
-        self._annotated = {_series(part) for m in mentions for part in index.home(m)}
-        names = set(map(stem, self._taken))
-        self._spoken_for = {folder for _, folder, name in index.pictures if name in names}
+    def _key_of(self, path: str) -> Key:
+        return self._keys[posixpath.dirname(path)]
 
-        wanted = {m.stem for m, path in zip(mentions, found, strict=True) if not path}
-        self._within: dict[tuple[Place, str], list[str]] = collections.defaultdict(list)
-        for path, folder, name in index.pictures:
-            for end in _ends(index.places[folder]) if name in wanted else ():
-                self._within[end, name].append(path)
-
-    def find(self, mention: Mention) -> str | None:
-        home, given = self._index.home(mention), self._index.given(mention)
-        if mention.listed:
-            own = given and home + given
-            stale = given != self._index.place(mention.subfolder)
-            lost = stale and self._uses[mention.file, mention.stem] > 1
-        else:
-            own, lost = home, mention.folder in self._index.places
-        if lost or (own and own in self._pictured):  # Its folder is there, without its picture.
-            return None
-        may_be_stale = mention.listed and (mention.file, mention.subfolder) not in self._lists_met
-        choices = self._choices(home, given, mention.stem, mention.split, may_be_stale)
-        if said := places.split_of(mention.name if mention.listed else mention.file):
-            choices = [path for path in choices if places.split_of(path) in (said, None)]
-        return _the_one(choices, mention) if choices else None
-
-    def _find_choices(
-        self, home: Place, given: Place, name: str, split: str | None, may_be_stale: bool
-    ) -> list[str]:
-        around = (p for end in _ends(home) - {home} for p in self._index.at.get((end, name), ()))
-        choices = []
-        for path in (*self._within.get((home or given, name), ()), *around):
-            folder = posixpath.dirname(path)
-            place = self._index.places[folder]
-            free = folder not in self._spoken_for and self._differ_idly(home, place)
-            if (free or may_be_stale) and place[len(place) - len(given) :] == given:
-                choices.append(path)
-        if split:
-            choices = [path for path in choices if places.split_of(path) == split] or choices
-        return choices if self._taken.isdisjoint(choices) else []
-
-    def _differ_idly(self, home: Place, place: Place) -> bool:
-        """Whether the folders that one has and the other lacks are unknown on the other's side."""
-        ours, theirs = collections.Counter(home), collections.Counter(place)
-        return all(map(self._index.is_foreign, ours - theirs)) and self._annotated.isdisjoint(
-            map(_series, theirs - ours)
-        )
+    def _fitting(self, paths: list[str], reference: Reference, given: Key) -> list[str]:
+        """Those whose folder ends as the list gives it, and is not of another split."""
+        paths = [path for path in paths if not given or self._key_of(path)[-len(given) :] == given]
+        split_of = {path: splits.of_folder(posixpath.dirname(path)) for path in paths}
+        folder = reference.subfolder if reference.listed else reference.folder
+        if said := splits.of_folder("/".join(filter(splits.is_plain, folder.split("/")))):
+            paths = [path for path in paths if split_of[path] in (said, None)]
+        wanted = splits.named(reference.subset)
+        return [path for path in paths if wanted and split_of[path] == wanted] or paths
 
 
-def _series(part: str) -> str:
-    return part.rstrip("0123456789 ")
+def _key(folder: str) -> Key:
+    """`images/train/day1`, `Train/day1/labels` and `train2017_xml/day1` have one key."""
+    names = (" ".join(splits.words(name)) for name in folder.split("/"))
+    return tuple(re.sub(r"^(train|validation|test) \d{4}$", r"\1", name) for name in names if name)
+
+
+def _series(name: str) -> str:
+    return name.rstrip("0123456789 ")
 
 
 def _normal(*folders: str) -> str:
     return posixpath.normpath(unicodedata.normalize("NFC", posixpath.join(*folders)))
 
 
-def _ends(place: Place) -> set[Place]:
-    return {end for cut in range(len(place) + 1) for end in (place[:cut], place[cut:])}
+def _ends(key: Key) -> set[Key]:
+    return {end for cut in range(len(key) + 1) for end in (key[:cut], key[cut:])}
 
 
-def _the_one(choices: list[str], mention: Mention) -> str:
-    """The name inside tells `a.jpg` from `A.jpg`, and its suffix a photograph from its mask."""
-    name = posixpath.basename(mention.name if mention.listed else mention.file)
-    own = name.rpartition(".")[0] or name
-    suffix = posixpath.splitext(mention.name)[1].lower()
-    choices = [path for path in choices if path.lower().endswith(suffix)] or choices
-    choices = [path for path in choices if f"/{own}." in f"/{path}"] or choices
-    if len(choices) > 1:
-        first, second, *_ = sorted(choices)
+def _only(paths: list[str], reference: Reference) -> str | None:
+    """The suffix tells a photograph from its mask, and the exact name `a.jpg` from `A.jpg`."""
+    name = reference.name if reference.listed else posixpath.basename(reference.file)
+    suffix = posixpath.splitext(reference.name)[1].lower()
+    paths = [path for path in paths if path.lower().endswith(suffix)] or paths
+    for exact in (name, posixpath.basename(name)):
+        paths = [p for p in paths if f"/{exact.rpartition('.')[0] or exact}." in f"/{p}"] or paths
+    if len(paths) > 1:
+        first, second, *_ = sorted(paths)
         raise DatasetError(
-            f"{mention} could be of {first} or of {second}. "
+            f"{reference} could be of {first} or of {second}. "
             "Leave one, or its folder, out with --ignore."
         )
-    return choices[0]
+    return paths[0] if paths else None

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 
 from imagenet_ilsvrc_tfds.boxes import geometry
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Entry, Note
 from imagenet_ilsvrc_tfds.engine.record import Recipe, place_boxes
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.images import codec
@@ -67,4 +67,4 @@ class BoxesRecipe(Recipe):
         return {"image": image.data, "name": entry.name, "objects": objects}
 
     def counted(self, example: Example) -> list[int]:
-        return list(map(int, example["objects"]["label"]))
+        return list(map(int, example["objects"]["label"])) or [NEGATIVE]

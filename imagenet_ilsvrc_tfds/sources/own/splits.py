@@ -1,158 +1,229 @@
-"""The splits that a source of boxes gives itself: by lists, by COCO's files, or by folders."""
+"""Which split each image is in. A folder, list or file is a split if a word of its name is one."""
 
+import collections
+import enum
+import functools
 import logging
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.boxes import yolo
-from imagenet_ilsvrc_tfds.engine.catalog import Note
-from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import text
-from imagenet_ilsvrc_tfds.files.blobs import Blob
-from imagenet_ilsvrc_tfds.sources.own import pairing, places
-from imagenet_ilsvrc_tfds.sources.own.annotations import Found
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
+from imagenet_ilsvrc_tfds.sources import pictures
 
 log = logging.getLogger(__name__)
 
 WAYS = ("auto", "lists", "folders", "none")
-_BOTH = "trainval"  # VOC's list of train and val together.
-_OF_ANOTHER_TASK = re.compile(r"(.*imagesets/)(?!main/)[^/]+/[^/]+", re.IGNORECASE)
+TRAINVAL = "trainval"  # Train and validation together. What validation lacks is train.
+STRAY = "in no split; --split NAME=PATH can give it one"
+
+_WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_SPLIT_WORD = re.compile(
+    "((?P<trainval>trainval)|(?P<train>train(ing)?)|(?P<validation>val(id(ation)?)?)"
+    "|(?P<test>test(ing)?))(set|data|images)?"
+)
+# Words that only say what kind of file a folder holds.
+_KIND_WORD = re.compile(
+    "(image|img|picture|pic|photo|frame|jpe?g|png|annotation|annot|anno|ann|label|instance|xml"
+    "|json|txt|bbox|voc|pascal|coco|yolo|labelme|obj|data|dataset|set|list|split|main|file)s?"
+    "|b?boxes|jpegimages|imagesets|autosplit"
+)
+_SPLITS = (TRAINVAL, "train", "validation", "test")
 
 
-def find_lists(files: Collection[str], legends: Mapping[str, yolo.Legend]) -> dict[str, str]:
-    """The split of each file that lists images, by its path."""
-    lists = {}
-    for path in files:
-        stem, suffix = posixpath.splitext(posixpath.basename(path).lower())
-        stem = stem.removeprefix("autosplit_")
-        if suffix == ".txt" and (split := _BOTH if stem == _BOTH else places.split_named(stem)):
-            lists[path] = split
-    mains = {posixpath.dirname(path).lower() for path in lists}
-    for path in list(lists):  # VOC's lists for segmentation divide the same images otherwise.
-        if (task := _OF_ANOTHER_TASK.fullmatch(path)) and f"{task[1]}main".lower() in mains:
-            del lists[path]
-    return lists | _declared(legends, {path for path in files if path.endswith(".txt")})
+@functools.lru_cache(1 << 12)
+def words(name: str) -> tuple[str, ...]:
+    """The words that tell a name from others: `WIDER_Val_images` gives wider, validation."""
+    found = [word.lower() for word in _WORD.findall(unicodedata.normalize("NFC", name))]
+    telling = (word for word in found or [name.strip(".")] if not _KIND_WORD.fullmatch(word))
+    return tuple(_spelt_out(word) for word in telling if word)
 
 
-def listed(
-    lists: Mapping[str, str],
-    files: Mapping[str, Blob],
-    images: Collection[str],
-    by_name: bool,
-    notes: list[Note],
-) -> dict[str, str]:
-    """The split of each image that a list names."""
-    stems = set(map(pairing.stem, images))
-    mentions = [
-        pairing.Mention(path, name, listed=True)
-        for path in lists
-        for name in _names(files[path], stems)
-    ]
-    first: dict[str, str] = {}
-    for mention, path in zip(
-        mentions, pairing.pair(images, mentions, by_name=by_name), strict=True
-    ):
-        if path is None:
-            notes.append(Note("left_out", mention.name, f"in {mention.file}, but not to be found"))
-            continue
-        other = first.setdefault(path, mention.file)
-        both = {lists[other], lists[mention.file]}
-        if len(both) > 1 and (_BOTH not in both or "test" in both):
-            raise DatasetError(
-                f"{path} is listed in both {other} and {mention.file}. Mend them, leave one out "
-                "with --ignore, or divide the images afresh with --splits none."
-            )
-        if lists[other] == _BOTH:
-            first[path] = mention.file
-    return {path: "train" if lists[file] == _BOTH else lists[file] for path, file in first.items()}
+def _spelt_out(word: str) -> str:
+    match = _SPLIT_WORD.fullmatch(word)
+    return next(split for split in _SPLITS if match[split]) if match else word
 
 
-def _names(blob: Blob, stems: Collection[str]) -> Iterator[str]:
-    """A name may have spaces in it, or further columns after it."""
-    for _, line in text.lines(blob):
-        name = line.replace("\\", "/")
-        yield name if pairing.stem(name) in stems else name.split()[0]
+def named(name: str) -> str | None:
+    """The split that a name stands for, as `cars_val` does. `train_test` stands for none."""
+    found = set(words(name)).intersection(_SPLITS)
+    return TRAINVAL if found == {"train", "validation"} else min(found) if len(found) == 1 else None
 
 
-def _declared(legends: Mapping[str, yolo.Legend], present: Collection[str]) -> dict[str, str]:
-    """The split that `data.yaml` gives to each of these. Of two, the first counts."""
-    splits: dict[str, str] = {}
-    for file, legend in legends.items():
-        for key, paths in legend.splits.items():
-            for path in paths:
-                here = (posixpath.join(posixpath.dirname(file), tail) for tail in _tails(path))
-                if found := next((tail for tail in here if tail in present), None):
-                    splits.setdefault(found, places.split_named(key) or key)
-    return splits
+def other_words(name: str) -> list[str]:
+    return [word for word in words(name) if word not in _SPLITS and not word.isdecimal()]
 
 
-def _tails(stale: str) -> list[str]:
-    """A path from another machine may start anywhere. `test/images` is not just any `images`."""
-    names = [name for name in stale.replace("\\", "/").split("/") if name.strip(".")]
-    tails = ["/".join(names[start:]) for start in range(len(names))]
-    return tails[:-1] if len(tails) > 1 and not places.essence(names[-1]) else tails
+def is_plain(name: str) -> bool:
+    """Whether a name says nothing but its split, as `val2017` and `test_images` do."""
+    return sum(word in _SPLITS for word in words(name)) == 1 and not other_words(name)
 
 
-def by_folder(paths: Collection[str], legends: Mapping[str, yolo.Legend]) -> dict[str, str]:
-    """The split of each file whose folder has one. A folder around them all is no split."""
+def of_folder(folder: str) -> str | None:
+    """The split of the first plain name on a path, or else of the first that has one."""
+    names = sorted(folder.split("/"), key=lambda n: not is_plain(n) or named(n) == TRAINVAL)
+    return next(filter(None, map(named, names)), None)
+
+
+def of_folders(
+    paths: Iterable[str], declared: Mapping[str, str], labels: Iterable[str]
+) -> dict[str, tuple[str, str]]:
+    """For the folder of each file, the folder that gives its split, and that split.
+
+    One around them all gives none, nor does `train` beside `bus` if both are among the labels.
+    """
     folders = {posixpath.dirname(path) for path in paths}
-    declared = _declared(legends, {above for folder in folders for above in _upward(folder)})
-    top = len(posixpath.commonpath(folders)) if folders else 0
-    splits = {
-        folder: next((declared[above] for above in _upward(folder) if above in declared), None)
-        or places.split_of(f"{folder[top:]}/")
-        for folder in folders
+    top = posixpath.commonpath(folders)
+    inner = {folder: folder.removeprefix(top).strip("/") for folder in folders}
+    are_classes = (
+        len({words(f.partition("/")[0]) for f in inner.values()} & {*map(words, labels)}) > 1
+    )
+    found = {}
+    for folder, path in inner.items():
+        path = path.partition("/")[2] if are_classes else path
+        if given := next((above for above in pictures.upward(folder) if above in declared), None):
+            found[folder] = given, declared[given]
+        elif split := of_folder(path):
+            found[folder] = folder, split
+    return found
+
+
+def preferring_plain(names: Mapping[str, str]) -> dict[str, str]:
+    """The split of each path, by its name. Beside `val`, a `cat_val` or `val_old` is none."""
+    plain = {named(name) for name in names.values() if is_plain(name)}
+    plain |= {"train"} if TRAINVAL in plain else set()
+    found = {path: named(name) for path, name in names.items()}
+    return {
+        p: split
+        for p, split in found.items()
+        if split and (is_plain(names[p]) or split not in plain)
     }
-    return {path: split for path in paths if (split := splits[posixpath.dirname(path)])}
 
 
-def _upward(folder: str) -> Iterator[str]:
-    while folder:
-        yield folder
-        folder = posixpath.dirname(folder)
+class Rank(enum.IntEnum):
+    """What can put an image in a split. The first counts."""
+
+    STATED_FILE = 0  # By --split.
+    STATED_FOLDER = 1
+    LIST = 2
+    ANNOTATION = 3  # The name of COCO's file, or CVAT's subset.
+    FOLDER = 4
 
 
-def assign(
-    paired: Mapping[str, Found],
-    in_lists: Mapping[str, str],
-    legends: Mapping[str, yolo.Legend],
-    way: str,
-    notes: list[Note],
-) -> dict[str, list[str]]:
-    """The pictures' paths by split. With no splits of its own, all of a source is in `train`."""
-    in_folders = {}
-    if way in ("auto", "folders"):
-        in_folders = by_folder(paired, legends)
-        of_files = by_folder({item.path for item in paired.values()}, {})
-        in_folders = {
-            p: of_files[i.path] for p, i in paired.items() if i.path in of_files
-        } | in_folders
-    have_lists = set(in_lists.values())
-    splits: dict[str | None, list[str]] = {}
-    for path, item in paired.items():
-        said, folder = in_lists.get(path), in_folders.get(path)
-        if not said and (folder or "train") in have_lists:
-            notes.append(Note("left_out", path, "in no split's list"))
-            continue
-        if not said and item.labelled.one_of_many and way in ("auto", "lists"):
-            said = places.split_mentioned(posixpath.basename(item.path))
-        if said == "train" and folder not in (None, "train"):
-            raise DatasetError(
-                f"{path} is listed for train, but lies in a folder for {folder}. "
-                "Say which counts: --splits lists, or --splits folders."
-            )
-        splits.setdefault(said or folder, []).append(path)
+class Claim(NamedTuple):
+    rank: Rank
+    origin: str
+    split: str
 
-    rest = splits.pop(None, [])
-    if not rest and len(splits) == 1 and "train" not in splits:
-        log.warning("All the images are of %s, so they are divided afresh.", *splits)
-        return {"train": splits.popitem()[1]}
-    if rest and "train" in splits and len(splits) > 1:
-        raise DatasetError(
-            f"The source has its own splits, but {rest[0]} lies in none. Move it into one, "
-            "leave it out with --ignore, or divide the images afresh with --splits none."
+
+class Evidence:
+    """Collects all that the user and the source say about each image's split, and then decides."""
+
+    def __init__(self, contents: pictures.Contents, stated: Mapping[str, str], way: str) -> None:
+        self.stated = {contents.paths[path]: split for path, split in stated.items()}
+        self.origins: dict[str, set[str]] = collections.defaultdict(set)  # By split.
+        self.contents, self._way = contents, way
+        self._claims: dict[str, tuple[Claim, ...]] = collections.defaultdict(tuple)
+        self._listed: set[str] = set()
+
+    def counts(self, rank: Rank) -> bool:
+        return rank < Rank.LIST or self._way in (
+            "auto",
+            "folders" if rank == Rank.FOLDER else "lists",
         )
-    if rest:
-        splits["train"] = splits.get("train", []) + rest
-    return {str(split): paths for split, paths in splits.items()}
+
+    def add(self, images: Iterable[str], rank: Rank, origin: str, split: str | None) -> None:
+        if origin in self.stated and rank in (Rank.LIST, Rank.ANNOTATION):
+            rank, split = Rank.STATED_FILE, self.stated[origin]
+        if split and self.counts(rank):
+            claim = (Claim(rank, origin, split),)
+            for image in images:
+                self._claims[image] += claim
+            if rank == Rank.LIST:
+                self._listed.add("train" if split == TRAINVAL else split)
+
+    def add_stated_folder(self, image: str, path: str) -> str:
+        """Adds and returns the innermost folder around `path` that --split names, if any."""
+        around = (*pictures.upward(posixpath.dirname(path)), ".") if self.stated else ()
+        folder = next((folder for folder in around if folder in self.stated), "")
+        self.add([image], Rank.STATED_FOLDER, folder, self.stated.get(folder))
+        return folder
+
+    def describe(self, labels: list[str]) -> dict[str, Any]:
+        """Where the labels and each split came from, for the dataset's metadata."""
+        origins = {"labels": labels} | {
+            split: sorted(self.origins[split]) for split in self.origins
+        }
+        return {"origins": {key: in_short(some) for key, some in origins.items()}}
+
+    def assign(self, images: Iterable[str], *, refuse_strays: bool) -> dict[str, list[str]]:
+        """The images by split. Where there are no splits, all are in `train`."""
+        splits: dict[str, list[str]] = collections.defaultdict(list)
+        rest = []
+        for image in images:
+            claims = sorted(self._claims.get(image, ()))
+            rank, _, split = claims[0] if claims else (Rank.FOLDER, "", "train")
+            if rank >= Rank.LIST and split in self.stated.values():
+                self.contents.leave_out([image], "not among the images that --split names")
+            elif rank > Rank.LIST and split in self._listed:
+                self.contents.leave_out([image], "in no split's list")
+            elif claims:
+                _, origin, split = _decide(image, claims)
+                splits[split].append(image)
+                self.origins[split].add(origin)
+            else:
+                rest.append(image)
+        self._require_found(splits)
+        if rest and "train" in splits:
+            if refuse_strays:
+                raise DatasetError(
+                    f"The source has its own splits, but {rest[0]} lies in none. Give its split "
+                    "with --split NAME=PATH, leave it out with --ignore, or divide all the images "
+                    "at random with --splits none."
+                )
+            self.contents.leave_out(rest, STRAY)
+        elif rest:
+            if splits and not self.stated:
+                log.warning("Images in no split, such as %s, are taken for train.", rest[0])
+            splits["train"], self.origins["train"] = rest, {"the images in no other split"}
+        if len(splits) == 1 and not self.stated and "train" not in splits:
+            log.warning("All the images are of %s, so they are divided afresh.", *splits)
+            return {"train": splits.popitem()[1]}
+        if "train" not in splits:
+            raise DatasetError(
+                f"{self.contents.root.where} has splits, but no train with labels. Give it with "
+                "--split train=PATH, or divide all the images at random with --splits none."
+            )
+        return dict(splits)
+
+    def _require_found(self, splits: Collection[str]) -> None:
+        for path, split in self.stated.items():
+            if path not in self.origins.get(split, ()):
+                raise DatasetError(
+                    f"--split {split}={path} gives no image that has labels. Expected a folder "
+                    "of images, a list or table of their names, or an annotation file."
+                )
+        if self._way in ("lists", "folders") and not splits:
+            raise DatasetError(
+                f"--splits {self._way} finds no split: none has train, val or test in its name. "
+                "Give each with --split NAME=PATH."
+            )
+
+
+def _decide(image: str, claims: list[Claim]) -> Claim:
+    """A list may take images out of a folder for train, but not put held-out ones into train."""
+    if claims[0].rank < Rank.LIST:
+        claims = [claim for claim in claims if claim.rank < Rank.LIST]
+    if any(claim.split == "validation" for claim in claims):
+        claims = [claim for claim in claims if claim.split != TRAINVAL]
+    first, *others = (c._replace(split="train") if c.split == TRAINVAL else c for c in claims)
+    for other in others:
+        if other.split != first.split and (other.rank == first.rank or first.split == "train"):
+            raise DatasetError(
+                f"{image} is in both {first.origin} and {other.origin}, so in {first.split} and "
+                f"{other.split}. Say what counts with --split NAME=PATH, --splits lists, "
+                "--splits folders or --splits none, or leave one out with --ignore."
+            )
+    return first

@@ -106,8 +106,8 @@ def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_
 
 
 def test_another_splits_folder_is_no_stale_one():
-    mentions = [pairing.Mention("all.json", name, True) for name in ("val/1.jpg", "old/2.jpg")]
-    assert pairing.pair(["test/1.jpg", "test/2.jpg"], mentions) == [None, "test/2.jpg"]
+    references = [pairing.Reference("all.json", name, True) for name in ("val/1.jpg", "old/2.jpg")]
+    assert pairing.Index(["test/1.jpg", "test/2.jpg"]).find(references) == [None, "test/2.jpg"]
 
 
 LAYOUTS = [
@@ -130,23 +130,23 @@ def test_no_box_lands_on_another_picture_in_random_trees(picture, annotation, li
         paths = {picture.format(*i) for i in items if i in whole or chance.random() < kept}
         annotated = [i for i in items if i in whole or chance.random() < kept]
         meant = [picture.format(*item) for item in annotated]
-        mentions = [
-            pairing.Mention("annotations/all.json", path, True)
+        references = [
+            pairing.Reference("annotations/all.json", path, True)
             if listed
-            else pairing.Mention(annotation.format(*item), "", False)
+            else pairing.Reference(annotation.format(*item), "", False)
             for item, path in zip(annotated, meant, strict=True)
         ]
         expected = [path if path in paths else None for path in meant]
-        assert pairing.pair(paths, mentions) == expected, seed
+        assert pairing.Index(paths).find(references) == expected, seed
 
 
 def test_many_folders_take_work_in_proportion():
     def calls(count):
         folders = [f"{split}/seq{n}" for split in ("train", "val") for n in range(count)]
         paths = [f"{folder}/img/0.jpg" for folder in folders[::2]]
-        mentions = [pairing.Mention(f"{folder}/ann/0.xml", "", False) for folder in folders]
+        references = [pairing.Reference(f"{folder}/ann/0.xml", "", False) for folder in folders]
         with cProfile.Profile() as profile:
-            assert pairing.pair(paths, mentions)[::2] == paths
+            assert pairing.Index(paths).find(references)[::2] == paths
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(2000) < 12 * calls(200)
