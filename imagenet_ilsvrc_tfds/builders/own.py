@@ -1,9 +1,11 @@
 """What the two builders of a user's own images share."""
 
 import abc
+import collections
 import dataclasses
 import logging
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +13,7 @@ from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config, option
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
-from imagenet_ilsvrc_tfds.errors import OptionError
+from imagenet_ilsvrc_tfds.errors import OptionError, in_short
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
@@ -88,6 +90,11 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
 
     def catalog(self, source: Source) -> Catalog:
         catalog = self._read(source)
+        spellings = collections.defaultdict(list)
+        for name in catalog.classes:
+            spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
+        if alike := [" and ".join(map(repr, some)) for some in spellings.values() if some[1:]]:
+            log.warning("These are taken for different classes: %s.", in_short(alike, 5))
         known: like.Splits = {}
         if earlier := self._earlier():
             like.keep_labels(catalog, earlier)

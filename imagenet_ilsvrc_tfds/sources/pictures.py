@@ -105,7 +105,7 @@ def upward(folder: str) -> Iterator[str]:
 
 def stem(path: str) -> str:
     """What names are compared by: `Cats/IMG_1.jpg` gives `img_1`."""
-    name = unicodedata.normalize("NFC", posixpath.basename(path)).lower()
+    name = unicodedata.normalize("NFC", posixpath.basename(path)).lower().replace("\xa0", " ")
     return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
 
 

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import posixpath
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,7 +26,7 @@ _NO_CLASS = re.compile(
     "|unlabell?ed|annotations"
 )
 # Folders that people put beside a dataset, and those that they cut a large one into.
-_ASIDE = re.compile(r"(?i)(.*[\W_])?(example|sample|preview|doc|extra|eval|dev|holdout|pred)s?")
+_ASIDE = re.compile(r"(?i)(.*[\W_])?(example|sample|preview|doc|asset|extra|eval|holdout|pred)s?")
 _CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
 _MASK = re.compile(r"(?i)[\W_](masks?|seg(mentations?)?|gt|images(?=/))(?![a-z])")
 _FOLDERS = "the class folders"
@@ -272,6 +271,10 @@ def _check_depth(groups: list[Group]) -> None:
     others = [other for other in children if other != name]
     has_one_class = len({label for group in groups for label in group.labels.values()}) < 2
     is_beside = all(map(_ASIDE.fullmatch, others)) if others else has_one_class
+    with_splits = [
+        n for n in children if any(map(splits.is_plain, _children(children[n], f"{home}{n}/")))
+    ]
+    is_beside |= bool(others) and with_splits == [name]
     if deep[name] > 1 and (is_beside or (not splits.words(name) and deep[name] > len(others))):
         raise DatasetError(advice)
     log.warning("The folders in %s are taken for the classes. %s", home or "the source", advice)
@@ -338,11 +341,6 @@ def _classes(by_split: Mapping[str, list[Entry]], from_table: bool) -> dict[str,
         names.sort(key=int)
     if untrained := [name for name in names if name not in used["train"]]:
         log.warning("These classes have no training image: %s.", in_short(untrained, 5))
-    spellings = collections.defaultdict(list)
-    for name in names:
-        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
-    if alike := [" and ".join(map(repr, some)) for some in spellings.values() if some[1:]]:
-        log.warning("These are taken for different classes: %s.", in_short(alike, 5))
     for name in filter(splits.is_plain, names):
         if splits.named(name) != "train" and not from_table:
             log.warning(

@@ -187,7 +187,7 @@ class Evidence:
         elif rest:
             if splits and not self.stated:
                 log.warning("Images in no split, such as %s, are taken for train.", rest[0])
-            splits["train"], self.origins["train"] = rest, {"the images in no other split"}
+            splits["train"], self.origins["train"] = rest, {"the rest" if splits else "the source"}
         if len(splits) == 1 and not self.stated and "train" not in splits:
             log.warning("All the images are of %s, so they are divided afresh.", *splits)
             return {"train": splits.popitem()[1]}

@@ -153,7 +153,7 @@ class Table:
         if len(choices) != 1:
             raise DatasetError(
                 f"{self.blob.where}: which of {in_short(first, 12)} is the class? Give its "
-                "title, or its number from 1, as --label-column."
+                "title, or its number from 1, as --label-column. One-hot cells are 0 or 1."
             )
         return [pictures.clean_name(cell, self.blob.where) for cell in self.column(choices[0])]
 
