@@ -80,3 +80,34 @@ def splits(builder):
 
 def left_out(builder):
     return sorted(dict(notes(builder, "left_out")))
+
+
+def tree(source, paths, texts=None):
+    """Lays out the paths, and writes the texts by their paths."""
+    lay_out(source, paths)
+    for path, content in (texts or {}).items():
+        write(source / path, content)
+    return source
+
+
+def classes_and_splits(builder):
+    """Such as `train cat`, by each image's path."""
+    names = builder.info.features["label"].names
+    return {
+        path_of(example): f"{split} {names[example['label'][0]]}"
+        for split in builder.info.splits
+        for example in by_name(builder, split).values()
+    }
+
+
+def coco_of(*names, **box):
+    """COCO's JSON with one cat in each image."""
+    box = {"category_id": 1, "bbox": [10, 20, 40, 60]} | box
+    return {
+        "images": [
+            {"id": i, "file_name": name, "width": 200, "height": 100}
+            for i, name in enumerate(names)
+        ],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [{"image_id": i, **box} for i in range(len(names))],
+    }

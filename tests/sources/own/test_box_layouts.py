@@ -50,7 +50,7 @@ def pairs(builder):
 # Pairing.
 
 
-def test_one_videos_boxes_never_go_on_anothers_pictures(source, data_dir):
+def test_one_videos_boxes_never_go_on_anothers_images(source, data_dir):
     lay_out(source, "video1/frame0.jpg video1/frame0.xml video2/frame0.jpg video3/frame0.xml")
     builder = build_boxes(source, data_dir)
     assert pairs(builder) == {"video1/frame0.jpg": "video1/frame0.xml"}
@@ -81,7 +81,7 @@ def test_folders_that_disagree_pair_only_on_request(source, data_dir, paths):
     assert pairs(build_boxes(source, data_dir, pair_by="name")) == dict([paths.split()])
 
 
-def test_ignore_settles_which_picture_is_meant(source, data_dir):
+def test_ignore_settles_which_image_is_meant(source, data_dir):
     lay_out(source, "new/a.jpg old/a.jpg labels/a.xml")
     with pytest.raises(DatasetError, match="--ignore"):
         build_boxes(source, data_dir)
@@ -90,7 +90,7 @@ def test_ignore_settles_which_picture_is_meant(source, data_dir):
     assert pairs(build_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
 
 
-def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_dir, caplog):
+def test_a_stale_folder_in_coco_is_passed_over_if_one_image_fits(source, data_dir, caplog):
     lay_out(source, "a.jpg b.jpg v1/c.jpg v2/c.jpg v1/d.jpg v2/d.jpg")
     names = "a.jpg", "old/b.jpg", "v1/c.jpg", "v3/c.jpg", "C:\\me\\v2\\d.jpg"
     write(source / "all.json", coco(*names))
@@ -120,7 +120,7 @@ LAYOUTS = [
 
 @pytest.mark.parametrize("listed", [False, True], ids=["a file each", "coco"])
 @pytest.mark.parametrize(("picture", "annotation"), LAYOUTS)
-def test_no_box_lands_on_another_picture_in_random_trees(picture, annotation, listed):
+def test_no_box_lands_on_another_image_in_random_trees(picture, annotation, listed):
     for seed in range(300):
         chance = random.Random(seed)
         tops = chance.choice([["cats", "dogs", "owls"], ["1", "2", "3"], ["train", "val", "test"]])
@@ -302,7 +302,7 @@ def test_a_box_that_cvat_turned_gives_the_box_around_it(source, data_dir):
     assert objects(build_boxes(source, data_dir))["a.jpg"] == [("cat", 90, 30, 110, 70)]
 
 
-def test_boxes_of_another_picture_are_unusable_but_another_scale_is_fine(source, data_dir):
+def test_boxes_of_another_image_are_unusable_but_another_scale_is_fine(source, data_dir):
     for name, size in {"tile": (100, 100), "half": (250, 175), "tiny": (32, 22)}.items():
         write(source / f"{name}.jpg", plain("grey", size))
         write(source / f"{name}.xml", voc(("cat", 0, 0, 250, 175), size=(500, 350)))

@@ -71,7 +71,7 @@ def test_a_class_may_be_called_train(tmp_path, data_dir):
     assert classes(build_folders(tmp_path / "source", data_dir), "train") == {"train": 1, "bus": 1}
 
 
-def test_a_stray_picture_does_not_make_classes_of_the_splits(tmp_path, data_dir):
+def test_a_stray_image_does_not_make_classes_of_the_splits(tmp_path, data_dir):
     for path in ("train/cat/a.jpg", "train/dog/a.jpg", "train/preview.jpg"):
         write(tmp_path / "source" / path, plain("red"))
     builder = build_folders(tmp_path / "source", data_dir)

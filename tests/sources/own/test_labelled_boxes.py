@@ -163,7 +163,7 @@ def test_an_annotation_never_takes_a_namesake(tmp_path, data_dir, pictures, anno
     assert sorted(e["image"][0][len(PICTURE) :].decode() for e in stored) == paired.split()
 
 
-def test_two_pictures_that_fit_equally_are_refused(folder, data_dir):
+def test_two_images_that_fit_equally_are_refused(folder, data_dir):
     write(folder / "old/a.jpg", PICTURE)
     write(folder / "labels/a.xml", voc(("cat", 1, 1, 9, 9)))
     with pytest.raises(DatasetError, match=r"could be of a\.jpg or of old/a\.jpg"):
@@ -269,7 +269,7 @@ def test_the_box_covers_its_object_under_every_orientation(
     assert objects(builder)["a.jpg"] == [("thing", *white_box(decoded))]
 
 
-def test_a_picture_that_lost_its_orientation_is_refused(folder, data_dir):
+def test_an_image_that_lost_its_orientation_is_refused(folder, data_dir):
     write(folder / "a.xml", voc(("cat", 1, 1, 9, 9), size=(100, 200)))
     with pytest.raises(DatasetError, match=r"a\.jpg: its annotation is of 100x200, but it is 200x"):
         build_boxes(folder, data_dir)

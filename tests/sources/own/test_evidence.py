@@ -1,0 +1,215 @@
+"""Where a source says a thing twice, or looks like another layout, no guess is silent."""
+
+import logging
+import random
+
+import pytest
+
+from imagenet_ilsvrc_tfds import DatasetError
+from tests.support import build_boxes, build_folders
+from tests.support.annotations import (
+    classes_and_splits,
+    coco_of,
+    left_out,
+    objects,
+    splits,
+    tree,
+    voc,
+)
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source"
+
+
+def warnings(caplog):
+    return "\n".join(r.getMessage() for r in caplog.records if r.levelno >= logging.WARNING)
+
+
+@pytest.mark.parametrize(
+    ("paths", "texts", "message"),
+    [
+        ("Dataset/0/a.jpg Dataset/1/b.jpg Examples/c.jpg", {}, "give Dataset/ as the source"),
+        ("flowers/iris/a.jpg flowers/rose/b.jpg preview.jpg", {}, "give flowers/ as the source"),
+        ("images/auk/a.jpg images/jay/b.jpg segmentations/auk/a.png", {}, "give images/ as the"),
+        ("iris/train/a/1.jpg iris/test/b/2.jpg plots/3.png", {}, "give iris/ as the source"),
+        ("crack/a.jpg crack/a.png free/a.jpg free/a.png", {}, "mask.*--ignore"),
+        (
+            "ill/a.png ill/a_mask.png ill/a_mask_1.png well/b.png well/b_mask.png",
+            {},
+            "mask.*--ignore",
+        ),
+        ("ill/images/a.png ill/masks/a.png well/images/a.png well/masks/a.png", {}, "--ignore"),
+        ("images/a.jpg masks/a.png", {}, "--labels"),
+        ("images/a.jpg annotations/trimaps/a.png", {}, "--labels"),
+        ("val/a/1.jpg valid/a/2.jpg train/a/3.jpg", {}, "several folders"),
+        (
+            "part0/a.jpg part0/b.jpg part1/c.jpg",
+            {"metadata.csv": "file_name,label\npart0/a.jpg,cat\npart0/b.jpg,dog\npart1/c.jpg,owl"},
+            "--labels metadata.csv",
+        ),
+        (
+            "HAM_part_1/a.jpg HAM_part_2/b.jpg",
+            {"HAM_metadata.csv": "image_id,dx,age\na,nv,40\nb,mel,50"},
+            "--labels HAM_metadata.csv",
+        ),
+        (
+            "may/a.jpg may/b.jpg june/c.jpg june/d.jpg",
+            {"info.tsv": "a\tx\n", "my.csv": "id,class\na,cat\nb,dog\nc,cat\nd,dog"},
+            "--labels my.csv",
+        ),
+        ("cat/a.jpg dog/b.jpg", {"labels.csv": "a.jpg,dog\nb.jpg,cat"}, "'dog' in cat/"),
+        (
+            "train/cat/a.jpg test/cat/b.jpg",
+            {"train.txt": "b.jpg", "test.txt": "a.jpg"},
+            "train.txt and test.*--splits folders",
+        ),
+    ],
+)
+def test_class_folders_that_are_surely_wrong_are_refused(source, data_dir, paths, texts, message):
+    with pytest.raises(DatasetError, match=message):
+        build_folders(tree(source, paths, texts), data_dir)
+
+
+@pytest.mark.parametrize(
+    ("paths", "texts", "message"),
+    [
+        ("dog/pug/a.jpg dog/lab/b.jpg cat/c.jpg", {}, "give dog/ as the source"),
+        ("train_station/day/a.jpg airport/day/b.jpg", {}, "lie deeper"),
+        ("cat/a.jpg cat/a.png cat/b.jpg dog/c.jpg", {}, "--ignore"),
+        ("cat/a.jpg dog/b.jpg test/c.jpg", {}, "test is taken for a class"),
+        ("n1/a.jpg n2/b.jpg", {"labels.csv": "a.jpg,cat\nb.jpg,dog"}, "--labels labels.csv"),
+        (
+            "cat/a.jpg dog/b.jpg",
+            {"train_test_split.txt": "1 0\n2 1"},
+            "train_test_split.txt: not read",
+        ),
+        (
+            "cat/a.jpg dog/b.jpg",
+            {"metadata.csv": "file_name,text\na.jpg,A cat"},
+            "metadata.csv: not read",
+        ),
+        (
+            "ant/0.jpg ant/1.jpg bee/2.jpg bee/3.jpg bee/4.jpg",
+            {"my_labels.csv": "0,ant\n1,bee"},
+            "not read",
+        ),
+        ("mask/1.jpg no_mask/1.jpg", {}, None),
+    ],
+)
+def test_class_folders_that_may_be_meant_are_built(source, data_dir, caplog, paths, texts, message):
+    builder = build_folders(tree(source, paths, texts), data_dir, test_fraction=0)
+    assert classes_and_splits(builder) == {p: f"train {p.split('/')[0]}" for p in paths.split()}
+    assert message in warnings(caplog) if message else not warnings(caplog)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ({"all.json": coco_of("a.jpg", bbox=[0.1, 0.1, 0.4, 0.5])}, "not in pixels"),
+        ({"a.xml": voc(("cat", 0.1, 0.1, 0.4, 1))}, "not in pixels"),
+        ({"b.csv": "ImageID,LabelName,XMin,XMax,YMin,YMax\na,cat,.1,.4,.1,.5"}, "not in pixels"),
+        ({"all.json": coco_of("a.jpg", bbox=[10, 20, 50, 80], area=2400)}, "is two corners"),
+        (
+            {"a.txt": "0 .5 .5 .2 .2", "classes.txt": "helmet\nvest"}
+            | {
+                "notes.json": {
+                    "categories": [{"id": 0, "name": "vest"}, {"id": 1, "name": "helmet"}]
+                }
+            },
+            "'helmet' in classes.txt, but 'vest' in notes.json",
+        ),
+    ],
+)
+def test_boxes_that_are_surely_wrong_are_refused(source, data_dir, texts, message):
+    with pytest.raises(DatasetError, match=message):
+        build_boxes(tree(source, "a.jpg", texts), data_dir)
+
+
+CAT = {"a.xml": voc(("cat", 80, 30, 120, 70))}
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ({"all.json": coco_of("a.jpg", bbox=[150, 50, 190, 90])}, "well outside"),
+        ({"all.json": coco_of("a.jpg", area=9600)}, "`area` is too large"),
+        ({"a.txt": "0 .5 .5 .2 .4 .7", "classes.txt": "cat"}, "sixth column"),
+        ({"a.txt": "0 .5 .5 .2 .4", "data.yaml": "nc: 2\nnames: [cat]"}, "nc"),
+        (CAT | {"a.txt": "0 .3 .5 .2 .4"}, "--annotations yolo"),
+        (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "dog"}, "a.xml and a.txt"),
+        (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "cat"}, None),
+        ({"all.json": coco_of("a.jpg", area=1700)}, None),
+    ],
+)
+def test_boxes_that_may_be_meant_are_built(source, data_dir, caplog, texts, message):
+    builder = build_boxes(tree(source, "a.jpg", texts), data_dir, train_fraction=1)
+    assert [box[0] for box in objects(builder)["a.jpg"]] == ["cat"]
+    assert message in warnings(caplog) if message else not warnings(caplog)
+
+
+def random_source(chance, with_boxes):
+    """Files made from a known split and class for each image, and what may be refused in them."""
+    wrapper = chance.choice(["", "export/", "my_data/v2/"])
+    spelling = chance.choice(["{}", "{}2017", "WIDER_{}", "{}_images", "Seg-{}"])
+    words = {"train": "train", "validation": chance.choice(["val", "Valid"]), "test": "testing"}
+    split_by = chance.choice(["folders", "lists", "inner folders"])
+    label_by = "boxes" if with_boxes else chance.choice(["folders", "table", "both"])
+    classes = chance.choice([["cat", "dog"], ["0", "1"], ["bus", "bullet_train"]])
+    fault = None if with_boxes else chance.choice([None, None, None, "mask", "--labels"])
+    truth, texts, rows = {}, {}, ["file,label"]
+    for split in ["train", *chance.sample(["validation", "test"], chance.randint(1, 2))]:
+        name = spelling.format(words[split])
+        for label in classes * 2:
+            stem = f"img{len(truth)}"
+            folders = ["images" if label_by == "table" else label]
+            if split_by != "lists":
+                folders.insert(split_by == "inner folders", name)
+            path = wrapper + "/".join([*folders, stem])
+            truth[f"{path}.jpg"] = f"{split} {label}"
+            rows.append(
+                f"{stem}.jpg,{label if fault != '--labels' else classes[label == classes[0]]}"
+            )
+            if split_by == "lists":
+                texts[f"meta/{name}.txt"] = texts.get(f"meta/{name}.txt", "") + f"{stem}\n"
+            if with_boxes:
+                texts[f"{path.removeprefix(wrapper)}.xml"] = voc((label, 1, 1, 9, 9))
+    if label_by in ("table", "both"):
+        texts["labels.csv"] = "\n".join(rows)
+    strays = {"LICENSE": "Free", "README.txt": "Train on it.", "docs/test_notes.txt": "None yet."}
+    texts |= dict(chance.sample(sorted(strays.items()), chance.randint(0, 3)))
+    masks = [path.replace(".jpg", ".png") for path in truth if fault == "mask"]
+    if label_by == "table" and fault == "--labels":
+        truth = {
+            p: f"{t.split()[0]} {classes[t.split()[1] == classes[0]]}" for p, t in truth.items()
+        }
+    cause = {"mask": "--ignore", "--labels": "--labels"}.get(fault)
+    return truth, masks, {wrapper + path: text for path, text in texts.items()}, cause
+
+
+@pytest.mark.parametrize("with_boxes", [False, True], ids=["folders", "boxes"])
+def test_a_random_source_gives_its_truth_or_names_the_cause(tmp_path, with_boxes):
+    built = 0
+    for seed in range(30 if with_boxes else 90):
+        truth, masks, texts, cause = random_source(random.Random(seed), with_boxes)
+        source = tree(tmp_path / f"{seed}/source", " ".join([*truth, *masks]), texts)
+        try:
+            build = build_boxes if with_boxes else build_folders
+            builder = build(source, tmp_path / f"{seed}/data", stats=False)
+        except DatasetError as error:
+            assert cause and cause in str(error), seed
+            continue
+        built += 1
+        if with_boxes:
+            boxes = objects(builder)
+            found = {
+                p: f"{s} {boxes[p.rpartition('/')[2]][0][0]}"
+                for s, some in splits(builder).items()
+                for p in some.split()
+            }
+        else:
+            found = classes_and_splits(builder)
+        assert found == truth, seed
+        assert set(masks) <= set(left_out(builder)), seed
+    assert built >= 30
