@@ -50,7 +50,7 @@ def pairs(builder):
 # Pairing.
 
 
-def test_one_videos_boxes_never_go_on_anothers_pictures(source, data_dir):
+def test_one_videos_boxes_never_go_on_anothers_images(source, data_dir):
     lay_out(source, "video1/frame0.jpg video1/frame0.xml video2/frame0.jpg video3/frame0.xml")
     builder = build_boxes(source, data_dir)
     assert pairs(builder) == {"video1/frame0.jpg": "video1/frame0.xml"}
@@ -81,7 +81,7 @@ def test_folders_that_disagree_pair_only_on_request(source, data_dir, paths):
     assert pairs(build_boxes(source, data_dir, pair_by="name")) == dict([paths.split()])
 
 
-def test_ignore_settles_which_picture_is_meant(source, data_dir):
+def test_ignore_settles_which_image_is_meant(source, data_dir):
     lay_out(source, "new/a.jpg old/a.jpg labels/a.xml")
     with pytest.raises(DatasetError, match="--ignore"):
         build_boxes(source, data_dir)
@@ -90,7 +90,7 @@ def test_ignore_settles_which_picture_is_meant(source, data_dir):
     assert pairs(build_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
 
 
-def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_dir, caplog):
+def test_a_stale_folder_in_coco_is_passed_over_if_one_image_fits(source, data_dir, caplog):
     lay_out(source, "a.jpg b.jpg v1/c.jpg v2/c.jpg v1/d.jpg v2/d.jpg")
     names = "a.jpg", "old/b.jpg", "v1/c.jpg", "v3/c.jpg", "C:\\me\\v2\\d.jpg"
     write(source / "all.json", coco(*names))
@@ -106,8 +106,8 @@ def test_a_stale_folder_in_coco_is_passed_over_if_one_picture_fits(source, data_
 
 
 def test_another_splits_folder_is_no_stale_one():
-    mentions = [pairing.Mention("all.json", name, True) for name in ("val/1.jpg", "old/2.jpg")]
-    assert pairing.pair(["test/1.jpg", "test/2.jpg"], mentions) == [None, "test/2.jpg"]
+    references = [pairing.Reference("all.json", name, True) for name in ("val/1.jpg", "old/2.jpg")]
+    assert pairing.Index(["test/1.jpg", "test/2.jpg"]).find(references) == [None, "test/2.jpg"]
 
 
 LAYOUTS = [
@@ -120,7 +120,7 @@ LAYOUTS = [
 
 @pytest.mark.parametrize("listed", [False, True], ids=["a file each", "coco"])
 @pytest.mark.parametrize(("picture", "annotation"), LAYOUTS)
-def test_no_box_lands_on_another_picture_in_random_trees(picture, annotation, listed):
+def test_no_box_lands_on_another_image_in_random_trees(picture, annotation, listed):
     for seed in range(300):
         chance = random.Random(seed)
         tops = chance.choice([["cats", "dogs", "owls"], ["1", "2", "3"], ["train", "val", "test"]])
@@ -130,23 +130,23 @@ def test_no_box_lands_on_another_picture_in_random_trees(picture, annotation, li
         paths = {picture.format(*i) for i in items if i in whole or chance.random() < kept}
         annotated = [i for i in items if i in whole or chance.random() < kept]
         meant = [picture.format(*item) for item in annotated]
-        mentions = [
-            pairing.Mention("annotations/all.json", path, True)
+        references = [
+            pairing.Reference("annotations/all.json", path, True)
             if listed
-            else pairing.Mention(annotation.format(*item), "", False)
+            else pairing.Reference(annotation.format(*item), "", False)
             for item, path in zip(annotated, meant, strict=True)
         ]
         expected = [path if path in paths else None for path in meant]
-        assert pairing.pair(paths, mentions) == expected, seed
+        assert pairing.Index(paths).find(references) == expected, seed
 
 
 def test_many_folders_take_work_in_proportion():
     def calls(count):
         folders = [f"{split}/seq{n}" for split in ("train", "val") for n in range(count)]
         paths = [f"{folder}/img/0.jpg" for folder in folders[::2]]
-        mentions = [pairing.Mention(f"{folder}/ann/0.xml", "", False) for folder in folders]
+        references = [pairing.Reference(f"{folder}/ann/0.xml", "", False) for folder in folders]
         with cProfile.Profile() as profile:
-            assert pairing.pair(paths, mentions)[::2] == paths
+            assert pairing.Index(paths).find(references)[::2] == paths
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(2000) < 12 * calls(200)
@@ -302,7 +302,7 @@ def test_a_box_that_cvat_turned_gives_the_box_around_it(source, data_dir):
     assert objects(build_boxes(source, data_dir))["a.jpg"] == [("cat", 90, 30, 110, 70)]
 
 
-def test_boxes_of_another_picture_are_unusable_but_another_scale_is_fine(source, data_dir):
+def test_boxes_of_another_image_are_unusable_but_another_scale_is_fine(source, data_dir):
     for name, size in {"tile": (100, 100), "half": (250, 175), "tiny": (32, 22)}.items():
         write(source / f"{name}.jpg", plain("grey", size))
         write(source / f"{name}.xml", voc(("cat", 0, 0, 250, 175), size=(500, 350)))
