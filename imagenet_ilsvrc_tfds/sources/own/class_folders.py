@@ -101,7 +101,7 @@ def _groups(contents: pictures.Contents, top: str, evidence: splits.Evidence) ->
             found[evidence.stated[folder], f"{folder}/"].append(path)
     top = _wrapper(rest, top)
     children = _children(rest, top)
-    for name, split in _split_folders(children, top, evidence.stated.values()).items():
+    for name, split in _split_folders(children, top, evidence).items():
         found[split, f"{top}{name}/"] = paths = children.pop(name)
         evidence.add(paths, Rank.FOLDER, f"{top}{name}", split)
     rest = [path for paths in children.values() for path in paths]
@@ -122,21 +122,27 @@ def _groups(contents: pictures.Contents, top: str, evidence: splits.Evidence) ->
 
 
 def _split_folders(
-    children: Mapping[str, list[str]], top: str, stated: Collection[str]
+    children: Mapping[str, list[str]], top: str, evidence: splits.Evidence
 ) -> dict[str, str]:
     """A class may be called `train` or `test_tube`, but then it stands beside other classes."""
     named = splits.preferring_plain({name: name for name in children})
     loose = {name: _children(children[name], f"{top}{name}/").get("", []) for name in named}
     nested = [name for name in named if 2 * len(loose[name]) < len(children[name])]
     others = [n for n in children if n and not splits.named(n) and not _NO_CLASS.fullmatch(n)]
+    has_classes_beside = not all(map(_ASIDE.fullmatch, others))
     kinds = {(split, *splits.other_words(name)) for name, split in named.items()}
-    if not (
-        len({kind[1:] for kind in kinds}) < len(kinds)  # Such as cars_train and cars_test.
-        or any(splits.is_plain(name) for name in (nested if others else named))
-        or (nested and all(map(_ASIDE.fullmatch, others)))
-    ):
+    has_pair = len({kind[1:] for kind in kinds}) < len(kinds)  # Such as cars_train and cars_test.
+    if nested:
+        are_splits = has_pair or not has_classes_beside or any(map(splits.is_plain, nested))
+    else:  # Their images have no class folders, so only a table could label them.
+        plain = [name for name in named if splits.is_plain(name)]
+        is_likely = plain == list(named) or bool(plain and evidence.contents.files)
+        are_splits = not has_classes_beside and (has_pair or (is_likely and not others))
+    if not are_splits:
         return {}
-    open_splits = {name: split for name, split in named.items() if split not in stated}
+    open_splits = {
+        name: split for name, split in named.items() if split not in evidence.stated.values()
+    }
     if len(set(open_splits.values())) < len(open_splits):
         raise DatasetError(
             f"A split has several folders:\n{listing([top + name for name in open_splits])}\n"

@@ -120,6 +120,8 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             | {"valid/1.jpg": "train valid", "invalid/1.jpg": "train invalid"},
             {},
         ),
+        ({f"{name}/1.jpg": f"train {name}" for name in ("train", "valid", "test", "bus")}, {}),
+        ({f"{name}/1.jpg": f"train {name}" for name in ("train", "test_tube")}, {}),
         (
             {"cat/1.jpg": "train cat", "dog/2.jpg": "train dog"},
             {"train_log.csv": "epoch,loss\n1,.5"},
