@@ -1,6 +1,6 @@
 """Times the GPU path beside torchvision and the CPU, and writing on 1 to 16 workers.
 
-Each job has a fresh process, so one that fails hides no other's figure. See docs/gpu.md.
+Each job has a fresh process, so one that fails hides no other's figure. See docs/development.md.
 """
 
 import argparse

@@ -16,7 +16,7 @@ if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.published.exports.writer import export
     from imagenet_ilsvrc_tfds.published.labels import map_labels
     from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
-    from imagenet_ilsvrc_tfds.published.report.page import write_report
+    from imagenet_ilsvrc_tfds.published.report import write_report
     from imagenet_ilsvrc_tfds.published.verification import verify
 
 __all__ = [

@@ -16,11 +16,11 @@ from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
 from imagenet_ilsvrc_tfds.engine import build, record, runners, unusable, workspace, writing
 from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
 from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
-from imagenet_ilsvrc_tfds.files import checksums as archive_checksums
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
+from imagenet_ilsvrc_tfds.sources.ilsvrc.verdict import compare_archives
 
 # By the command that builds each.
 BUILDERS: dict[str, type[Builder]] = {
@@ -57,7 +57,7 @@ def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) ->
     with parallel.Pool(builder.settings.workers) as pool:
         plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
         catalog, recipe = plan.catalog, plan.recipe.decoding()
-        archive_checksums.compare(catalog.archives, builder.url_infos, in_full=checksums)
+        compare_archives(catalog.archives, builder.url_infos, in_full=checksums)
         with_spill = writing.spills(plan, recipe, runners.Runner(pool))
         needed = writing.space_needed(plan, workspace.Workspace(root), with_spill)
         found = unusable.scan(plan, recipe) if deep else unusable.in_listing(plan)

@@ -5,12 +5,14 @@ Each page gets a new home folder with the files that its examples name.
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
 import pytest
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds.cli.main import parser
 from tests.support import BIN, DUMMY, encode, noise, tar, validation_name, write
 from tests.support.annotations import voc
 
@@ -87,3 +89,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+@pytest.mark.parametrize(
+    "command",
+    "check build eval-set folders boxes list info verify report export alias duplicates".split(),  # noqa: SIM905
+)
+def test_each_help_opens_with_examples_that_parse(cli, command):
+    opening = cli(command, "--help").out.split("\n\n")[1].splitlines()
+    assert opening[0] == "examples:" and opening[1:]
+    for example in opening[1:]:
+        program, *arguments = shlex.split(example)
+        assert (program, arguments[0]) == ("imagenet-ilsvrc", command)
+        parser().parse_args(arguments)

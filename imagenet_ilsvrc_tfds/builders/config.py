@@ -12,8 +12,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.images.crops import CROPS
-from imagenet_ilsvrc_tfds.images.prepare import Treatment
+from imagenet_ilsvrc_tfds.images.prepare import CROPS, Treatment
 from imagenet_ilsvrc_tfds.sources import name_lists
 
 

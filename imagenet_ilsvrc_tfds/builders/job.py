@@ -12,10 +12,11 @@ from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.files import checksums, staging, storage
+from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.sources.ilsvrc import verdict
 
 if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.base import Builder
@@ -34,7 +35,7 @@ class Job:
         if self.settings.writer == "stock" and not storage.is_local(self.target):
             log.warning("The stock writer takes no bucket. Ours writes the same records.")
             self.settings = dataclasses.replace(self.settings, writer="direct")
-        self.options = builder.stored_options(download.max_examples_per_split)
+        self.options: dict[str, Any] = builder.stored_options(download.max_examples_per_split)
         for sentence in builder.builder_config.idle_options():
             log.warning("%s", sentence)
         beam = download.beam_runner, download.beam_options
@@ -86,6 +87,7 @@ class Job:
         return stored
 
     def request(self) -> dict[str, Any]:
+        """What a later run needs to know of this one."""
         return {
             "options": self.options,
             "file_format": self.sharding.file_format,
@@ -103,9 +105,10 @@ class Job:
         return self.builder.recipe(catalog)
 
     def review(self, plan: Plan) -> None:
+        """The last checks and warnings before anything is written."""
         builder, trial = self.builder, self.download.max_examples_per_split
         in_full = self.download.force_checksums_validation
-        checksums.compare(plan.catalog.archives, builder.url_infos, in_full=in_full)
+        verdict.compare_archives(plan.catalog.archives, builder.url_infos, in_full=in_full)
         if builder.OWN_IMAGES and isinstance(builder.stored, Dataset):
             existing.announce(builder.stored, plan.catalog, builder.other_options(trial))
         if trial and builder.builder_config.name in builder.PRESETS:
@@ -127,6 +130,7 @@ class Job:
         return feed.survey(self.builder.generate_splits(feed, work.content, download))
 
     def describe(self, plan: Plan, written: Written, work: Workspace) -> None:
+        """Puts the metadata beside the shards."""
         about = metadata.describe(plan, written, self.options)
         metadata.save(self.builder.info, work, written, about)
         metadata.save_default_config(self.target)

@@ -108,7 +108,7 @@ class LabelledBoxes(OwnBuilder):
             if ids[name] != id_:
                 raise DatasetError(
                     f"The label map gives {name!r} the id {id_}, but with --like it is "
-                    f"{ids[name]}. Mend the map, or leave it out."
+                    f"{ids[name]}. Correct the map, or leave it out."
                 )
         return catalog
 

@@ -26,8 +26,8 @@ class Feed:
         recipe = self.plan.recipe.decoding() if self.stats else self.plan.recipe
         entries, count = in_source_order(self.plan.catalog.splits[split]), 0
         tally = self.tallies[split] = Tally()
-        for example, facts in recipe.make_all(entries, self.plan.pool.size if self.stats else 1):
-            tally.count(facts)
+        for example, info in recipe.make_all(entries, self.plan.pool.size if self.stats else 1):
+            tally.count(info)
             if example:
                 count += 1
                 yield example["name"], example

@@ -1,6 +1,6 @@
 """Checks on the non-public parts of TFDS that base.py uses, and on being run by `tfds build`.
 
-TFDS changes such parts in patch releases, so its methods' signatures are checked at import.
+TFDS changes such parts in patch releases, so each of them is looked for at import.
 """
 
 import contextlib
@@ -30,10 +30,25 @@ _EXPECTED = {
 }
 
 
+# The attributes that base.py sets, by the class whose constructor makes them.
+_ATTRIBUTES = {
+    dataset_builder.DatasetBuilder: ["_data_dir", "_original_state"],
+    tfds.core.DatasetInfo: ["_identity", "_metadata"],
+    tfds.features.ClassLabel: ["_int2str", "_num_classes"],
+}
+_TFDS_BUILD = "tensorflow_datasets.scripts.cli.build"
+
+
 def check(builder: type = dataset_builder.GeneratorBasedBuilder) -> None:
     changed = [name for name, wanted in _EXPECTED.items() if _parameters(builder, name) != wanted]
-    if not {"_num_classes", "_int2str"} <= vars(tfds.features.ClassLabel()).keys():
-        changed.append("ClassLabel")
+    for owner, names in _ATTRIBUTES.items():
+        used = inspect.unwrap(vars(owner)["__init__"]).__code__.co_names
+        changed += [name for name in names if name not in used]
+    if command := sys.modules.get(_TFDS_BUILD):  # Its frames matter only when it runs us.
+        frames = {"_download": "builder", "_make_builder": "overwrite"}
+        changed += [
+            n for n, local in frames.items() if local not in (_parameters(command, n) or ())
+        ]
     if changed:
         raise ImportError(
             f"tensorflow-datasets {tfds.__version__} has changed {', '.join(changed)}, which "
@@ -42,8 +57,8 @@ def check(builder: type = dataset_builder.GeneratorBasedBuilder) -> None:
         )
 
 
-def _parameters(builder: type, name: str) -> list[str] | None:
-    function = getattr(builder, name, None)
+def _parameters(owner: object, name: str) -> list[str] | None:
+    function = getattr(owner, name, None)
     if function is None:
         return None
     return [each for each in inspect.signature(function).parameters if each != "self"]
@@ -52,7 +67,7 @@ def _parameters(builder: type, name: str) -> list[str] | None:
 def tfds_build_frame(function: str | None = None) -> types.FrameType | None:
     """The frame of `tfds build`, or of this function of it, if we are being called from there."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        is_its = frame.f_globals.get("__name__") == "tensorflow_datasets.scripts.cli.build"
+        is_its = frame.f_globals.get("__name__") == _TFDS_BUILD
         if is_its and function in (None, frame.f_code.co_name):
             return frame
     return None

@@ -14,17 +14,28 @@ from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.engine.build import WRITERS
 from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS
+from imagenet_ilsvrc_tfds.errors import in_short
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 from imagenet_ilsvrc_tfds.stats.devices import DEVICES
 
-_ABOUT = {
-    "build": "Build imagenet_ilsvrc from an ImageNet download, or from a built dataset.",
-    "folders": "Build class_folders from images with one class each.",
-    "boxes": "Build labelled_boxes from images and their annotations.",
-    "eval-set": "Build imagenet_eval from ImageNet-V2, -A, -R, -Sketch or the like.",
+_HELP = {
+    "build": """Build imagenet_ilsvrc from an ImageNet download, or from a built dataset.
+        SOURCE [flags]
+        ~/imagenet --config standard
+        ~/imagenet --config standard --name for_torch --file-format array_record""",
+    "folders": """Build class_folders from images with one class each.
+        SOURCE --name NAME [flags]
+        ~/gestures --name gestures
+        ~/food --name food --split train=meta/train.txt --split test=meta/test.txt""",
+    "boxes": """Build labelled_boxes from images and their annotations.
+        SOURCE --name NAME [flags]
+        ~/pandas --name pandas --train-fraction 0.8""",
+    "eval-set": """Build imagenet_eval from ImageNet-V2, -A, -R, -Sketch or the like.
+        SOURCE --name NAME [flags]
+        imagenet-r.tar --name r""",
 }
 _LABEL_ORDERS = {
     "devkit": "devkit order, which does not fit pretrained models (--config standard does)",
@@ -35,11 +46,9 @@ _LABEL_ORDERS = {
 def add_commands(commands: flags.Commands) -> None:
     for name, builder_class in BUILDERS.items():
         run = functools.partial(_build, builder_class)
-        parser = flags.add_command(commands, name, _ABOUT[name], run)
+        parser = flags.add_command(commands, name, run, _HELP[name])
         add_arguments(parser, needs_name=builder_class.OWN_IMAGES)
-        if not builder_class.OWN_IMAGES:
-            flags.add_presets(parser, builder_class.PRESETS)
-        flags.add_options(parser, type(builder_class.PRESETS["default"]))
+        flags.add_options(parser, {name: builder_class.PRESETS["default"]})
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
@@ -47,16 +56,16 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
     add("source", metavar="SOURCE", help="what to read; it is never written to")
     derived = "" if needs_name else " (default: the preset's, or one made of the options)"
     add("--name", required=needs_name, help=f"the dataset's name, for tfds.load{derived}")
+    if not needs_name:
+        flags.add_presets(parser, BUILDERS["build"].PRESETS)
     add("--overwrite", action="store_true", help="replace the dataset once the new one is whole")
     add("--wait", action="store_true", help="wait for another build of it, and use its result")
     add("--json", action="store_true", help="print the result for a script")
-    flags.add_workers(parser)
+    running = parser.add_argument_group("how the build runs")
+    flags.add_workers(running)
+    add = running.add_argument
     add("--device", choices=DEVICES, default="auto", help="where the statistics are computed")
     add("--read-order", choices=READ_ORDERS, default="auto", help="sequential suits slow disks")
-    add("--file-format", choices=FILE_FORMATS, help="default: tfrecord")
-    add("--num-shards", type=int, metavar="N", help="shards per split")
-    add("--max-shard-size-mb", type=int, default=1024, metavar="N", help="default: 1024")
-    add("--max-examples-per-split", type=int, metavar="N", help="build a small trial")
     add("--writer", choices=WRITERS, default="direct", help="stock is TFDS's own, slower one")
     add(
         "--beam-pipeline-options",
@@ -64,6 +73,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
         metavar="KEY=VALUE,...",
         help="run on Apache Beam, as with `tfds build`",
     )
+    add = parser.add_argument_group("the dataset's files").add_argument
+    add("--file-format", choices=FILE_FORMATS, help="default: tfrecord; the other suits PyTorch")
+    add("--num-shards", type=int, metavar="N", help="shards per split")
+    add("--max-shard-size-mb", type=int, default=1024, metavar="N", help="default: 1024")
+    add("--max-examples-per-split", type=int, metavar="N", help="build a small trial")
 
 
 def request(builder_class: type[Builder], args: argparse.Namespace) -> tuple[Builder, Any]:
@@ -116,11 +130,8 @@ def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
     builder.download_and_prepare(download_config=download, compare_source=True)
     if args.json:
         item = inventory.describe(builder.data_dir, None)
-        print(
-            json.dumps(
-                {"ok": True, **dataclasses.asdict(item), "warnings": args.warnings}, indent=2
-            )
-        )
+        result = {"ok": True, **dataclasses.asdict(item), "warnings": args.warnings}
+        print(json.dumps(result, indent=2))
     else:
         _print_summary(
             Dataset(builder.data_dir), str(builder.data_dir_root) if args.data_dir else None
@@ -159,12 +170,8 @@ def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
     order = _LABEL_ORDERS.get(options.get("label_order", ""))
     if order and options.get("classes"):
         order = f"{order.partition(',')[0]}, renumbered from 0"
-    listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-    print(
-        f"  labels     {len(names):,} in {order}"
-        if order
-        else f"  labels     {len(names):,}: {listed}"
-    )
+    which = f" in {order}" if order else f": {in_short(names, 8)}"
+    print(f"  labels     {len(names):,}{which}")
     if "origins" in about:
         print(f"             from {about['origins']['labels']}")
     if summary := about.get("verdict", {}).get("summary"):

@@ -19,8 +19,11 @@ _LISTS = {
 
 
 def add_commands(commands: flags.Commands) -> None:
-    about = "Say what a build would do. Writes nothing."
-    parser = flags.add_command(commands, "check", about, _check)
+    text = """Say what a build would do, and check your copy. Writes nothing.
+        SOURCE [--for COMMAND] [flags]
+        ~/imagenet --config standard --deep
+        ~/pandas --for boxes"""
+    parser = flags.add_command(commands, "check", _check, text)
     parser.add_argument(
         "--for",
         dest="command",
@@ -28,12 +31,11 @@ def add_commands(commands: flags.Commands) -> None:
         default="build",
         help="the command that would read the source (default: build); it takes that one's flags",
     )
-    building.add_arguments(parser, needs_name=False)
-    flags.add_presets(parser, BUILDERS["build"].PRESETS)
     parser.add_argument("--deep", action="store_true", help="decode every image")
     parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
     parser.add_argument("--checksums", action="store_true", help="hash the 2012 tars in full")
-    flags.add_options(parser, *(type(builder.PRESETS["default"]) for builder in BUILDERS.values()))
+    building.add_arguments(parser, needs_name=False)
+    flags.add_options(parser, {name: each.PRESETS["default"] for name, each in BUILDERS.items()})
 
 
 def _check(args: argparse.Namespace) -> int:

@@ -1,8 +1,10 @@
 """Flags that several commands have, and a flag for each field of a config."""
 
 import argparse
+import collections
 import dataclasses
 import hashlib
+import inspect
 import json
 import logging
 from collections.abc import Callable, Mapping
@@ -37,32 +39,47 @@ class _Store(argparse.Action):
 
 
 def add_command(
-    commands: Commands, name: str, about: str, run: Callable[[argparse.Namespace], int]
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], int], text: str
 ) -> argparse.ArgumentParser:
+    """The lines of `text` say what the command does, then its arguments, and then examples."""
+    about, arguments, *examples = inspect.cleandoc(text).splitlines()
+    lines = [f"%(prog)s {arguments}", "", "examples:", *(f"  %(prog)s {e}" for e in examples)]
     # No abbreviations: a flag added later would break the scripts that use them.
-    parser = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+    parser = commands.add_parser(
+        name, help=about, description=about, usage="\n".join(lines), allow_abbrev=False
+    )
     parser.register("action", None, _Store)
     parser.set_defaults(run=run)
-    parser.add_argument(
-        "--data-dir", "--data_dir", help="TFDS's folder (default: ~/tensorflow_datasets)"
-    )
+    where = "TFDS's folder of datasets (default: $TFDS_DATA_DIR, or ~/tensorflow_datasets)"
+    parser.add_argument("--data-dir", "--data_dir", metavar="FOLDER", help=where)
+    if arguments.startswith("DATASET"):
+        parser.add_argument("dataset", metavar="DATASET", help="a TFDS name, or a version folder")
     return parser
 
 
-def add_workers(parser: argparse.ArgumentParser) -> None:
+def add_workers(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
 
 
 def add_presets(parser: argparse.ArgumentParser, presets: Mapping[str, Config]) -> None:
-    parser.add_argument(
-        "--config", choices=presets, help="the preset to start from (default: default)"
-    )
+    each = " ".join(f"{name}: {preset.description}" for name, preset in presets.items())
+    parser.add_argument("--config", choices=presets, help=f"the preset to start from. {each}")
 
 
-def add_options(parser: argparse.ArgumentParser, *config_classes: type[Config]) -> None:
-    group = parser.add_argument_group("options that change the dataset")
-    fields = {f.name: f for each in reversed(config_classes) for f in each.option_fields()}
-    for field in fields.values():
+def add_options(parser: argparse.ArgumentParser, configs: Mapping[str, Config]) -> None:
+    """A flag for each option, in sorted order, grouped by the commands that have it."""
+    fields: dict[str, dataclasses.Field[Any]] = {}
+    users = collections.defaultdict(list)
+    for command, config in configs.items():
+        for field in config.option_fields():
+            fields.setdefault(field.name, field)
+            users[field.name].append(command)
+    groups = {
+        commands: parser.add_argument_group(f"options that change the dataset ({commands})")
+        for commands in dict.fromkeys(map(", ".join, users.values()))
+    }
+    for _, field in sorted(fields.items()):
+        group = groups[", ".join(users[field.name])]
         kind, about = field.metadata["kind"], field.metadata["about"]
         details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if kind is not bool:

@@ -15,14 +15,19 @@ from imagenet_ilsvrc_tfds.published.inventory import Item
 
 _COMMANDS = {builder.name: command for command, builder in BUILDERS.items()}
 _USUAL_SHARD_MB = 1024
+_HELP = {
+    "list": """List what is built or unfinished.
+        [flags]
+        --data-dir /scratch/tfds""",
+    "info": """Describe a dataset, with the command that builds it.
+        DATASET [flags]
+        imagenet_ilsvrc/standard""",
+}
 
 
 def add_commands(commands: flags.Commands) -> None:
-    surveying = flags.add_command(commands, "list", "List what is built or unfinished.", _list)
-    about = "Describe a dataset, with the command that builds it."
-    describing = flags.add_command(commands, "info", about, _info)
-    describing.add_argument("dataset", metavar="DATASET", help="a version folder, or a TFDS name")
-    for parser in (surveying, describing):
+    for name, run in ("list", _list), ("info", _info):
+        parser = flags.add_command(commands, name, run, _HELP[name])
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 

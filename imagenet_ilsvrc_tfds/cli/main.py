@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from imagenet_ilsvrc_tfds.cli import building, checking, duplicates, listing, using
+from imagenet_ilsvrc_tfds.cli import building, checking, listing, using
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, collected_warnings, explained
 
 _STOPS = {signal.SIGINT: "Interrupted.", signal.SIGTERM: "Terminated.", signal.SIGHUP: "Hung up."}
@@ -24,12 +24,14 @@ _SECONDS_TO_STOP = 8
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
-        prog="imagenet-ilsvrc", description="ImageNet, or your own images, as a TFDS dataset."
+        prog="imagenet-ilsvrc",
+        usage="%(prog)s COMMAND ...\n\nexample:\n  %(prog)s build ~/imagenet --config standard",
+        description="ImageNet, or your own images, as a TFDS dataset. Each command has --help.",
     )
     version = importlib.metadata.version("imagenet-ilsvrc-tfds")
     top.add_argument("--version", action="version", version=version)
-    commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for module in (checking, building, listing, using, duplicates):
+    commands = top.add_subparsers(required=True, metavar="COMMAND", prog=top.prog)
+    for module in (checking, building, listing, using):
         module.add_commands(commands)
     return top
 
@@ -67,9 +69,8 @@ def _run(args: argparse.Namespace) -> int:
         if getattr(args, "json", False):
             found = getattr(error, "found", None) or {}
             warnings = {"warnings": args.warnings} if args.warnings else {}
-            print(
-                json.dumps({"ok": False, "error": explained(error), **found, **warnings}, indent=2)
-            )
+            result = {"ok": False, "error": explained(error), **found, **warnings}
+            print(json.dumps(result, indent=2))
         return 2 if isinstance(error, OptionError) else 1
 
 

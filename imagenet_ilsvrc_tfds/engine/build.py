@@ -6,21 +6,23 @@ import logging
 import random
 import time
 from collections.abc import Iterator
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine import means, runners, unusable, workspace
-from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
-from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS, Plan, Sharding, in_tfds_order
-from imagenet_ilsvrc_tfds.engine.record import Recipe
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS
+from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS, Plan, in_tfds_order
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.engine.writing import Writer, Written
+from imagenet_ilsvrc_tfds.engine.writing import Writer
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files import lease, staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats import devices
+
+if TYPE_CHECKING:  # The job answers for TFDS, which the engine never imports.
+    from imagenet_ilsvrc_tfds.builders.job import Job
 
 log = logging.getLogger(__name__)
 
@@ -52,38 +54,7 @@ class Settings:
                 raise OptionError(f"{name} is {value!r}; expected one of {', '.join(allowed)}.")
 
 
-class Job(Protocol):
-    """One dataset to build. builders/job.py answers for TFDS and for the kind of dataset."""
-
-    target: str
-    settings: Settings
-    options: dict[str, Any]  # As the metadata stores them.
-    sharding: Sharding
-    beam: tuple[Any, Any] | None  # The runner and its options.
-
-    @property
-    def source(self) -> str: ...
-
-    def is_built(self) -> bool:
-        """Whether the target now holds a dataset that we must not replace."""
-
-    def request(self) -> dict[str, Any]:
-        """What a later run needs to know of this one."""
-
-    def catalog(self, source: Source) -> Catalog: ...
-
-    def recipe(self, catalog: Catalog) -> Recipe: ...
-
-    def review(self, plan: Plan) -> None:
-        """The last word before anything is written."""
-
-    def write_with_tfds(self, plan: Plan, work: Workspace) -> Written: ...
-
-    def describe(self, plan: Plan, written: Written, work: Workspace) -> None:
-        """Puts the small files beside the shards."""
-
-
-def build(job: Job) -> bool:
+def build(job: "Job") -> bool:
     """Returns False if it turns out that the dataset is there already."""
     with _claimed(job) as staged, parallel.Pool(_workers(job)) as pool:
         if staged is None or job.is_built():
@@ -113,7 +84,7 @@ def build(job: Job) -> bool:
     return True
 
 
-def _workers(job: Job) -> int | None:
+def _workers(job: "Job") -> int | None:
     """A worker waits for a bucket about half of its time, so a core takes two if memory allows."""
     if job.settings.workers or storage.is_local(job.target):
         return job.settings.workers
@@ -121,7 +92,7 @@ def _workers(job: Job) -> int | None:
     return max(cores, min(2 * cores, memory.total() // _MEMORY_PER_WORKER))
 
 
-def make_plan(job: Job, source: Source) -> Plan:
+def make_plan(job: "Job", source: Source) -> Plan:
     """Decides every record and its place, reading no pixels."""
     most, skip_bad = job.options["max_examples_per_split"], job.options["on_bad_image"] == "skip"
     with memory.without_collection():
@@ -140,7 +111,7 @@ def make_plan(job: Job, source: Source) -> Plan:
 
 
 @contextlib.contextmanager
-def _claimed(job: Job) -> Iterator[staging.Staging | None]:
+def _claimed(job: "Job") -> Iterator[staging.Staging | None]:
     """Yields None if we waited for another process, and that has built the dataset."""
     with contextlib.ExitStack() as stack:
         staged, holder, info = None, None, f"{job.target}/dataset_info.json"

@@ -1,4 +1,4 @@
-"""From an entry to its record, and the account that is kept of the records made."""
+"""From an entry to its record, and the counts and sums of the records that were made."""
 
 import abc
 import collections
@@ -26,8 +26,8 @@ _RECORD_OVERHEAD = 61
 _GROWTH = (90, 95, 98, 100), (1, 1.15, 1.55, 2.05)
 
 
-class Facts(NamedTuple):
-    """What making one record has shown."""
+class RecordInfo(NamedTuple):
+    """What was learnt while one record was made."""
 
     notes: list[Note]
     labels: Sequence[int] = ()
@@ -47,11 +47,11 @@ class Recipe(abc.ABC):
 
     def make_all(
         self, entries: Sequence[Entry], threads: int = 1
-    ) -> Iterator[tuple[Example | None, Facts]]:
+    ) -> Iterator[tuple[Example | None, RecordInfo]]:
         """Reads the entries' files in the order given. Run it to its end."""
         return parallel.imap(self.make, _loaded(entries), threads)
 
-    def make(self, entry: Entry) -> tuple[Example | None, Facts]:
+    def make(self, entry: Entry) -> tuple[Example | None, RecordInfo]:
         """A bad image gives no example, and stops nothing, so that one run finds them all."""
         warnings: list[str] = []
         try:
@@ -67,9 +67,9 @@ class Recipe(abc.ABC):
                 )
         except BadFile as error:
             where = error.where or entry.image.where
-            return None, Facts([Note("skipped", entry.original_name, error.reason, where)])
+            return None, RecordInfo([Note("skipped", entry.original_name, error.reason, where)])
         notes += [Note("suspect", entry.name, text) for text in (*image.warnings, *warnings)]
-        return example, Facts(notes, self.counted(example), image.source_size, sums)
+        return example, RecordInfo(notes, self.counted(example), image.source_size, sums)
 
     def image(self, entry: Entry) -> Prepared:
         return prepare(entry.image.read(limits.IMAGE_BYTES), self.treatment)
@@ -144,21 +144,21 @@ def place_boxes(
 
 @dataclasses.dataclass
 class Tally:
-    """The facts of many records, added up."""
+    """The `RecordInfo` of many records, added up."""
 
     notes: list[Note] = dataclasses.field(default_factory=list)
     labels: collections.Counter[int] = dataclasses.field(default_factory=collections.Counter)
     source_sizes: list[tuple[int, int]] = dataclasses.field(default_factory=list)  # The first few.
     totals: Totals = dataclasses.field(default_factory=Totals)  # Of the images that were decoded.
 
-    def count(self, facts: Facts) -> None:
-        self.notes += facts.notes
-        for label in facts.labels:
+    def count(self, info: RecordInfo) -> None:
+        self.notes += info.notes
+        for label in info.labels:
             self.labels[label] += 1
-        if facts.source_size and len(self.source_sizes) < SIZES_SAMPLED:
-            self.source_sizes.append(facts.source_size)
-        if facts.sums:
-            self.totals.add_image(facts.sums)
+        if info.source_size and len(self.source_sizes) < SIZES_SAMPLED:
+            self.source_sizes.append(info.source_size)
+        if info.sums:
+            self.totals.add_image(info.sums)
 
     def add(self, other: Self) -> None:
         self.notes += other.notes

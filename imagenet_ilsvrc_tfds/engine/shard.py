@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
-from imagenet_ilsvrc_tfds.engine.record import Facts, Recipe, Tally
+from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.store import Stat
@@ -40,13 +40,13 @@ class ShardFile:
     def local_path(self) -> Path:
         return Path(self.path) if storage.is_local(self.path) else self.work.scratch / self.name
 
-    def write(self, made: Iterable[tuple[example.Parts | None, Facts]], tick: Tick) -> None:
+    def write(self, made: Iterable[tuple[example.Parts | None, RecordInfo]], tick: Tick) -> None:
         """Any worker may do this, any number of times."""
         tally = Tally()
 
         def records() -> Iterator[example.Parts]:
-            for parts, facts in made:
-                tally.count(facts)
+            for parts, info in made:
+                tally.count(info)
                 tick(1)
                 if parts:
                     yield parts
@@ -95,6 +95,6 @@ class WriteTask(NamedTuple):
 
 def encoded(
     recipe: Recipe, entries: list[Entry], threads: int = 1
-) -> Iterator[tuple[example.Parts | None, Facts]]:
-    for made, facts in recipe.make_all(entries, threads):
-        yield example.encode(made) if made else None, facts
+) -> Iterator[tuple[example.Parts | None, RecordInfo]]:
+    for made, info in recipe.make_all(entries, threads):
+        yield example.encode(made) if made else None, info

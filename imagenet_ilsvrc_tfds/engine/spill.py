@@ -7,7 +7,7 @@ then merged from ranges of those files.
 On a disk a chunk has one file per band of shards, and a band's files go once its shards are
 written. That keeps the disk within 1.15 times the dataset. In a bucket there is a single band.
 
-An item in a spill file is: uint32 checksum | uint32 length of the facts | facts as JSON | record.
+An item in a spill file is: uint32 checksum | uint32 length of the info | info as JSON | record.
 The files are not flushed, as most are gone before they would reach the disk. So every item is
 checked, and the chunk of a damaged file is spilled again.
 """
@@ -27,7 +27,7 @@ import xxhash
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.plan import Indices, Plan, Shard, divide, source_order
-from imagenet_ilsvrc_tfds.engine.record import Facts, Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo
 from imagenet_ilsvrc_tfds.engine.shard import ShardFile, encoded
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
@@ -40,7 +40,7 @@ _CHUNKS = 192  # At most. Then 16, 32, 48, 64, 96 or 192 workers get equal share
 _IMAGES_PER_OPEN = 6  # A shard opens one file of each chunk, so a small source has fewer chunks.
 _BANDS = 16
 _EXTRA_SPACE = 0.14
-_FACTS_BYTES = 64  # About what an item takes beyond its record.
+_INFO_BYTES = 64  # About what an item takes beyond its record.
 # Longer runs give fewer and larger reads, which matters most in a bucket.
 _RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
 _MERGED_AT_ONCE = 192 << 20
@@ -49,7 +49,7 @@ _WORTH_RESUMING_SECONDS = 10
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
-Made = tuple[Parts | None, Facts]
+Made = tuple[Parts | None, RecordInfo]
 
 
 class Chunk(NamedTuple):
@@ -153,8 +153,8 @@ def _sorted_runs(
 
 
 def _pack(position: int, made: Made) -> tuple[int, bytes]:
-    parts, facts = made
-    about = _to_json(facts).encode()
+    parts, info = made
+    about = _to_json(info).encode()
     checksum = xxhash.xxh3_64(seed=position)
     for part in (about, *(parts or ())):
         checksum.update(part)
@@ -171,8 +171,8 @@ def _unpack(position: int, item: memoryview, path: str) -> Made:
         notes, labels, size, sums = json.loads(bytes(body[:length]))
     except ValueError:
         raise BadFile("damaged", path) from None
-    facts = Facts([Note(*note) for note in notes], labels, size, sums and ImageSums(*sums))
-    return [bytes(body[length:])] if body[length:] else None, facts
+    info = RecordInfo([Note(*note) for note in notes], labels, size, sums and ImageSums(*sums))
+    return [bytes(body[length:])] if body[length:] else None, info
 
 
 def bands(plan: Plan, work: Workspace) -> dict[str, int]:
@@ -186,7 +186,7 @@ def bands(plan: Plan, work: Workspace) -> dict[str, int]:
 def extra_space(plan: Plan, work: Workspace) -> int:
     """The room for shards whose spill files are still there. That is at least one band."""
     sizes = np.bincount(list(bands(plan, work).values()), [shard.size for shard in plan.shards])
-    return int(max(sizes.max(), _EXTRA_SPACE * sizes.sum() - _FACTS_BYTES * len(plan.entries)))
+    return int(max(sizes.max(), _EXTRA_SPACE * sizes.sum() - _INFO_BYTES * len(plan.entries)))
 
 
 class Spill:

@@ -37,8 +37,8 @@ def scan(plan: Plan, recipe: Recipe) -> list[Note]:
 
 def _notes(recipe: Recipe, threads: int, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
     notes = []
-    for _, facts in recipe.make_all(entries, threads):
-        notes += facts.notes
+    for _, info in recipe.make_all(entries, threads):
+        notes += info.notes
         tick(1)
     return notes
 

@@ -15,14 +15,13 @@ import json
 import logging
 import os
 import re
-import zlib
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import staging, storage
-from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.files.listings import Listings, read_gzipped
 from imagenet_ilsvrc_tfds.files.store import Store
 
 log = logging.getLogger(__name__)
@@ -64,15 +63,11 @@ class Workspace:
         return staging.scratch(self.root)
 
     def record(self, name: str, content: Any) -> None:
-        """gzip gives the journal its checksum."""
         self.store.write(self._journal(name), gzip.compress(json.dumps(content).encode(), 1))
 
     def recorded(self, name: str) -> Any:
         """What `record` stored. None if that is missing or damaged, so the work is done again."""
-        try:
-            return json.loads(gzip.decompress(storage.read_bytes(self._journal(name))))
-        except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
-            return None
+        return json.loads(read_gzipped(self._journal(name)) or "null")
 
     def _journal(self, name: str) -> str:
         return f"{self.root}/journal/{name}.gz"

@@ -86,7 +86,7 @@ def open_folder(path: str) -> Folder:
     if storage.is_local(path):
         if os.path.isdir(path):
             return _LocalFolder(path)
-    elif (folder := _BucketFolder(path)).files() or folder.folders():
+    elif (folder := _StoredFolder(path)).files() or folder.folders():
         return folder
     problem = "is not a folder" if file_at(path) else "does not exist"
     raise DatasetError(f"{path} {problem}. Give the folder that holds the images.")
@@ -113,12 +113,6 @@ class _StoredFolder(Folder):
         self._folders: dict[str, Folder] | None = None
         self._files: dict[str, Blob] | None = None
 
-    @abc.abstractmethod
-    def _list_folders(self) -> Iterable[str]: ...
-
-    @abc.abstractmethod
-    def _list_files(self) -> dict[str, Blob]: ...
-
     def folders(self) -> dict[str, Folder]:
         if self._folders is None:
             names = sorted(filter(_is_shown_folder, self._list_folders()))
@@ -130,8 +124,20 @@ class _StoredFolder(Folder):
             self._files = self._list_files()
         return self._files
 
+    def _list_folders(self) -> Iterable[str]:
+        return storage.store(self.where).folders(self.where)
+
+    def _list_files(self) -> dict[str, Blob]:
+        return {
+            name: FileBlob(name, found.size, self.where, found.mtime, found.identity)
+            for name, found in storage.store(self.where).files(self.where).items()
+            if not _is_litter(name)
+        }
+
 
 class _LocalFolder(_StoredFolder):
+    """It also lists broken links and unreadable files, each with the reason."""
+
     def _list_folders(self) -> Iterable[str]:
         return [item.name for item in self._items() if _is_folder(item)]
 
@@ -173,18 +179,6 @@ def _is_folder(item: os.DirEntry[str]) -> bool:
         return item.is_dir()
     except OSError:  # A link that cannot be followed. It is listed as a file, with the reason.
         return False
-
-
-class _BucketFolder(_StoredFolder):
-    def _list_folders(self) -> Iterable[str]:
-        return storage.store(self.where).folders(self.where)
-
-    def _list_files(self) -> dict[str, Blob]:
-        return {
-            name: FileBlob(name, found.size, self.where, found.mtime, found.identity)
-            for name, found in storage.store(self.where).files(self.where).items()
-            if not _is_litter(name)
-        }
 
 
 class Link(NamedTuple):

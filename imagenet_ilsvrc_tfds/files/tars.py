@@ -21,7 +21,7 @@ from imagenet_ilsvrc_tfds.files.blobs import (
     damaged,
 )
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Item, Link
-from imagenet_ilsvrc_tfds.files.listings import Listings, Row
+from imagenet_ilsvrc_tfds.files.listings import Listings, SavedRow
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
@@ -87,7 +87,7 @@ def items(
     if container.SEEKABLE and isinstance(blob, Member) and _is_plain_range(blob):
         container, start = cast(Tar, blob.container), blob.position
 
-    def scan() -> Iterator[Row]:
+    def scan() -> Iterator[SavedRow]:
         with container.opened() as file:
             length = blob.size if container.SEEKABLE else None
             yield from _rows(container, file, blob, start, length, keep, tick)
@@ -112,7 +112,7 @@ def _is_plain_range(blob: Blob) -> bool:
     return in_a_tar and isinstance(cast(Member, blob).container.blob, FileBlob)
 
 
-def _items(container: Container, rows: Iterable[Row]) -> Iterator[Item]:
+def _items(container: Container, rows: Iterable[SavedRow]) -> Iterator[Item]:
     for path, kind, *more in rows:
         name = path.rpartition("/")[2]
         if kind == "file":
@@ -136,7 +136,7 @@ def _rows(
     length: int | None,
     keep: tuple[str, ...],
     tick: parallel.Tick,
-) -> Iterator[Row]:
+) -> Iterator[SavedRow]:
     for info in _headers(file, blob, start, length):
         if not info.isfile():
             if info.islnk() or info.issym():

@@ -39,7 +39,7 @@ def rows(blob: Blob, pattern: str, expected: str) -> Iterator[tuple[int, re.Matc
 
 def line_error(blob: Blob, number: int, problem: str) -> DatasetError:
     return DatasetError(
-        f"{blob.where}, line {number}: {problem}. Mend the line, or restore the original file."
+        f"{blob.where}, line {number}: {problem}. Correct the line, or restore the original file."
     )
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED
 from imagenet_ilsvrc_tfds.images import codec, depth, jpeg
-from imagenet_ilsvrc_tfds.images.crops import CROPS
 from imagenet_ilsvrc_tfds.parallel import memory
 
 _REPAIR_QUALITY = 95
@@ -142,3 +142,38 @@ def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
 def _check_tensorflow_takes(size: tuple[int, int]) -> None:
     if size[0] * size[1] * 3 >= limits.TENSORFLOW_SAMPLES:
         raise BadFile(f"{size[0]}x{size[1]} is more than TensorFlow decodes; use `resize`")
+
+
+# The square crops of generative models. FID shifts with any other filter, so these are exact.
+
+
+def _adm(image: Image.Image, side: int) -> Image.Image:
+    """As ADM, DiT, SiT, EDM2, REPA and MAR crop."""
+    while min(image.size) >= 2 * side:
+        image = image.resize((image.width // 2, image.height // 2), Image.Resampling.BOX)
+    scale = side / min(image.size)
+    width, height = round(image.width * scale), round(image.height * scale)
+    memory.check_size(width, height)  # A thin strip grows large when it is enlarged.
+    return _middle(image.resize((width, height), Image.Resampling.BICUBIC), side)
+
+
+def _center(image: Image.Image, side: int) -> Image.Image:
+    """As EDM and StyleGAN crop."""
+    return _middle(image, min(image.size)).resize((side, side), Image.Resampling.LANCZOS)
+
+
+def _squash(image: Image.Image, side: int) -> Image.Image:
+    """As in Downsampled ImageNet."""
+    return image.resize((side, side), Image.Resampling.BOX)
+
+
+def _middle(image: Image.Image, side: int) -> Image.Image:
+    left, top = (image.width - side) // 2, (image.height - side) // 2
+    return image.crop((left, top, left + side, top + side))
+
+
+CROPS: dict[str, Callable[[Image.Image, int], Image.Image]] = {
+    "adm": _adm,
+    "center": _center,
+    "squash": _squash,
+}

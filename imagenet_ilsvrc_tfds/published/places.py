@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -56,7 +57,8 @@ class Unfinished(DatasetError):
     def __str__(self) -> str:
         return (
             f"{self.place.folder} is unfinished: its build is running, or was stopped. The same "
-            "command resumes it; `imagenet-ilsvrc info` shows that command."
+            "command resumes it. "
+            f"To see it: imagenet-ilsvrc info {shlex.quote(self.place.folder)}"
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import disk
 from imagenet_ilsvrc_tfds.files.blobs import Container, FileBlob, Member, damaged
-from imagenet_ilsvrc_tfds.files.listings import Listings, Row
+from imagenet_ilsvrc_tfds.files.listings import Listings, SavedRow
 from imagenet_ilsvrc_tfds.records import array_record, example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Features
 
@@ -32,7 +32,7 @@ def text(features: Features, key: str) -> str | None:
 
 def _rows(
     container: "_TFRecords | _ArrayRecords", image_key: str, keys: Sequence[str]
-) -> Iterator[Row]:
+) -> Iterator[SavedRow]:
     try:
         for position, data, start, stop in container.records():
             image = example.locate(data, start, stop, image_key.encode())

@@ -139,3 +139,13 @@ def test_a_tfds_whose_inner_parts_changed_is_refused():
 
     with pytest.raises(ImportError, match=r"changed _generate_splits.* works with 4\.9\.10"):
         tfds_internals.check(Patched)
+
+
+def test_a_tfds_that_has_lost_an_attribute_or_a_frame_is_refused(monkeypatch):
+    from tensorflow_datasets.scripts.cli import build as command
+
+    tfds_internals.check()
+    monkeypatch.setattr(tfds.core.DatasetInfo, "__init__", lambda self: self._metadata)
+    monkeypatch.delattr(command, "_make_builder")
+    with pytest.raises(ImportError, match="changed _identity, _make_builder,"):
+        tfds_internals.check()

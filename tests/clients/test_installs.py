@@ -25,7 +25,7 @@ DATA_FILES = [
     "TAGS.txt",
     "checksums.tsv",
     "py.typed",
-    "published/report/page.html",
+    "published/report.html",
     "sources/ilsvrc/blacklist.txt",
     "sources/ilsvrc/classes.tsv",
     "stats/sums.cu",

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from imagenet_ilsvrc_tfds import DatasetError, write_report
-from imagenet_ilsvrc_tfds.published.report import sampling
+from imagenet_ilsvrc_tfds.published import report as reporting
 from tests.support import DEVKIT_ORDER, build, build_boxes, build_folders, by_name, plain, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -74,7 +74,22 @@ def test_many_classes_are_plotted_as_a_profile(show, tmp_path, data_dir):
         write(tmp_path / f"source/class{number % 60}/{number}.jpg", plain("red"))
     page = show(build_folders(tmp_path / "source", data_dir, test_fraction=0))
     heights = page.eval_on_selector_all("rect", "bars => bars.map(b => b.height.baseVal.value)")
-    assert heights == [2] * 30 + [1] * 30
+    assert [2 * height / heights[0] for height in heights] == [2] * 30 + [1] * 30
+
+
+def test_image_sizes_are_plotted_against_their_axes(show, tmp_path, data_dir):
+    for number, size in enumerate([(100, 20), (40, 50)]):
+        write(tmp_path / f"source/class{number}/a.jpg", plain("red", size))
+    chart = show(build_folders(tmp_path / "source", data_dir, test_fraction=0)).locator("#sizes")
+    assert "width in pixels" in chart.text_content() and "height in pixels" in chart.text_content()
+
+    def centre(shape):
+        box = shape.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    wide, tall = map(centre, chart.locator("circle").all())
+    assert wide[0] == pytest.approx(centre(chart.get_by_text("100", exact=True))[0], abs=3)
+    assert tall[1] == pytest.approx(centre(chart.get_by_text("50", exact=True))[1], abs=3)
 
 
 def shown(page):
@@ -117,7 +132,7 @@ def test_each_class_gets_its_share_or_only_those_named(show, uneven, data_dir):
 
 
 def test_augmented_copies_make_way_for_every_original(show, uneven, data_dir, monkeypatch):
-    monkeypatch.setattr(sampling, "WHOLE_UP_TO", 50)
+    monkeypatch.setattr(reporting, "WHOLE_UP_TO", 50)
     dataset = build_folders(uneven, data_dir, test_fraction=0, copies=3, rotation_range=9)
     names = [name for some in shown(show(dataset)).values() for name in some]
     assert sorted(names) == sorted(name for name in by_name(dataset) if "#" not in name)

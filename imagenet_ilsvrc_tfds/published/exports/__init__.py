@@ -1,1 +1,1 @@
-"""Files for trainers that do not read TFDS. One module per schema."""
+"""Files for trainers that do not read TFDS."""

@@ -5,10 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.images import jpeg
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 from imagenet_ilsvrc_tfds.records import example, tfrecord
@@ -69,24 +66,12 @@ def shards(
     return files
 
 
-def short_name(split: str) -> str:
-    return "val" if split == "validation" else split
-
-
 def public_labels(dataset: Dataset) -> dict[int, int]:
     """Readers take ImageNet's labels for those of pretrained models, so they get that order."""
     names = dataset.class_names
     order = sorted(names) if all(map(WNID.fullmatch, names)) else names
     places = {name: label for label, name in enumerate(order)}
     return {NO_CLASS: NO_CLASS} | {own: places[name] for own, name in enumerate(names)}
-
-
-def require_jpeg(dataset: Dataset, format_name: str) -> None:
-    if dataset.has_png:
-        raise DatasetError(
-            f"Readers of the {format_name} format expect JPEG, and {dataset.name} has PNG. "
-            "Use edm2, webdataset or folders, or build it without --encoding png."
-        )
 
 
 def escaped(text: str, characters: str) -> str:
@@ -100,19 +85,3 @@ def require_labels(dataset: Dataset, format_name: str) -> None:
             f"The {format_name} format needs one class per image, and {dataset.name} has one per "
             "box. Use the detection format."
         )
-
-
-def image_features(record: Record) -> Example:
-    """The keys that the classic and detection schemas share."""
-    header = jpeg.read_header(record.image)
-    corners = np.array(record.boxes, np.float32).reshape(-1, 4).T
-    return {
-        "image/encoded": record.image,
-        "image/filename": record.name,
-        "image/height": header.height,
-        "image/width": header.width,
-        **{
-            f"image/object/bbox/{side}": values
-            for side, values in zip(("ymin", "xmin", "ymax", "xmax"), corners, strict=True)
-        },
-    }

@@ -13,27 +13,17 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds_to_read
-from imagenet_ilsvrc_tfds.published.exports import (
-    classic,
-    detection,
-    edm2,
-    flat,
-    folders,
-    output,
-    raw,
-    unreceipted,
-    webdataset,
-)
+from imagenet_ilsvrc_tfds.published.exports import edm2, folders, output, tfrecords, webdataset
 from imagenet_ilsvrc_tfds.published.exports.layout import Layout, RecordFile
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 
 log = logging.getLogger(__name__)
 
 FORMATS: dict[str, Callable[..., Layout]] = {
-    "flat": flat.lay_out,
-    "classic": classic.lay_out,
-    "raw": raw.lay_out,
-    "detection": detection.lay_out,
+    "flat": tfrecords.flat,
+    "classic": tfrecords.classic,
+    "raw": tfrecords.raw,
+    "detection": tfrecords.detection,
     "webdataset": webdataset.lay_out,
     "folders": folders.lay_out,
     "edm2": edm2.lay_out,
@@ -101,7 +91,7 @@ def _require_replaceable(target: str, overwrite: bool) -> None:
         raise DatasetError(f"{target} cannot be replaced. Name a new folder inside it.")
     if storage.stat(target):
         raise DatasetError(f"{target} is a file. Choose a new folder.")
-    if (foreign := output.first_foreign(target)) and not unreceipted.is_export(target):
+    if (foreign := output.first_foreign(target)) and not output.is_export_without_receipt(target):
         raise DatasetError(
             f"{target} holds other things than an export: we cannot show that we wrote {foreign}. "
             "Choose a new folder, or delete this one yourself."

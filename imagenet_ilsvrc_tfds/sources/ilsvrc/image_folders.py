@@ -145,7 +145,9 @@ def _groups(
         if name.endswith(".tar") and WNID.fullmatch(name[:-4]):
             groups[name[:-4]] = loose.pop(name)
         elif name in wanted and not listed and isinstance(blob := loose[name], MissingBlob):
-            raise DatasetError(f"{blob.where}: {blob.reason}. Mend this link to a class's folder.")
+            raise DatasetError(
+                f"{blob.where}: {blob.reason}. Correct this link to a class's folder."
+            )
     # A class's tar comes before its folder, since a tar shows whether it is whole.
     groups |= {name: folder for name, folder in inner.items() if name not in groups}
     names = [name for name in groups if name in wanted or name not in known]

@@ -11,14 +11,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
-from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import (
-    built,
-    classic,
-    hub_cache,
-    hub_tables,
-    hub_tarballs,
-    webdataset,
-)
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, hub, webdataset
 
 T = TypeVar("T")
 Finder = Callable[[Folder, Request], Download | None]
@@ -119,9 +112,9 @@ LAYOUTS: dict[str, Finder] = {
     "ILSVRC201x_CLS-LOC.tar.gz": _archive_named(_PACKED_TREE + r"\.(tar\.gz|tgz)"),
     "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
     "classic records: train-00000-of-01024": classic.find,
-    "Hugging Face's data/train-00000-of-00294.parquet": hub_tables.find_parquet,
-    "Hugging Face's imagenet-1k-train-00000-of-00267.arrow": hub_tables.find_arrow,
-    "Hugging Face's data/train_images_0.tar.gz": hub_tarballs.find,
+    "Hugging Face's data/train-00000-of-00294.parquet": hub.find_parquet,
+    "Hugging Face's imagenet-1k-train-00000-of-00267.arrow": hub.find_arrow,
+    "Hugging Face's data/train_images_0.tar.gz": hub.find_tarballs,
     "WebDataset shards: imagenet1k-train-0000.tar": webdataset.find,
 }
 
@@ -153,14 +146,14 @@ def _search(folder: Folder, request: Request, depth: int = 7) -> Download | None
         if download := find(folder, request):
             return download
     results: dict[str, Download | DatasetError | None] = {}
-    for inner in hub_cache.below(folder) if depth else ():
+    for inner in hub.cache_folders(folder) if depth else ():
         try:
             results[inner.where] = _search(inner, request, depth - 1)
         except _SeveralDownloads:
             raise
         except DatasetError as error:
             results[inner.where] = error
-        if inner.name in hub_cache.CACHES and isinstance(results[inner.where], Download):
+        if inner.name in hub.CACHES and isinstance(results[inner.where], Download):
             results = {inner.where: results[inner.where]}
             break
     result = _only(results.items())

@@ -83,7 +83,7 @@ def read(contents: pictures.Contents, chosen: str | None) -> dict[str, Annotatio
         _refuse_unread_format({path: contents.files[path] for path in problems})
         raise DatasetError(
             f"These annotation files cannot be read:\n{listing(sorted(set(problems.values())))}\n"
-            "Mend them, or leave them out with --ignore."
+            "Correct them, or leave them out with --ignore."
         )
     if not present:
         _refuse_unread_format(dict(_fetched(contents, r".*\.(txt|xml|json)")))

@@ -55,7 +55,7 @@ class BoxesRecipe(Recipe):
             )
             raise BadFile(
                 f"its annotation is of {size[0]:g}x{size[1]:g}, but it is "
-                f"{stored[0]}x{stored[1]}{cause}, or mend the annotation"
+                f"{stored[0]}x{stored[1]}{cause}, or correct the annotation"
             )
         names, corners = place_boxes(entry, annotation, image, notes)
         objects = {"bbox": corners, "label": np.array([self.labels[n] for n in names], np.int64)}

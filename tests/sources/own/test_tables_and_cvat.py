@@ -153,7 +153,7 @@ def test_what_globox_writes_for_cvat_gives_the_same_boxes(source, tmp_path):
 def test_a_format_that_is_not_read_is_named(source, data_dir, name, texts):
     with pytest.raises(DatasetError, match=f"{name}.* not read") as refusal:
         build_boxes(tree(source, "a.jpg", texts), data_dir)
-    assert "Mend" not in str(refusal.value)
+    assert "Correct" not in str(refusal.value)
 
 
 def test_roboflows_one_hot_tables_give_the_classes(source, data_dir):
