@@ -56,7 +56,7 @@ def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) ->
     root, job = str(builder.data_dir_root), Job(builder, download)
     with parallel.Pool(builder.settings.workers) as pool:
         plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
-        catalog, recipe = plan.catalog, plan.recipe.decoding()
+        catalog, recipe = plan.catalog, plan.recipe.with_decoding()
         compare_archives(catalog.archives, builder.url_infos, in_full=checksums)
         with_spill = writing.spills(plan, recipe, runners.Runner(pool))
         needed = writing.space_needed(plan, workspace.Workspace(root), with_spill)

@@ -71,6 +71,12 @@ def in_short(items: Sequence[str], most: int = 3) -> str:
     return ", ".join(items[:most]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 class`, or `1,000 classes`."""
+    ending = "" if number == 1 else "es" if noun.endswith(("s", "x")) else "s"
+    return f"{number:,} {noun}{ending}"
+
+
 def require_tensorflow(what: str) -> None:
     if not importlib.util.find_spec("tensorflow"):
         raise DatasetError(f"{what} needs TensorFlow, which is missing: pip install tensorflow")

@@ -13,7 +13,7 @@ def derive(devkit: Path, out: Path) -> None:
     notice = (devkit / "COPYING").read_text().strip()
 
     def write(name: str, about: str, rows: list[str]) -> None:
-        credit = "RecordInfo from the ILSVRC devkit, by the ImageNet project. Its licence follows."
+        credit = "Facts from the ILSVRC devkit, by the ImageNet project. Its licence follows."
         head = [f"# {line}".rstrip() for line in (about, credit, "", *notice.splitlines())]
         (out / name).write_text("\n".join([*head, *rows, ""]))
 

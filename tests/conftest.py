@@ -16,6 +16,7 @@ gcs_utils._is_gcs_disabled = True  # The stock builders would look for themselve
 pillow_heif.register_heif_opener()  # The package itself only decodes.
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The same goes for `nohup`.
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -12,7 +12,7 @@ class Labelled(NamedTuple):
     annotation: Annotation
     dropped: tuple[str, ...] = ()  # Shapes that give no box, and why.
     file_name: str = ""  # As the annotation gives it.
-    one_of_many: bool = False  # One file covers many images, so only `file_name` tells which.
+    listed: bool = False  # One file covers many images, so only `file_name` tells which.
     embedded: str | None = None  # The image itself, in base 64.
     class_ids: Mapping[str, Any] | None = None  # The ids that its file gives to the classes.
     subset: str = ""  # The split that it gives to the image, in its own words.

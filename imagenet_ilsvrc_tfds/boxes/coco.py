@@ -46,7 +46,7 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             Annotation(boxes.size(image.get("width"), image.get("height")), tuple(shapes[key])),
             tuple(dropped[key]),
             file_name=image["file_name"].replace("\\", "/"),
-            one_of_many=True,
+            listed=True,
             class_ids=ids,
             warning=warning,
         )

@@ -42,7 +42,7 @@ class Annotation(NamedTuple):
     shapes: tuple[Shape, ...]
 
 
-class Placed(NamedTuple):
+class NormalisedBoxes(NamedTuple):
     labels: list[str]
     boxes: list[Corners]  # As TFDS has them: ymin, xmin, ymax, xmax in 0..1.
     mended: list[str]
@@ -50,22 +50,24 @@ class Placed(NamedTuple):
     difficult: list[bool]
 
 
-def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
-    """Boxes for an image of size `stored` once it has been turned by `orientation`."""
-    placed = Placed([], [], [], [], [])
-    upright = _upright(stored, orientation)
+def normalise_boxes(
+    annotation: Annotation, source_size: Size, orientation: int = 1
+) -> NormalisedBoxes:
+    """Normalises and clips the boxes, and turns them as the image is turned by `orientation`."""
+    result = NormalisedBoxes([], [], [], [], [])
+    upright = _upright(source_size, orientation)
     size, turn = annotation.size, 1
     if size == FRACTIONS:
         size = 1, 1
     elif not all(0 < side < math.inf for side in size):
         size = upright
-        placed.mended.append("no size is given; the image's was used")
-    elif size == stored != upright or (
-        not _same_shape(size, upright) and _same_shape(size, stored)
+        result.mended.append("no size is given; the image's was used")
+    elif size == source_size != upright or (
+        not _same_shape(size, upright) and _same_shape(size, source_size)
     ):
         turn = orientation
     elif not _same_shape(size, upright):
-        placed.mended.append(
+        result.mended.append(
             f"drawn on {size[0]:g}x{size[1]:g}, stretched to the image's {upright[0]}x{upright[1]}"
         )
 
@@ -73,30 +75,30 @@ def place(annotation: Annotation, stored: Size, orientation: int = 1) -> Placed:
         label, corners = shape
         about = f"{label} ({', '.join(f'{value:g}' for value in corners)})"
         if not all(map(math.isfinite, corners)):
-            placed.dropped.append(f"{about}: not a number")
+            result.dropped.append(f"{about}: not a number")
             continue
         x0, y0, x1, y1 = (value / side for value, side in zip(corners, size * 2, strict=True))
         ordered = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
         left, top, right, bottom = (min(max(value, 0.0), 1.0) for value in ordered)
         if left == right or top == bottom:
             fault = "no area" if x0 == x1 or y0 == y1 else "outside the image"
-            placed.dropped.append(f"{about}: {fault}")
+            result.dropped.append(f"{about}: {fault}")
             continue
         if x0 > x1 or y0 > y1:
-            placed.mended.append(f"{about}: corners reversed")
+            result.mended.append(f"{about}: corners reversed")
         if (left, top, right, bottom) != ordered:
-            placed.mended.append(f"{about}: clipped to the image")
-        placed.labels.append(label)
-        placed.difficult.append(isinstance(shape, DifficultShape))
-        placed.boxes.append(_turn((top, left, bottom, right), turn))
-    return placed
+            result.mended.append(f"{about}: clipped to the image")
+        result.labels.append(label)
+        result.difficult.append(isinstance(shape, DifficultShape))
+        result.boxes.append(_turn((top, left, bottom, right), turn))
+    return result
 
 
-def fits(size: Size, stored: Size, orientation: int = 1) -> bool:
+def fits(size: Size, source_size: Size, orientation: int = 1) -> bool:
     """Whether an annotation of this size can be of the image, at any scale."""
     return min(size) <= 0 or any(
         _same_shape(size, other) or _rounded_from(size, other)
-        for other in (stored, _upright(stored, orientation))
+        for other in (source_size, _upright(source_size, orientation))
     )
 
 
@@ -105,15 +107,15 @@ def agree(one: Annotation, other: Annotation) -> bool:
     size = max(one.size, other.size, (1, 1))
     if size == (1, 1) and one.size != other.size:  # Pixels and fractions, of an unknown size.
         return len(one.shapes) == len(other.shapes)
-    ours, theirs = (list(zip(*place(a, size)[:2], strict=True)) for a in (one, other))
+    ours, theirs = (list(zip(*normalise_boxes(a, size)[:2], strict=True)) for a in (one, other))
     return len(ours) == len(theirs) and all(
         any((a == b or b.isdecimal()) and math.dist(box, near) < 0.03 for a, box in ours)
         for b, near in theirs
     )
 
 
-def _upright(stored: Size, orientation: int) -> Size:
-    return stored[::-1] if _UPRIGHT[orientation][0] else stored
+def _upright(source_size: Size, orientation: int) -> Size:
+    return source_size[::-1] if _UPRIGHT[orientation][0] else source_size
 
 
 def _rounded_from(a: Size, b: Size) -> bool:

@@ -5,7 +5,7 @@ import math
 from lxml import etree
 
 from imagenet_ilsvrc_tfds import boxes, limits
-from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners, Shape
+from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Corners
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 
@@ -25,17 +25,19 @@ def is_voc(document: object) -> bool:
 
 def read_voc(root: etree._Element) -> list[boxes.Labelled]:
     size = boxes.size(root.findtext("size/width"), root.findtext("size/height"))
-    shapes = tuple(map(_shape, root.findall("object")))
+    shapes, dropped = [], []
+    for item in [*root.iterfind("object"), *root.iterfind("objects/object")]:
+        name, difficult = item.findtext("name"), item.findtext("difficult")
+        if item.findtext("deleted", "").strip() == "1":  # LabelMe's web tool keeps such objects.
+            dropped.append(f"{name}: marked as deleted")
+            continue
+        own: list[etree._Element | None] = [*item.findall("bndbox")]  # Not those of a <part>.
+        shapes += [boxes.shape(name, _corners(item, box), difficult) for box in own or [None]]
     file_name = root.findtext("filename", "").strip()
-    return [boxes.Labelled(Annotation(size, shapes), file_name=file_name)]
+    return [boxes.Labelled(Annotation(size, tuple(shapes)), tuple(dropped), file_name)]
 
 
-def _shape(item: etree._Element) -> Shape:
-    return boxes.shape(item.findtext("name"), _corners(item), item.findtext("difficult"))
-
-
-def _corners(item: etree._Element) -> Corners:
-    box = item.find("bndbox")  # The object's own, not that of a <part>.
+def _corners(item: etree._Element, box: etree._Element | None) -> Corners:
     if box is not None:
         x0, y0, x1, y1 = (boxes.number(box.findtext(t)) for t in ("xmin", "ymin", "xmax", "ymax"))
         rotation = item.findtext("attributes/attribute[name='rotation']/value", "0")  # CVAT's.
@@ -66,7 +68,7 @@ def _cvat_image(image: etree._Element) -> boxes.Labelled:
             dropped.append(f"{item.get('label')}: a <{item.tag}> gives no box")
     annotation = Annotation(boxes.size(image.get("width"), image.get("height")), tuple(shapes))
     name, subset = image.attrib["name"].replace("\\", "/"), image.get("subset", "")
-    return boxes.Labelled(annotation, tuple(dropped), name, one_of_many=True, subset=subset)
+    return boxes.Labelled(annotation, tuple(dropped), name, listed=True, subset=subset)
 
 
 def _cvat_corners(item: etree._Element) -> Corners | None:

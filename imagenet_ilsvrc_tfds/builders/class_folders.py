@@ -19,6 +19,8 @@ from imagenet_ilsvrc_tfds.sources import sampling
 from imagenet_ilsvrc_tfds.sources.own import class_folders
 from imagenet_ilsvrc_tfds.sources.own.recipes import FoldersRecipe
 
+log = logging.getLogger(__name__)
+
 _RESIZE_WITH_COPIES = 256
 
 
@@ -86,9 +88,6 @@ def _zoom_limits(given: float | Sequence[float]) -> tuple[float, float]:
     raise OptionError(
         f"zoom_range is {given!r}; expected one number from 0 to below 1, or low and high above 0."
     )
-
-
-log = logging.getLogger(__name__)
 
 
 class ClassFolders(OwnBuilder):

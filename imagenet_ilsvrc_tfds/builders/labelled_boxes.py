@@ -23,6 +23,8 @@ from imagenet_ilsvrc_tfds.sources.own import labelled_boxes
 from imagenet_ilsvrc_tfds.sources.own.annotations import FORMATS
 from imagenet_ilsvrc_tfds.sources.own.recipes import BoxesRecipe
 
+log = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass(eq=False, kw_only=True)
 class BoxesConfig(OwnConfig):
@@ -59,9 +61,6 @@ def _class_ids(given: Mapping[str, int] | str | os.PathLike[str]) -> dict[str, i
     if not ids or "" in ids or not numbered or len(set(ids.values())) != len(given):
         raise DatasetError(f"{where}: each class needs a name and an id of its own, from 1.")
     return ids
-
-
-log = logging.getLogger(__name__)
 
 
 class LabelledBoxes(OwnBuilder):

@@ -86,7 +86,7 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
 
     @abc.abstractmethod
     def _divide(self, new: like.Splits, known: like.Splits) -> like.Splits:
-        """Shares out `new["train"]`, so as to give the fractions along with the known images."""
+        """Splits `new["train"]`, so that new and known images together meet the fractions."""
 
     def catalog(self, source: Source) -> Catalog:
         catalog = self._read(source)
@@ -96,7 +96,7 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         if alike := [" and ".join(map(repr, some)) for some in spellings.values() if some[1:]]:
             log.warning("These are taken for different classes: %s.", in_short(alike, 5))
         known: like.Splits = {}
-        if earlier := self._earlier():
+        if earlier := self._like_dataset():
             like.keep_labels(catalog, earlier)
             known = like.take_known(catalog, earlier)
         own = list(catalog.splits)
@@ -117,8 +117,8 @@ class OwnBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
     def _add_copies(self, catalog: Catalog) -> None:
         """Comes after the division, so that no variant of a test image reaches training."""
 
-    def _earlier(self) -> Dataset | None:
-        """A dataset that is to be like itself has nothing to keep the first time."""
+    def _like_dataset(self) -> Dataset | None:
+        """The dataset that --like names, unless it is this one and is not yet built."""
         given = self.builder_config.like
         if given is None or (
             given == f"{self.name}/{self.builder_config.name}" and not self.is_prepared()

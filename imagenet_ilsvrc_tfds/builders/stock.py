@@ -23,7 +23,7 @@ class Feed:
 
     def examples(self, split: str) -> Iterator[tuple[str, Example]]:
         """In the source's order. TFDS shuffles them."""
-        recipe = self.plan.recipe.decoding() if self.stats else self.plan.recipe
+        recipe = self.plan.recipe.with_decoding() if self.stats else self.plan.recipe
         entries, count = in_source_order(self.plan.catalog.splits[split]), 0
         tally = self.tallies[split] = Tally()
         for example, info in recipe.make_all(entries, self.plan.pool.size if self.stats else 1):

@@ -14,7 +14,7 @@ from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.engine.build import WRITERS
 from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS
-from imagenet_ilsvrc_tfds.errors import in_short
+from imagenet_ilsvrc_tfds.errors import counted, in_short
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
@@ -147,23 +147,24 @@ def _beam_options(text: str | None) -> Any:
     return PipelineOptions([f"--{option.strip().lstrip('-')}" for option in text.split(",")])
 
 
-def _details(dataset: Dataset, split: str) -> str:
-    """What would show a mistake in a split of the user's own images."""
-    about = dataset.metadata
+def _split_summary(dataset: Dataset, split: str) -> str:
+    """For the user's own images, it has what would show a mistake."""
+    about, size = dataset.metadata, dataset.sizes[split]
     if "origins" not in about:
-        return ""
-    counts = about["class_counts"][split]
-    facts = [" images", f"{sum(map(bool, counts)):,} classes"]
+        return f"{size:,}"
+    labels = about["class_counts"][split]
+    counts = {"image": size, "class": sum(map(bool, labels))}
     if dataset.has_boxes:
-        facts += f"{sum(counts):,} boxes", f"{about.get('negatives', {}).get(split, 0):,} negatives"
-    return f"{', '.join(facts)}; from {about['origins'].get(split, 'the source')}"
+        counts |= {"box": sum(labels), "negative": about.get("negatives", {}).get(split, 0)}
+    text = ", ".join(counted(number, noun) for noun, number in counts.items())
+    return f"{text}; from {about['origins'].get(split, 'the source')}"
 
 
 def _print_summary(dataset: Dataset, data_dir: str | None) -> None:
     about = dataset.metadata
     print(f"{dataset.name} is in {dataset.folder}")
-    for split, size in dataset.sizes.items():
-        print(f"  {split:<11}{size:,}{_details(dataset, split)}")
+    for split in dataset.sizes:
+        print(f"  {split:<11}{_split_summary(dataset, split)}")
     if "rgb_mean" in about:
         print("  rgb_mean  ", "  ".join(f"{c} {mean:.3f}" for c, mean in about["rgb_mean"].items()))
     options, names = about["options"], dataset.class_names

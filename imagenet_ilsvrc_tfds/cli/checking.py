@@ -2,17 +2,19 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.checking import BUILDERS, findings
 from imagenet_ilsvrc_tfds.cli import building, flags
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, listing
 from imagenet_ilsvrc_tfds.files import storage
 
-# Losses are warnings, which have been shown already.
+# What would be left out or dropped has been shown already, as a warning.
 _LISTS = {
     "unusable": "Unusable",
+    "suspect": "Suspect, but would be kept",
     "repaired": "Would be repaired",
     "boxes_mended": "Boxes that would be mended",
 }
@@ -54,11 +56,13 @@ def _check(args: argparse.Namespace) -> int:
         raise
     found["warnings"] = args.warnings
     print(json.dumps(found, indent=1) if args.json else _as_text(found, args.deep))
-    return 0 if found["ok"] and not (args.strict and args.warnings) else 1
+    if fails := found["ok"] and args.strict and args.warnings:
+        print("error: --strict allows no warning.", file=sys.stderr)
+    return 0 if found["ok"] and not fails else 1
 
 
 def _overview(found: dict[str, Any]) -> Iterator[str]:
-    yield f"Layout: {found['layout']}, {found['classes']:,} classes"
+    yield f"Layout: {found['layout']}, {counted(found['classes'], 'class')}"
     yield from ["Images:"] if found["images"] else []
     for split, count in found["images"].items():
         yield f"  {split:<11}{count['found']:>9,} of ILSVRC's {count['official']:,}"
@@ -83,6 +87,6 @@ def _as_text(found: dict[str, Any], deep: bool) -> str:
         return "\n".join(
             [*lines, *[found["error"]] * (not found["unusable"]), "A build would fail."]
         )
-    warned = f", with {len(found['warnings'])} warnings" if found["warnings"] else ""
+    warned = f", with {counted(len(found['warnings']), 'warning')}" if found["warnings"] else ""
     hint = "" if deep else " --deep decodes every image."
     return "\n".join([*lines, f"Ready to build{warned}.{hint}"])

@@ -21,7 +21,7 @@ from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats import devices
 
-if TYPE_CHECKING:  # The job answers for TFDS, which the engine never imports.
+if TYPE_CHECKING:  # `Job` wraps TFDS, which the engine never imports.
     from imagenet_ilsvrc_tfds.builders.job import Job
 
 log = logging.getLogger(__name__)
@@ -55,12 +55,12 @@ class Settings:
 
 
 def build(job: "Job") -> bool:
-    """Returns False if it turns out that the dataset is there already."""
+    """Builds and publishes the dataset. Returns False if it was already built."""
     with _claimed(job) as staged, parallel.Pool(_workers(job)) as pool:
         if staged is None or job.is_built():
             return False
         workspace.require_replaceable(job.target)
-        staged.rehearse()
+        staged.check_can_publish()
         work, request = Workspace(staged.work), job.request()
         work.take_over_failed_attempt(request, job.target)
         work.note_request(request)
@@ -85,7 +85,7 @@ def build(job: "Job") -> bool:
 
 
 def _workers(job: "Job") -> int | None:
-    """A worker waits for a bucket about half of its time, so a core takes two if memory allows."""
+    """The number of workers. Writing to a bucket is half waiting, so that gets two per core."""
     if job.settings.workers or storage.is_local(job.target):
         return job.settings.workers
     cores = parallel.cores()

@@ -8,7 +8,7 @@ from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 
 SPLITS = ("train", "validation", "test", "unlabelled")
-NEGATIVE = -2  # What an image without boxes is counted as, among the labels.
+NEGATIVE = -2  # Images without boxes are counted under this label.
 
 NoteKind = Literal["repaired", "skipped", "left_out", "boxes_mended", "boxes_dropped", "suspect"]
 
@@ -24,7 +24,7 @@ class Note(NamedTuple):
 
 @dataclasses.dataclass(slots=True)
 class Entry:
-    """One record to be. `copy` counts the augmented variants of an image from 1."""
+    """Describes one future record. `copy` counts the augmented variants of an image from 1."""
 
     name: str
     label: str | None

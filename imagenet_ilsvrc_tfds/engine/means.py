@@ -47,7 +47,7 @@ class MeasureTask(NamedTuple):
             except BadFile:
                 file.work.store.remove([file.path])
             else:
-                file.record(outcome._replace(decoder=self.decoder))
+                file.save_outcome(outcome._replace(decoder=self.decoder))
 
     def _measure(self, path: Any, notes: list[Note], tick: parallel.Tick) -> Totals:
         on_gpu, totals = self.decoder != CPU_DECODER, Totals()
@@ -72,7 +72,7 @@ class _ThenMeasured(NamedTuple):
 
 
 class Hook:
-    """Without a `device` there are no statistics, and this does nothing."""
+    """Computes the train split's RGB statistics. Without a `device` it does nothing."""
 
     def __init__(self, plan: Plan, device: devices.Device | None, runner: runners.Runner) -> None:
         self._runner, self._gpu, self.decoder = runner, None, CPU_DECODER if device else ""
@@ -105,7 +105,7 @@ class Hook:
         return _ThenMeasured(task) if self.decoder == _ON_BEAM and task.file.for_gpu else task
 
     def start(self, file: ShardFile) -> None:
-        """Hears of a shard that has just been written."""
+        """Queues a finished training shard for this machine's GPU, if that is in use."""
         if self._gpu and file.for_gpu:
             task = MeasureTask(file, self.decoder, self._gpu)
             self._started.append(self._threads.submit(task.run, self._tick))

@@ -22,8 +22,8 @@ from imagenet_ilsvrc_tfds.records import tfrecord
 
 Indices = npt.NDArray[np.intp]
 READ_ORDERS = ("auto", "shuffled", "sequential")
-# Whatever has a say in a shard's bytes or sums.
-_MAKERS = (
+# These packages' versions can change a shard's bytes or pixel sums.
+_PACKAGES = (
     *("imagenet-ilsvrc-tfds", "simplejpeg", "pillow", "pi-heif"),
     *("opencv-python-headless", "array-record"),
 )
@@ -49,7 +49,7 @@ class Shard(NamedTuple):
 
 @dataclasses.dataclass
 class Plan:
-    """The catalog's splits are in their stored order."""
+    """Assigns every entry to a shard. The catalog's splits must already be shuffled."""
 
     catalog: Catalog
     recipe: Recipe
@@ -67,7 +67,9 @@ class Plan:
         method = hashlib.sha256(repr((versions(), self.recipe)).encode())
         for split, entries in splits.items():
             first = self.shards[-1].span.stop if self.shards else 0
-            estimates = np.fromiter(map(self.recipe.estimate, entries), np.int64, len(entries))
+            estimates = np.fromiter(
+                map(self.recipe.estimated_bytes, entries), np.int64, len(entries)
+            )
             spans = shard_ranges(estimates, self.sharding)
             for index, span in enumerate(spans):
                 part = slice(span.start, span.stop)
@@ -103,7 +105,7 @@ class Plan:
 @functools.cache
 def versions() -> dict[str, list[str]]:
     find = importlib.metadata.distributions
-    return {name: sorted({found.version for found in find(name=name)}) for name in _MAKERS}
+    return {name: sorted({found.version for found in find(name=name)}) for name in _PACKAGES}
 
 
 def in_tfds_order(entries: Sequence[Entry], split: str) -> list[Entry]:
@@ -157,7 +159,7 @@ def in_source_order(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def divide(entries: Sequence[Entry], seconds: npt.NDArray[np.float64], parts: int) -> list[slice]:
-    """Cuts entries in source order into parts of about equal work, where reading can begin.
+    """Cuts entries in source order into slices of about equal work, each readable alone.
 
     A row group, a gzip stream or an image with its copies is not cut, so there may be fewer parts.
     """

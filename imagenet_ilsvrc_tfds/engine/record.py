@@ -22,7 +22,7 @@ from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums, pixel
 SIZES_SAMPLED = 100
 # What a record takes beyond its image and name.
 _RECORD_OVERHEAD = 61
-# JPEG qualities, and the size of real photographs shrunk at each, over that which `estimate` gives.
+# JPEG qualities, and the ratio of real to estimated size for photographs shrunk at each.
 _GROWTH = (90, 95, 98, 100), (1, 1.15, 1.55, 2.05)
 
 
@@ -69,7 +69,7 @@ class Recipe(abc.ABC):
             where = error.where or entry.image.where
             return None, RecordInfo([Note("skipped", entry.original_name, error.reason, where)])
         notes += [Note("suspect", entry.name, text) for text in (*image.warnings, *warnings)]
-        return example, RecordInfo(notes, self.counted(example), image.source_size, sums)
+        return example, RecordInfo(notes, self.counted_labels(example), image.source_size, sums)
 
     def image(self, entry: Entry) -> Prepared:
         return prepare(entry.image.read(limits.IMAGE_BYTES), self.treatment)
@@ -78,11 +78,11 @@ class Recipe(abc.ABC):
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         """Raises `BadFile` for an entry that cannot be stored."""
 
-    def counted(self, example: Example) -> list[int]:
+    def counted_labels(self, example: Example) -> list[int]:
         """The labels that an example adds to the class balance."""
         return [example["label"]]
 
-    def estimate(self, entry: Entry) -> int:
+    def estimated_bytes(self, entry: Entry) -> int:
         """About how many bytes the record will have. The number of shards rests on it."""
         size = entry.image.size if entry.image.size <= limits.IMAGE_BYTES else 0
         if side := self.treatment.resize:
@@ -95,7 +95,7 @@ class Recipe(abc.ABC):
 
     @property
     def growth(self) -> float:
-        """Records' real size over their estimates, for the space that they need."""
+        """The ratio of the records' real size to `estimated_bytes`, for the space check."""
         return (
             float(np.interp(self.treatment.quality, *_GROWTH))
             if self.treatment.resize and self.treatment.encoding == "jpeg"
@@ -103,7 +103,7 @@ class Recipe(abc.ABC):
         )
 
     def seconds(self, entries: Sequence[Entry]) -> npt.NDArray[np.float64]:
-        """Roughly how long one core takes over each."""
+        """Estimates the CPU seconds that each entry's record takes to make."""
         sizes = np.fromiter((entry.image.size for entry in entries), np.float64, len(entries))
         sizes, encodes = np.minimum(sizes, limits.IMAGE_BYTES), bool(self.treatment.resize)
         return np.asarray(parallel.seconds(1, sizes, decodes=self.decodes, encodes=encodes))
@@ -112,8 +112,8 @@ class Recipe(abc.ABC):
     def decodes(self) -> bool:
         return self.treatment.decoded_later
 
-    def decoding(self) -> Self:
-        """The same records, each decoded once it is made: that is its check, and gives its sums."""
+    def with_decoding(self) -> Self:
+        """A copy of this recipe that also decodes each image, to check it and sum its pixels."""
         treatment = dataclasses.replace(self.treatment, decoded_later=True)
         return dataclasses.replace(self, treatment=treatment)
 
@@ -136,7 +136,7 @@ def place_boxes(
 ) -> tuple[list[str], npt.NDArray[np.float32]]:
     if annotation is None or not annotation.shapes:
         return [], np.empty((0, 4), np.float32)
-    placed = geometry.place(annotation, image.source_size, image.orientation)
+    placed = geometry.normalise_boxes(annotation, image.source_size, image.orientation)
     notes += [Note("boxes_mended", entry.name, reason) for reason in placed.mended]
     notes += [Note("boxes_dropped", entry.name, reason) for reason in placed.dropped]
     return placed.labels, np.array(placed.boxes, np.float32).reshape(-1, 4)

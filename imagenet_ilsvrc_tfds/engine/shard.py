@@ -1,4 +1,4 @@
-"""One shard's file: writing it, and the journal's word on it. It is the unit of resume."""
+"""Writes one shard and its journal entry. A build resumes shard by shard."""
 
 import contextlib
 import dataclasses
@@ -56,17 +56,17 @@ class ShardFile:
         with storage.whole_file(self.path, self.work.scratch, keep) as temporary:
             write = FILE_FORMATS[self.file_format].write
             summary = write(temporary, records(), read_soon=self.for_gpu or not is_local)
-        stat = storage.stat(self.path) if is_local else None  # Some mounts stamp a renamed file.
+        stat = storage.stat(self.path) if is_local else None  # Renaming may change the mtime.
         decoder = CPU_DECODER if tally.totals.images == summary.records else ""
-        self.record(Outcome(summary, tally, decoder, stat.mtime if stat else 0))
+        self.save_outcome(Outcome(summary, tally, decoder, stat.mtime if stat else 0))
 
-    def record(self, outcome: Outcome) -> None:
+    def save_outcome(self, outcome: Outcome) -> None:
         summary, tally, *more = outcome
-        self.work.record(self.name, [self.fingerprint, summary, tally.as_json(), *more])
+        self.work.write_journal(self.name, [self.fingerprint, summary, tally.as_json(), *more])
 
     def outcome(self, stat: Stat | None) -> Outcome | None:
-        """None unless this very plan was written, to a file of the size that `stat` gives."""
-        match stat and self.work.recorded(self.name):
+        """The journal's entry, or None unless its fingerprint and the file's size still match."""
+        match stat and self.work.read_journal(self.name):
             case self.fingerprint, summary, tally, decoder, mtime:
                 if stat and Summary(*summary).size == stat.size:
                     return Outcome(Summary(*summary), Tally.from_json(tally), decoder, mtime)

@@ -4,8 +4,9 @@ The source is cut into chunks. A worker makes a chunk's records, sorts them by t
 dataset, a run of them at a time, and appends the runs to the chunk's spill files. Each shard is
 then merged from ranges of those files.
 
-On a disk a chunk has one file per band of shards, and a band's files go once its shards are
-written. That keeps the disk within 1.15 times the dataset. In a bucket there is a single band.
+A band is a group of consecutive shards. On a disk each chunk has one spill file per band, which is
+deleted once that band is merged, so disk use peaks at 1.15 times the dataset. In a bucket there is
+a single band.
 
 An item in a spill file is: uint32 checksum | uint32 length of the info | info as JSON | record.
 The files are not flushed, as most are gone before they would reach the disk. So every item is
@@ -49,7 +50,7 @@ _WORTH_RESUMING_SECONDS = 10
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
-Made = tuple[Parts | None, RecordInfo]
+EncodedRecord = tuple[Parts | None, RecordInfo]
 
 
 class Chunk(NamedTuple):
@@ -58,7 +59,7 @@ class Chunk(NamedTuple):
 
 
 class SpillTask(NamedTuple):
-    """It has several chunks, and threads, only if they lie in one stream such as a .tar.gz."""
+    """Writes a chunk's spill files. One stream, such as a .tar.gz, may span several chunks."""
 
     work: Workspace
     recipe: Recipe
@@ -91,7 +92,7 @@ class SpillTask(NamedTuple):
                     files[band].write(item)
                 index += position, band, sizes[band], len(item)
                 sizes[band] += len(item)
-        self.work.record(chunk.name, [list(sizes.items()), index])
+        self.work.write_journal(chunk.name, [list(sizes.items()), index])
 
 
 class MergeTask(NamedTuple):
@@ -108,7 +109,7 @@ class MergeTask(NamedTuple):
         except BadFile as damage:
             self.file.work.store.remove([damage.where])
 
-    def _records(self) -> Iterator[Made]:
+    def _records(self) -> Iterator[EncodedRecord]:
         windows = np.cumsum(self.rows[:, 2]) // _MERGED_AT_ONCE
         threads = storage.readers(self.file.work.spill)
         for window in np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(windows)) + 1):
@@ -120,7 +121,7 @@ class MergeTask(NamedTuple):
                 yield _unpack(self.first + number, item, path)
 
     def _fetch(self, numbers: Indices) -> list[tuple[int, tuple[str, memoryview]]]:
-        """These records' items, from one file. Those of one run lie together, and come together."""
+        """Reads these records from one spill file, with one read for each contiguous range."""
         chunks, offsets, lengths = self.rows[numbers].T
         path = str(chunks[0]).join(self.paths.rsplit("{}", 1))
         starts = np.flatnonzero(np.r_[True, offsets[1:] != (offsets + lengths)[:-1]])
@@ -152,7 +153,7 @@ def _sorted_runs(
     yield from sorted(run)
 
 
-def _pack(position: int, made: Made) -> tuple[int, bytes]:
+def _pack(position: int, made: EncodedRecord) -> tuple[int, bytes]:
     parts, info = made
     about = _to_json(info).encode()
     checksum = xxhash.xxh3_64(seed=position)
@@ -162,7 +163,7 @@ def _pack(position: int, made: Made) -> tuple[int, bytes]:
     return position, b"".join([head, about, *(parts or ())])
 
 
-def _unpack(position: int, item: memoryview, path: str) -> Made:
+def _unpack(position: int, item: memoryview, path: str) -> EncodedRecord:
     checksum, length = _HEAD.unpack_from(item) if len(item) > _HEAD.size else (None, 0)
     body = item[_HEAD.size :]
     try:
@@ -184,7 +185,7 @@ def bands(plan: Plan, work: Workspace) -> dict[str, int]:
 
 
 def extra_space(plan: Plan, work: Workspace) -> int:
-    """The room for shards whose spill files are still there. That is at least one band."""
+    """The extra bytes needed while shards and their spill files coexist: at least one band."""
     sizes = np.bincount(list(bands(plan, work).values()), [shard.size for shard in plan.shards])
     return int(max(sizes.max(), _EXTRA_SPACE * sizes.sum() - _INFO_BYTES * len(plan.entries)))
 
@@ -203,11 +204,11 @@ class Spill:
         self._read_journal()
 
     def _read_journal(self) -> None:
-        """Finds each spilled record. The files of other plans and of unfinished chunks go."""
+        """Indexes the spilled records, and deletes stale or unfinished spill files."""
         work, sizes = self._work, self._work.store.walk(self._work.spill)
         numbers = sorted({int(n.split("-")[1]) for n in sizes if n.startswith(f"{self._key}-")})
         names = [f"{self._key}-{number}" for number in numbers]
-        journals = parallel.imap(work.recorded, names, storage.readers(work.root))
+        journals = parallel.imap(work.read_journal, names, storage.readers(work.root))
         self._rows[:], self._files = 0, set()
         for number, name, journal in zip(numbers, names, journals, strict=True):
             written, index = journal or ([], [])
@@ -265,8 +266,8 @@ class Spill:
             tasks.append(MergeTask(files[shard.name], paths, shard.span.start, rows))
         return tasks
 
-    def merged(self, shard: Shard) -> int:
-        """Hears that a shard's task has ended. After a band's last, returns the band's size."""
+    def finish_merge(self, shard: Shard) -> int:
+        """Marks a merge as ended. Returns the band's size if it was the band's last, or else 0."""
         self._unmerged.remove(shard.name)
         band = self._bands[shard.name]
         if any(self._bands[name] == band for name in self._unmerged):

@@ -62,11 +62,11 @@ class Workspace:
     def scratch(self) -> Path:
         return staging.scratch(self.root)
 
-    def record(self, name: str, content: Any) -> None:
+    def write_journal(self, name: str, content: Any) -> None:
         self.store.write(self._journal(name), gzip.compress(json.dumps(content).encode(), 1))
 
-    def recorded(self, name: str) -> Any:
-        """What `record` stored. None if that is missing or damaged, so the work is done again."""
+    def read_journal(self, name: str) -> Any:
+        """None if the entry is missing or damaged, so that the work is done again."""
         return json.loads(read_gzipped(self._journal(name)) or "null")
 
     def _journal(self, name: str) -> str:

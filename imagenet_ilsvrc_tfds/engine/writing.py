@@ -1,4 +1,4 @@
-"""Getting a plan's shards written and measured, going on from what an earlier attempt did."""
+"""Writes a plan's shards and computes their statistics, resuming any earlier attempt."""
 
 import dataclasses
 import logging
@@ -43,7 +43,7 @@ def spills(plan: Plan, recipe: Recipe, runner: runners.Runner) -> bool:
 
 
 def space_needed(plan: Plan, work: Workspace, with_spill: bool) -> int:
-    """About how many bytes the build takes at its height, where the dataset goes."""
+    """Estimates the build's peak disk use at the destination, in bytes."""
     return sum(s.size for s in plan.shards) + (spill.extra_space(plan, work) if with_spill else 0)
 
 
@@ -70,7 +70,7 @@ class Writer:
     def run(self) -> Written:
         """Leaves the shards in the workspace's content."""
         plain = self.plan.recipe
-        recipe = plain.decoding() if self.hook.decoder == CPU_DECODER else plain
+        recipe = plain.with_decoding() if self.hook.decoder == CPU_DECODER else plain
         outcomes = self._outcomes(list(self._files.values()), of_earlier_attempt=True)
         if outcomes:
             log.info("Resuming: %d of %d shards are done.", len(outcomes), len(self._files))
@@ -85,7 +85,7 @@ class Writer:
             outcomes |= self._outcomes(measured)
             if len(outcomes) == len(self._files):
                 return self._written(outcomes)
-            recipe = plain.decoding() if self.hook.decoder else plain
+            recipe = plain.with_decoding() if self.hook.decoder else plain
         raise DatasetError(
             f"What was written to {self.work.root} was lost or damaged, again and again. Check "
             "the disk, and that every worker sees this folder."
@@ -115,14 +115,14 @@ class Writer:
         merges = spilled.merge_tasks(self._files)
         if storage.is_local(work.root):
             extra = spill.extra_space(plan, work)
-            self._run_shards("Merging", merges, pending, total, extra, spilled.merged)
+            self._run_shards("Merging", merges, pending, total, extra, spilled.finish_merge)
         else:
             self._run_shards("Merging", merges, pending, total, room, lambda shard: shard.size)
             for shard in pending:
-                spilled.merged(shard)
+                spilled.finish_merge(shard)
 
     def _scratch_room(self, pending: list[Shard]) -> float:
-        """A shard for a bucket is made on this machine's disk, which limits how many are."""
+        """The bytes of local disk that shards on their way to a bucket may take."""
         if storage.is_local(self.work.root) or isinstance(self.runner, runners.Beam):
             return math.inf
         largest = max(shard.size for shard in pending)
@@ -194,7 +194,7 @@ class Writer:
         return written
 
     def _without_empty(self, split: str, shards: list[StoredShard]) -> list[StoredShard]:
-        """Renumbers the others, where every image of a shard was skipped."""
+        """Drops the shards whose images were all skipped, and renumbers the rest."""
         filled, content = [shard for shard in shards if shard.summary.records], self.work.content
         names = [self.plan.sharding.name(split, index, len(filled)) for index in range(len(filled))]
         for shard, name in zip(filled, names, strict=True):

@@ -49,7 +49,7 @@ def scratch(work: str) -> Path:
 
 @contextlib.contextmanager
 def staged(target: str, *, resumable: bool) -> Iterator["Staging"]:
-    """Claims the work folder. Unless that is `resumable` and holds work, it goes afterwards."""
+    """Locks the work folder, and deletes it on exit unless it holds work to be resumed."""
     if not storage.is_local(target) and target.count("/") < 3:
         raise DatasetError(f"{target} is a whole bucket. Name a folder in it.")
     work = work_folder(target)
@@ -115,8 +115,8 @@ class Staging:
         self.discard()
         return False
 
-    def rehearse(self) -> None:
-        """Tries in small what `publish` will do, so that it fails now and not after the work."""
+    def check_can_publish(self) -> None:
+        """Tries each file operation that `publish` needs, so that a build fails early."""
         first, second = (f"{self.work}/{_TRIAL}/{name}/file" for name in "ab")
         steps: dict[str, Callable[[], object]] = {
             "write a file": lambda: self._store.write(first, b"1", durable=True),

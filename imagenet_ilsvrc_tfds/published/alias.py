@@ -103,11 +103,11 @@ def _require_fit(stored: Dataset, name: str, *, has_real_labels: bool) -> None:
         "its train split is a list of images (--images)": has_train
         and not is_subset
         and options.get("images"),
-        "it was not built from SimCLR's list (--images)": is_subset and not options.get("images"),
+        "it was built without SimCLR's list as --images": is_subset and not options.get("images"),
         "it lacks the feature file_name (--file-name)": not (
             sister.file_name or "file_name" in stored.features
         ),
-        "it has no ReaL labels (--real-labels)": name == REAL
+        "it has no ReaL labels: add --real-labels real.json to this command": name == REAL
         and not (has_real_labels or "real_label" in stored.features),
         "it has none of the splits": stored.sizes.keys().isdisjoint(sister.sizes),
         "its images are not JPEGs (--encoding)": stored.has_png,
@@ -119,7 +119,8 @@ def _require_fit(stored: Dataset, name: str, *, has_real_labels: bool) -> None:
     if found := [reason for reason, holds in unlike.items() if holds]:
         command = "`eval-set`" if sister.builder == "imagenet_eval" else "--config standard"
         raise DatasetError(
-            f"{stored.name} cannot stand in for {name}:\n{listing(found)}\nBuild it with {command}."
+            f"{stored.name} cannot stand in for {name}:\n{listing(found)}\n"
+            f"It takes a dataset built with {command}, of which none of that is true."
         )
     for warning in stored.metadata.get("verdict", {}).get("warnings", []):
         log.warning("%s", warning)

@@ -84,7 +84,7 @@ class _SisterRecipe(Recipe):
         real = np.array(_parsed(self.real_labels).get(entry.name, []), np.int64)
         return example | {"original_label": label, "real_label": real}
 
-    def counted(self, example: Example) -> list[int]:
+    def counted_labels(self, example: Example) -> list[int]:
         return []
 
 

@@ -20,7 +20,7 @@ SUFFIXES = (
 )
 # Tables, lists and annotations. They are not opened to see whether they are images.
 TEXTS = (".csv", ".tsv", ".txt", ".xml", ".json", ".yaml", ".yml", ".names", ".labels")
-UNREAD = "not read; if it has labels or splits, see --labels, --annotations and --split"
+UNREAD = "not read; see --split, and --labels (for `folders`) or --annotations (for `boxes`)"
 UNRELATED = "neither an image nor labels"
 _MAY_HOLD_LABELS = (*TEXTS, ".jsonl", ".mat", ".xls", ".xlsx", ".parquet")
 

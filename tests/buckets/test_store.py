@@ -29,7 +29,7 @@ HOLD = """
 import sys
 from imagenet_ilsvrc_tfds.files import staging, storage
 with staging.staged(sys.argv[1], resumable=True) as work:
-    work.rehearse()
+    work.check_can_publish()
     storage.write(work.content + "/shard-0", b"theirs")
     print(flush=True)
     input()
@@ -40,7 +40,7 @@ with staging.staged(sys.argv[1], resumable=True) as work:
 @contextlib.contextmanager
 def staged(target, resumable):
     with staging.staged(target, resumable=resumable) as work:
-        work.rehearse()
+        work.check_can_publish()
         yield work.content
         work.publish(lambda: None)
 

@@ -75,7 +75,7 @@ def test_files_and_busy_workers(planned, in_bucket, tmp_path, monkeypatch):
         runner = Counting(workers)
         hook = means.Hook(planned, "cpu", runner)
         writing.Writer(planned, work, runner, hook, lambda: None).write(
-            planned.shards, planned.recipe.decoding()
+            planned.shards, planned.recipe.with_decoding()
         )
         tasks = runner.stages["Reading"]
         chunks = [chunk for task in tasks for chunk in task.chunks]
@@ -106,7 +106,7 @@ def test_the_disk_holds_at_most_115_percent_of_the_dataset(planned, tmp_path):
     spilled, used = spill.Spill(planned, work, planned.recipe, planned.shards), [total]
 
     def finished(index):
-        used.append(used[-1] - (freed := spilled.merged(planned.shards[index])))
+        used.append(used[-1] - (freed := spilled.finish_merge(planned.shards[index])))
         return freed
 
     class Watched(parallel.Budget):

@@ -152,7 +152,7 @@ def test_any_name_survives_a_label_map(names):
 )
 def test_a_box_is_valid_or_reported(corners, size, orientation):
     shapes = tuple(geometry.Shape("a", box) for box in corners)
-    placed = geometry.place(geometry.Annotation(size, shapes), (40, 30), orientation)
+    placed = geometry.normalise_boxes(geometry.Annotation(size, shapes), (40, 30), orientation)
     assert len(placed.boxes) + len(placed.dropped) == len(corners)
     assert all(0 <= y0 <= y1 <= 1 and 0 <= x0 <= x1 <= 1 for y0, x0, y1, x1 in placed.boxes)
 

@@ -44,7 +44,7 @@ def staged(target: str, require_replaceable: Callable[[], None]) -> Iterator[Out
     staging.recover(target)
     require_replaceable()
     with staging.staged(target, resumable=False) as work:
-        work.rehearse()
+        work.check_can_publish()
         output = Output(work.content)
         yield output
         output.put(RECEIPT, json.dumps({"files": dict(output.written)}).encode())

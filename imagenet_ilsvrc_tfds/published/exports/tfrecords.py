@@ -17,6 +17,8 @@ from imagenet_ilsvrc_tfds.published.exports import layout
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 from imagenet_ilsvrc_tfds.records.example import Example
 
+log = logging.getLogger(__name__)
+
 
 def classic(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
     """The shards that TF Model Garden, the TPU ResNet, MLPerf and DALI read."""
@@ -55,9 +57,6 @@ def _write_indexed(output: Output, name: str, examples: Iterator[Example]) -> No
     sizes = layout.write_records(output, name, examples)
     rows = zip(itertools.accumulate(sizes, initial=0), sizes, strict=False)
     output.put(f"idx/{name}.idx", "".join(f"{offset} {size}\n" for offset, size in rows).encode())
-
-
-log = logging.getLogger(__name__)
 
 
 def flat(dataset: Dataset) -> layout.Layout:

@@ -25,7 +25,7 @@ def attach(download: Download, splits: dict[str, list[Entry]], source: Source) -
     if download.annotations:
         tops = [download.annotations]
     else:
-        places = download.places if download.parts else download.places[:1]
+        places = download.metadata_folders if download.parts else download.metadata_folders[:1]
         tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
     found = list(_below(tops))
     listings = [folder.files() for folder in found if not WNID.fullmatch(folder.name)]
@@ -47,9 +47,10 @@ def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
     labelled = [split for split in splits if split != "unlabelled"]
     without = [split for split in labelled if not any(entry.boxes for entry in splits[split])]
     if without == labelled:
+        where = download.metadata_folders[0].where
         records = "in its records, " if download.parts else ""
         raise DatasetError(
-            f"{download.places[0].where} has no box file for any image. Looked {records}in "
+            f"{where} has no box file for any image. Looked {records}in "
             "Annotations/CLS-LOC, and for the unpacked ILSVRC2012_bbox archives, which are paired "
             "by ILSVRC's names. Add them, or turn `bboxes` off."
         )

@@ -89,14 +89,14 @@ class Download:
     """It has a folder for each split, or else parts."""
 
     layout: str
-    places: list[Folder]  # Where a devkit, Kaggle's tables and boxes are looked for.
+    metadata_folders: list[Folder]  # Where a devkit, Kaggle's tables and boxes are looked for.
     folders: dict[str, Folder] = dataclasses.field(default_factory=dict)
     parts: list[Part] = dataclasses.field(default_factory=list)
     lists: Folder | None = None
     annotations: Folder | None = None
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     earlier: Earlier | None = None
-    statements: Mapping[str, Sequence[str]] | None = None  # Of the classes. None: look in `places`.
+    statements: Mapping[str, Sequence[str]] | None = None  # None: look beside the files.
 
 
 @dataclasses.dataclass

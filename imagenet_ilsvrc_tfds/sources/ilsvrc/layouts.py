@@ -41,7 +41,7 @@ def _tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
     inner = [f for name, f in folder.folders().items() if depth and _WRAPPER.search(name)]
     download = _only((f.where, _tree(f, request, depth - 1)) for f in inner)
     if download:
-        download.places.append(folder)
+        download.metadata_folders.append(folder)
     return download
 
 
@@ -92,7 +92,7 @@ def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | N
     )
     if download:
         download.layout += f" in {archive.name}"
-        download.places.append(folder)
+        download.metadata_folders.append(folder)
     return download
 
 
@@ -129,8 +129,8 @@ def locate(request: Request) -> Download:
         folder = open_folder(posixpath.dirname(path))
     if download := _search(folder, request):
         inner_part = download.layout == "CLS-LOC tree" or folder.name == "data"
-        if inner_part and len(download.places) == 1:
-            download.places.append(open_folder(posixpath.dirname(folder.where)))
+        if inner_part and len(download.metadata_folders) == 1:
+            download.metadata_folders.append(open_folder(posixpath.dirname(folder.where)))
         return download
     found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
     raise DatasetError(
@@ -160,7 +160,7 @@ def _search(folder: Folder, request: Request, depth: int = 7) -> Download | None
     if isinstance(result, DatasetError):
         raise result
     if result:
-        result.places.append(folder)
+        result.metadata_folders.append(folder)
     return result
 
 

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def read(request: Request) -> IlsvrcCatalog:
     download = layouts.locate(request)
-    kit = devkit.read(download.places)
+    kit = devkit.read(download.metadata_folders)
     table = _class_table(download, kit)
     chosen = set(request.classes or table)
     if unknown := sorted(chosen - set(table)):
@@ -49,7 +49,7 @@ def read(request: Request) -> IlsvrcCatalog:
 def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
     """Readable names by WNID, in the devkit's order. The source's own word comes before ours."""
     ours, earlier = facts.readable_names(), download.earlier
-    own = earlier.classes if earlier else devkit.kaggle_names(download.places)
+    own = earlier.classes if earlier else devkit.kaggle_names(download.metadata_folders)
     if earlier and earlier.options["label_order"] == "devkit":
         table = own
     elif kit.classes or not facts.are_official(own):
@@ -101,7 +101,7 @@ def _label_validation(
     elif not download.earlier:  # A dataset of ours was held against the ground truth when built.
         if tuple(sorted(table)) == facts.official_wnids():
             truth = dict(enumerate(facts.official_validation_wnids(), 1))
-        truth |= devkit.kaggle_validation_classes(download.places, table, truth)
+        truth |= devkit.kaggle_validation_classes(download.metadata_folders, table, truth)
 
     problems = []
     for entry in entries:

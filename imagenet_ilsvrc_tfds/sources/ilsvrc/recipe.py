@@ -40,9 +40,9 @@ class IlsvrcRecipe(Recipe):
             _, example["bboxes"] = place_boxes(entry, self._annotation(entry, notes), image, notes)
         return example
 
-    def estimate(self, entry: Entry) -> int:
+    def estimated_bytes(self, entry: Entry) -> int:
         again = len(entry.name) + _FEATURE_OVERHEAD if self.file_name else 0
-        return super().estimate(entry) + again
+        return super().estimated_bytes(entry) + again
 
     def _annotation(self, entry: Entry, notes: list[Note]) -> geometry.Annotation | None:
         if not isinstance(entry.boxes, Blob):

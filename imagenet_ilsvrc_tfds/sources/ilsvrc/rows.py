@@ -1,4 +1,4 @@
-"""From the rows of a repacked download to entries: ILSVRC's own names, and labels held to them."""
+"""Turns a repacked download's rows into entries, and checks each label against its file name."""
 
 import collections
 import dataclasses
@@ -20,7 +20,7 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part
 from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, Statements
 
 # The stem; in it a training image's WNID, or else the split; the WNID that Hugging Face appends.
-real_name = re.compile(
+match_ilsvrc_name = re.compile(
     r"(?:.*[/\\])?((n\d{8})_[^\W_]+|ILSVRC2012_(val|test)_\d{8})(?:_(n\d{8}))?(?:\.\w+)?", re.ASCII
 ).fullmatch
 is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
@@ -34,7 +34,7 @@ _CONVERTED = "The file was edited or wrongly converted. Download it again"
 class Listed:
     splits: dict[str, list[Entry]] = dataclasses.field(default_factory=dict)
     has_made_up_names: bool = False
-    # The classes of rows that have only a number, each with its file.
+    # Each WNID that was inferred from a bare label number, and a file that uses that number.
     assumed: dict[str, str] = dataclasses.field(default_factory=dict)
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
@@ -45,7 +45,7 @@ def read(
     """Only train is cut down to `chosen`."""
     parts, statements = download.parts, download.statements
     if statements is None:
-        statements = stated_classes.beside(download.places)
+        statements = stated_classes.read_beside(download.metadata_folders)
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
     whole = Listed({part.split: [] for part in parts if part.split})
     for some in source.pool.run(
@@ -82,15 +82,15 @@ class _Labels:
 
     def __init__(self, statements: Statements, wnids: Sequence[str]) -> None:
         self.names, self.are_stated = wnids, False
-        self._meanings = [frozenset([wnid]) for wnid in wnids]
+        self._candidates = [frozenset([wnid]) for wnid in wnids]
         if stated := {w: names for w, names in statements.items() if not _are_numbers(names)}:
             self.names, self.are_stated = next(iter(stated.values())), True
-            self._meanings = stated_classes.agreed(stated)
+            self._candidates = stated_classes.candidate_wnids(stated)
         elif numbers := next(iter(statements.values()), None):  # As from folders called 0 to 999.
             self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers]
-            self._meanings = [frozenset([name]) for name in self.names]
+            self._candidates = [frozenset([name]) for name in self.names]
 
-    def meaning(self, label: int | str | None) -> frozenset[str] | None:
+    def candidates(self, label: int | str | None) -> frozenset[str] | None:
         if isinstance(label, str):
             return stated_classes.classes_called(label) or frozenset([label])
         if label is None or label == -1:
@@ -99,7 +99,7 @@ class _Labels:
             raise ValueError(
                 f"its label is {label}, expected 0 to {len(self.names) - 1}. {_CONVERTED}"
             )
-        return self._meanings[label]
+        return self._candidates[label]
 
     def text(self, label: int | str | None) -> str:
         return f"{label} ({self.names[label]})" if isinstance(label, int) else str(label)
@@ -156,8 +156,8 @@ def _list_part(
 
 def _identify(row: Row, split: str | None, labels: _Labels) -> tuple[str | None, str, str | None]:
     """The name as ILSVRC spells it if the row has one, the split, and the WNID if any is said."""
-    name, classes = None, labels.meaning(row.label)
-    if found := real_name(row.name or ""):
+    name, classes = None, labels.candidates(row.label)
+    if found := match_ilsvrc_name(row.name or ""):
         name, own_split = f"{found[1]}.JPEG", _SPLIT_OF[found[3]]
         if split is not None and own_split != ("train" if split == "test" else split):
             raise ValueError(f"an image of {own_split} in a file of {split}. {RESPLIT}")

@@ -1,45 +1,62 @@
 """The classes that a repacked download states for its labels, by WNID or by readable name."""
 
 import collections
-import contextlib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 import yaml
 
+from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import text
+from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
-Statements = Mapping[str, Sequence[str]]  # Each label's name, by the file that says so.
+Statements = Mapping[str, Sequence[str]]  # The class names that each file states.
 HOW_TO_STATE = (
     "put a labels.txt beside the files, with the WNID of label 0 on its first line, that of "
     "label 1 on its second, and so on"
 )
 
 
-def beside(places: Iterable[Folder]) -> Statements:
-    """In a `labels.txt`, or in the header of a Hugging Face dataset card."""
+def read_beside(folders: Sequence[Folder]) -> Statements:
+    """The class names in any `labels.txt` or Hugging Face dataset card in these folders."""
     found = {}
-    for files in (place.files() for place in places):
+    for files in (folder.files() for folder in folders):
         if (listed := files.get("labels.txt")) and listed.size < 1 << 20:
             found[listed.where] = [line for _, line in text.lines(listed)]
-        if card := files.get("README.md"):
-            with contextlib.suppress(
-                LookupError, TypeError, ValueError, yaml.YAMLError, DatasetError
-            ):
-                header = yaml.load(text.read(card).split("---\n")[1], yaml.BaseLoader)
-                (label,) = (f for f in header["dataset_info"]["features"] if f["name"] == "label")
-                names = label["dtype"]["class_label"]["names"]
-                numbers = map(str, range(len(names)))
-                found[card.where] = (
-                    names if isinstance(names, list) else [names[n] for n in numbers]
-                )
+        if (card := files.get("README.md")) and b"class_label" in card.read(limits.LIST_BYTES):
+            configs = _card_classes(card)
+            own = configs.keys() & {folder.name for folder in folders} or configs
+            found |= {f"{card.where} {name}".strip(): configs[name] for name in sorted(own)}
     return found
 
 
-def agreed(statements: Statements) -> list[frozenset[str]]:
+def _card_classes(card: Blob) -> dict[str, list[str]]:
+    """By config, from the card's YAML header. Its names are a list, or are keyed by number."""
+    header = re.match(r"(?s)\s*---\s*\n(.*?)\n---", text.read(card))
+    try:
+        info = yaml.load(header[1], yaml.BaseLoader).get("dataset_info", []) if header else []
+        found = {
+            config.get("config_name", ""): feature["dtype"]["class_label"]["names"]
+            for config in (info if isinstance(info, list) else [info])
+            for feature in config.get("features", [])
+            if feature["name"] == "label" and "class_label" in feature["dtype"]
+        }
+        return {
+            config: names if isinstance(names, list) else [names[str(n)] for n in range(len(names))]
+            for config, names in found.items()
+        }
+    except (LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
+        raise DatasetError(
+            f"{card.where}: the classes in its header cannot be read ({error!r}). Download it "
+            f"again, or remove it and {HOW_TO_STATE}."
+        ) from None
+
+
+def candidate_wnids(statements: Statements) -> list[frozenset[str]]:
     """For each label, the classes that it can stand for: one, unless its name is unclear."""
     (first, names), *others = statements.items()
     meanings = _meanings(tuple(names))

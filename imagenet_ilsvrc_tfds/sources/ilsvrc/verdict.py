@@ -5,25 +5,30 @@ import dataclasses
 import hashlib
 import itertools
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, counted, listing
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, Member, MissingBlob
 from imagenet_ilsvrc_tfds.files.parquet import Column
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
+log = logging.getLogger(__name__)
+
 Sizes = Sequence[Sequence[int]]  # Of some images, each as width and height.
 
 _SHOWN = 10
+_CONSEQUENCE = "Accuracies will differ from published ones."
 _BYTES_TOLERANCE = 0.005
 _NEARLY_WHOLE = 0.001
 _LEAST_SAMPLE = 10
-# Most originals are 500 pixels by 375 or by about 333. No other side is common.
+# Many originals are 500 pixels by 375 or by about 333. No other side is common, and few are small.
 _USUAL_SIDES = {"shorter": (332, 333, 334, 375), "longer": (500,)}
-_UNIFORM = 0.8
+_SMALL_SIDE = 300
+_MOST = 0.8
+_LARGE_SAMPLE = 50
 
 
 @dataclasses.dataclass
@@ -38,8 +43,9 @@ class Verdict:
         warnings, compared = list(self.warnings), list(self.compared)
         for split in self.to_sample:
             if len(sizes := sample(split)) >= _LEAST_SAMPLE:
-                warnings += _uniform_sides(split, sizes)
-                compared.append(f"the sizes of {len(sizes)} {split} images")
+                if sign := next(_signs_of_resizing(sizes), None):
+                    warnings.append(f"The {split} images were resized: {sign}. {_CONSEQUENCE}")
+                compared.append(f"the usual sizes, by a sample of {len(sizes)} {split} images")
         summary = f"The source agrees with ILSVRC in {'; '.join(compared)}."
         return {
             "summary": summary if compared and not warnings else None,
@@ -52,7 +58,7 @@ class Verdict:
         differing = {
             w: [found[w], count] for w, count in sorted(expected.items()) if found[w] != count
         }
-        self.compared.append(f"the number of {split} images in each of {len(expected):,} classes")
+        self.compared.append(f"the number of {split} images in {counted(len(expected), 'class')}")
         if differing:
             self.class_counts[split] = differing
             names = facts.readable_names()
@@ -88,7 +94,7 @@ class Verdict:
         if all(abs(share - 1) > _BYTES_TOLERANCE for share in shares):
             self.warnings.append(
                 f"The {split} images were resized or recompressed: they have {shares[0]:.1%} of "
-                "the bytes of ILSVRC's. Accuracies will differ from published ones."
+                f"the bytes of ILSVRC's. {_CONSEQUENCE}"
             )
 
 
@@ -116,15 +122,15 @@ def judge(
     return verdict
 
 
-def _uniform_sides(split: str, sizes: Sizes) -> list[str]:
+def _signs_of_resizing(sizes: Sizes) -> Iterator[str]:
+    is_large = len(sizes) >= _LARGE_SAMPLE
     for which, side_of in ("shorter", min), ("longer", max):
         ((side, count),) = collections.Counter(map(side_of, sizes)).most_common(1)
-        if count >= _UNIFORM * len(sizes) and side not in _USUAL_SIDES[which]:
-            return [
-                f"The {split} images were resized: {count} of a sample of {len(sizes)} have a "
-                f"{which} side of {side} pixels. Accuracies will differ from published ones."
-            ]
-    return []
+        is_all = is_large and count == len(sizes) and which == "shorter"
+        if is_all or (count >= _MOST * len(sizes) and side not in _USUAL_SIDES[which]):
+            yield f"{count} of a sample of {len(sizes)} have a {which} side of {side} pixels"
+    if is_large and (count := sum(max(s) < _SMALL_SIDE for s in sizes)) >= _MOST * len(sizes):
+        yield f"{count} of a sample of {len(sizes)} are smaller than {_SMALL_SIDE} pixels"
 
 
 def _runs(numbers: Collection[int]) -> list[str]:
@@ -132,9 +138,6 @@ def _runs(numbers: Collection[int]) -> list[str]:
     groups = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     runs = ([number for _, number in group] for _, group in groups)
     return [f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs]
-
-
-log = logging.getLogger(__name__)
 
 
 def compare_archives(

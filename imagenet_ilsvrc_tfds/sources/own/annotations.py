@@ -25,21 +25,19 @@ FORMATS = tuple(dict.fromkeys([*formats.FORMATS, *_LAST_RESORTS]))
 _OTHER_TASK = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
 
-class Found(NamedTuple):
+class AnnotationInFile(NamedTuple):
     path: str
     labelled: boxes.Labelled
 
     @property
     def reference(self) -> pairing.Reference:
         subset = self.labelled.subset or self.split or ""
-        return pairing.Reference(
-            self.path, self.labelled.file_name, self.labelled.one_of_many, subset
-        )
+        return pairing.Reference(self.path, self.labelled.file_name, self.labelled.listed, subset)
 
     @property
     def split(self) -> str | None:
-        """That of the subset, or else of the name of a file for many images."""
-        name = posixpath.basename(self.path) if self.labelled.one_of_many else ""
+        """The split that the subset names, or else a file name such as `instances_val.json`."""
+        name = posixpath.basename(self.path) if self.labelled.listed else ""
         return splits.named(self.labelled.subset) or splits.named(name)
 
 
@@ -47,7 +45,7 @@ class Found(NamedTuple):
 class Annotations:
     """All of one format."""
 
-    found: list[Found] = dataclasses.field(default_factory=list)
+    found: list[AnnotationInFile] = dataclasses.field(default_factory=list)
     class_lists: dict[str, yolo.ClassList] = dataclasses.field(default_factory=dict)
     problems: dict[str, str] = dataclasses.field(default_factory=dict)  # By path.
 
@@ -132,7 +130,7 @@ def _read_documents(
             if name and chosen in (None, name):
                 with every[name].reading(path):
                     found = formats.read(name, document, blob.where)
-                    every[name].found += [Found(path, labelled) for labelled in found]
+                    every[name].found += [AnnotationInFile(path, labelled) for labelled in found]
             del document  # Before the next is parsed.
 
 
@@ -156,7 +154,7 @@ def _read_yolo(contents: pictures.Contents, result: Annotations) -> None:
         with result.reading(path):
             if is_of_an_image(path) or yolo.matches(blob):
                 labelled = yolo.read(blob, class_list(posixpath.dirname(path)))
-                result.found.append(Found(path, labelled))
+                result.found.append(AnnotationInFile(path, labelled))
 
 
 def _read_tables(contents: pictures.Contents, result: Annotations) -> None:
@@ -164,7 +162,9 @@ def _read_tables(contents: pictures.Contents, result: Annotations) -> None:
         with result.reading(path):
             rows = table.Table(path, blob, contents.stems)
             if rows.titled(*table.CORNERS):
-                result.found += [Found(path, labelled) for labelled in _table_boxes(rows)]
+                result.found += [
+                    AnnotationInFile(path, labelled) for labelled in _table_boxes(rows)
+                ]
 
 
 def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:

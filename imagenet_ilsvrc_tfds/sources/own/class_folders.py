@@ -210,8 +210,8 @@ def _labels(
             raise DatasetError(
                 f"{posixpath.join(contents.root.where, group.home)} has no images in class "
                 "folders. Expected <class>/<image> in it. If a table has their classes, give it as "
-                "--labels; if it is one class, give its parent; if it is a split without labels, "
-                "leave it out with --ignore."
+                "--labels; if they have boxes, use the command `boxes`; if it is one class, name "
+                "it so and give its parent; if it is a split without labels, --ignore it."
             )
         contents.leave_out((path for path in group.paths if not found.get(path)), reason)
         labels |= {path: label for path, label in found.items() if label}

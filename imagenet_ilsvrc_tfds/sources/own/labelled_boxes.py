@@ -5,7 +5,7 @@ import collections
 import contextlib
 import logging
 from collections.abc import Collection, Iterable, Mapping
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join
 from typing import TYPE_CHECKING
 
 from imagenet_ilsvrc_tfds.boxes import Labelled, geometry, yolo
@@ -15,7 +15,7 @@ from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import annotations, pairing, splits, table
-from imagenet_ilsvrc_tfds.sources.own.annotations import Annotations, Found
+from imagenet_ilsvrc_tfds.sources.own.annotations import AnnotationInFile, Annotations
 from imagenet_ilsvrc_tfds.sources.own.splits import Rank
 
 if TYPE_CHECKING:
@@ -63,8 +63,8 @@ def read(source: Source, config: "BoxesConfig") -> Catalog:
     return Catalog(layout, names, entries, notes, class_ids=[*ids.values()], metadata=origins)
 
 
-def _check_boxes(found: list[Found]) -> None:
-    """Fractions, or corners where sizes belong, can be told only from many boxes together."""
+def _check_boxes(found: list[AnnotationInFile]) -> None:
+    """Refuses normalised coordinates, and warns if over a third of the boxes overrun the image."""
     in_pixels: dict[str, list[float]] = collections.defaultdict(list)
     beyond = count = 0
     for path, labelled in found:
@@ -89,10 +89,13 @@ def _check_boxes(found: list[Found]) -> None:
 
 
 def _pair(
-    contents: pictures.Contents, index: pairing.Index, found: list[Found], stated: Collection[str]
-) -> dict[str, Found]:
+    contents: pictures.Contents,
+    index: pairing.Index,
+    found: list[AnnotationInFile],
+    stated: Collection[str],
+) -> dict[str, AnnotationInFile]:
     """Annotations by their image's path. Embedded images are added to the contents."""
-    paired: dict[str, Found] = {}
+    paired: dict[str, AnnotationInFile] = {}
     found = sorted(found, key=lambda item: (item.path not in stated, item.path))
     for item, path in zip(found, index.find([item.reference for item in found]), strict=True):
         if path is None and item.labelled.embedded:
@@ -106,7 +109,7 @@ def _pair(
                 "imageData", len(data), f"{contents.root.where}/{path}", data
             )
         if path is None:
-            name = item.labelled.file_name if item.labelled.one_of_many else item.path
+            name = item.labelled.file_name if item.labelled.listed else item.path
             contents.leave_out([name], "an annotation without its image")
         elif (first := paired.setdefault(path, item)).path in stated and item.path not in stated:
             contents.leave_out([item.path], "--split names another file for its images")
@@ -121,11 +124,23 @@ def _pair(
             "without suffix; give the folder that holds both. If they lie in folders whose names "
             "have nothing in common, add --pair-by name."
         )
+    if crossed := [
+        f"{item.path} names {named}, but is paired with {path}"
+        for path, item in paired.items()
+        if (named := join(dirname(path), basename(item.labelled.file_name))) != path
+        and named in contents.images
+        and not item.labelled.listed
+    ]:
+        log.warning("Annotations go by their own file names. Check these:\n%s", listing(crossed, 3))
     return paired
 
 
 def _compare(
-    paired: Mapping[str, Found], index: pairing.Index, others: list[Found], used: str, other: str
+    paired: Mapping[str, AnnotationInFile],
+    index: pairing.Index,
+    others: list[AnnotationInFile],
+    used: str,
+    other: str,
 ) -> None:
     """Warns if annotations in a second format give an image other boxes."""
     with contextlib.suppress(DatasetError):
@@ -146,15 +161,15 @@ def _compare(
 
 
 def _negatives(
-    images: Iterable[str], found: list[Found], paired: dict[str, Found]
-) -> dict[str, Found]:
+    images: Iterable[str], found: list[AnnotationInFile], paired: dict[str, AnnotationInFile]
+) -> dict[str, AnnotationInFile]:
     """YOLO needs no file for an empty image. A folder with no file at all is just unlabelled."""
     neighbours = {dirname(path): item.path for path, item in paired.items()}
     used = {item.path for item in paired.values()}
     in_doubt = {item.reference.stem for item in found if item.path not in used}
     empty = Labelled(geometry.Annotation(geometry.FRACTIONS, ()))
     negatives = {
-        path: Found(neighbour, empty)
+        path: AnnotationInFile(neighbour, empty)
         for path in images
         if path not in paired
         and pictures.stem(path) not in in_doubt
@@ -168,7 +183,10 @@ def _negatives(
 
 
 def _splits(
-    evidence: splits.Evidence, index: pairing.Index, paired: dict[str, Found], used: Annotations
+    evidence: splits.Evidence,
+    index: pairing.Index,
+    paired: dict[str, AnnotationInFile],
+    used: Annotations,
 ) -> dict[str, list[str]]:
     contents = evidence.contents
     folders = {above for path in paired for above in pictures.upward(dirname(path))}
@@ -192,7 +210,9 @@ def _splits(
     return by_split
 
 
-def _cleaned(item: Found, difficult: bool, first_use: dict[str, str]) -> geometry.Annotation:
+def _cleaned(
+    item: AnnotationInFile, difficult: bool, first_use: dict[str, str]
+) -> geometry.Annotation:
     shapes = []
     for shape in item.labelled.annotation.shapes:
         label = pictures.clean_name(shape.label, item.path)

@@ -31,7 +31,7 @@ Key = tuple[str, ...]
 
 
 class Reference(NamedTuple):
-    """An annotation's reference to an image. Unless it is `listed`, the file's own name counts."""
+    """A reference to an image: by `name` if it is `listed`, or else by the stem of `file`."""
 
     file: str
     name: str
@@ -69,18 +69,18 @@ class Index:
 
     def find(self, references: Sequence[Reference]) -> list[str | None]:
         """The path of each reference's image."""
-        homes = self._homes(references)
-        found = [self._beside(r) or self._mirrored(r, homes[r.folder]) for r in references]
+        homes = self._annotation_folder_keys(references)
+        found = [self._beside_or_mirrored(r, homes[r.folder]) for r in references]
         return found if all(found) else self._with_namesakes(references, homes, found)
 
     def _is_foreign(self, name: str) -> bool:
         """Whether no image lies in a folder with such a name. `video3` is like `video2`."""
         return _series(name) not in self._series
 
-    def _homes(self, references: Sequence[Reference]) -> dict[str, Key]:
+    def _annotation_folder_keys(self, references: Sequence[Reference]) -> dict[str, Key]:
         """The keys of the annotations' folders, less a name such as `out` that all of them share.
 
-        In `dogs/labels`, it is `labels` that stands for the annotations, so `dogs` counts.
+        If a folder has a generic name, as `labels` in `dogs/labels` does, nothing is removed.
         """
         keys = {folder: self._key(folder) for folder in {r.folder for r in references}}
         names = {name for r in references if not r.listed for name in r.folder.split("/")}
@@ -91,16 +91,22 @@ class Index:
         unneeded = {name for name in shared if self._is_foreign(name) and not splits.is_plain(name)}
         return {folder: tuple(n for n in key if n not in unneeded) for folder, key in keys.items()}
 
-    def _given(self, reference: Reference) -> Key:
-        """The key of the folder that a list gives, less its start on another machine."""
+    def _listed_folder_key(self, reference: Reference) -> Key:
+        """The key of a listed path's folder, without leading names that no image folder has."""
         return tuple(itertools.dropwhile(self._is_foreign, self._key(reference.subfolder)))
 
-    def _beside(self, reference: Reference) -> str | None:
+    def _beside_or_mirrored(self, reference: Reference, home: Key) -> str | None:
+        """If the annotation names `a.jpg`, that comes before an `a.png`, which may be a mask."""
         folder = _normal(reference.folder, reference.subfolder)
-        return _only(self._at.get((folder, reference.stem), []), reference)
+        beside = _only(self._at.get((folder, reference.stem), []), reference)
+        named = "/" + posixpath.basename(reference.name)
+        if beside and (f"/{beside}".endswith(named) or pictures.stem(named) != reference.stem):
+            return beside
+        mirrored = self._mirrored(reference, home)
+        return mirrored if not beside or f"/{mirrored}".endswith(named) else beside
 
     def _mirrored(self, reference: Reference, home: Key) -> str | None:
-        given, stem = self._given(reference), reference.stem
+        given, stem = self._listed_folder_key(reference), reference.stem
         if not given and self._key(reference.subfolder):
             return None
         for key in (home + self._key(reference.subset) + given, home + given, given or home):
@@ -126,7 +132,7 @@ class Index:
 
         doubtful = []
         for number, r in enumerate(references):
-            home, given = homes[r.folder], self._given(r)
+            home, given = homes[r.folder], self._listed_folder_key(r)
             own = given and home + given if r.listed else home
             has_own_folder = (own and own in keys) or (not r.listed and r.folder in self._keys)
             is_vague = given != self._key(r.subfolder) and uses[r.file, r.stem] > 1
@@ -178,7 +184,7 @@ def _ends(key: Key) -> set[Key]:
 
 
 def _only(paths: list[str], reference: Reference) -> str | None:
-    """The suffix tells a photograph from its mask, and the exact name `a.jpg` from `A.jpg`."""
+    """Picks one image, preferring the stated suffix and then the exact case. A tie is an error."""
     name = reference.name if reference.listed else posixpath.basename(reference.file)
     suffix = posixpath.splitext(reference.name)[1].lower()
     paths = [path for path in paths if path.lower().endswith(suffix)] or paths

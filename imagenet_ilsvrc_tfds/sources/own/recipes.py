@@ -46,23 +46,23 @@ class BoxesRecipe(Recipe):
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         annotation = entry.boxes
         assert isinstance(annotation, geometry.Annotation)
-        size, stored = annotation.size, image.source_size
-        if annotation.shapes and not geometry.fits(size, stored, image.orientation):
+        size, source_size = annotation.size, image.source_size
+        if annotation.shapes and not geometry.fits(size, source_size, image.orientation):
             cause = (
                 " and has no EXIF to turn it by; turn it"
-                if geometry.fits(size[::-1], stored)
+                if geometry.fits(size[::-1], source_size)
                 else ", so the boxes are of another picture; restore that one"
             )
             raise BadFile(
                 f"its annotation is of {size[0]:g}x{size[1]:g}, but it is "
-                f"{stored[0]}x{stored[1]}{cause}, or correct the annotation"
+                f"{source_size[0]}x{source_size[1]}{cause}, or correct the annotation"
             )
         names, corners = place_boxes(entry, annotation, image, notes)
         objects = {"bbox": corners, "label": np.array([self.labels[n] for n in names], np.int64)}
         if self.difficult:
-            flags = geometry.place(annotation, stored, image.orientation).difficult
+            flags = geometry.normalise_boxes(annotation, source_size, image.orientation).difficult
             objects["is_difficult"] = np.array(flags, np.bool_)
         return {"image": image.data, "name": entry.name, "objects": objects}
 
-    def counted(self, example: Example) -> list[int]:
+    def counted_labels(self, example: Example) -> list[int]:
         return list(map(int, example["objects"]["label"])) or [NEGATIVE]

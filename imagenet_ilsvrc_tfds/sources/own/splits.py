@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def of_folders(
 ) -> dict[str, tuple[str, str]]:
     """For the folder of each file, the folder that gives its split, and that split.
 
-    One around them all gives none, nor does `train` beside `bus` if both are among the labels.
+    A parent of all the files is ignored. So is `train` beside `bus`, if both are class names.
     """
     folders = {posixpath.dirname(path) for path in paths}
     top = posixpath.commonpath(folders)
@@ -122,7 +122,10 @@ class Evidence:
     """Collects all that the user and the source say about each image's split, and then decides."""
 
     def __init__(self, contents: pictures.Contents, stated: Mapping[str, str], way: str) -> None:
-        self.stated = {contents.paths[path]: split for path, split in stated.items()}
+        self.stated: dict[str, str] = {}
+        for path, split in stated.items():
+            if (other := self.stated.setdefault(contents.paths[path], split)) != split:
+                raise OptionError(f"--split gives {path} to both {other} and {split}. Choose one.")
         self.origins: dict[str, set[str]] = collections.defaultdict(set)  # By split.
         self.contents, self._way = contents, way
         self._claims: dict[str, tuple[Claim, ...]] = collections.defaultdict(tuple)
@@ -194,16 +197,19 @@ class Evidence:
         if "train" not in splits:
             raise DatasetError(
                 f"{self.contents.root.where} has splits, but no train with labels. Give it with "
-                "--split train=PATH, or divide all the images at random with --splits none."
+                "--split train=PATH, or divide all the images at random: --splits none, and "
+                "no --split."
             )
         return dict(splits)
 
     def _require_found(self, splits: Collection[str]) -> None:
         for path, split in self.stated.items():
             if path not in self.origins.get(split, ()):
+                given = next(text for text, own in self.contents.paths.items() if own == path)
                 raise DatasetError(
-                    f"--split {split}={path} gives no image that has labels. Expected a folder "
-                    "of images, a list or table of their names, or an annotation file."
+                    f"--split {split}={given} gives no image that has labels. Expected a folder of "
+                    "images, or a list, table or annotation file that names images in the source. "
+                    "For images that lie elsewhere, give their folder."
                 )
         if self._way in ("lists", "folders") and not splits:
             raise DatasetError(

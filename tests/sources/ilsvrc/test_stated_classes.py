@@ -94,3 +94,22 @@ def test_the_dataset_card_counts_and_must_agree(tmp_path, data_dir):
         DatasetError, match=r"labels\.txt and .*README\.md give the labels different"
     ):
         build(source, tmp_path / "other", "standard")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("has_configs", [False, True])
+def test_a_card_counts_in_each_of_its_forms(tmp_path, data_dir, ending, has_configs):
+    label = {"name": "label", "dtype": {"class_label": {"names": WNIDS[::-1]}}}
+    info = {"features": [{"name": "image", "dtype": "image"}, label]}
+    info = [{"config_name": "full", **info}] if has_configs else info
+    card = f"\ufeff---\n{yaml.dump({'dataset_info': info})}---\n# Reversed\n"
+    source = parquet(tmp_path, WNIDS[::-1])
+    write(source / "README.md", card.replace("\n", ending).encode())
+    assert_right(source, data_dir)
+
+
+def test_a_card_whose_classes_cannot_be_read_is_refused(tmp_path, data_dir):
+    source = parquet(tmp_path, WNIDS[::-1])
+    write(source / "README.md", "---\ndataset_info:\n  features: [{class_label: [\n---\n")
+    with pytest.raises(DatasetError, match=r"README\.md: the classes in its header cannot be"):
+        build(source, data_dir, "standard")

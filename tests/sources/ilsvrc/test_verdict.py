@@ -15,7 +15,7 @@ from tests.support.repacking import TRUTH, Picture
 
 SMALLEST = "n02089973"  # It has 754 training images.
 NUMBERS = [n for n, wnid in enumerate(TRUTH, 1) if wnid == SMALLEST]
-SIZES = [plain("red", (30 + n, 20 + n)) for n in range(9)]
+SIZES = [plain("red", (300 + n, 20 + n)) for n in range(9)]
 
 
 def images(train=754, numbers=NUMBERS, jpegs=SIZES):
@@ -52,7 +52,7 @@ def test_the_facts_add_up_to_the_published_counts():
 def test_a_whole_class_agrees_everywhere(cli, tmp_path, data_dir):
     source = repacking.hub(tmp_path / "source", images())
     flags = source, "--classes", SMALLEST, "--name", "a", "--data-dir", data_dir
-    line = "The source agrees with ILSVRC in the number of train images in each of 1 classes"
+    line = "The source agrees with ILSVRC in the number of train images in 1 class"
     assert line in cli("check", *flags, "--strict").out
     assert line in cli("build", *flags).out
     assert line in cli("info", "imagenet_ilsvrc/a", "--data-dir", data_dir).out
@@ -112,3 +112,15 @@ def test_no_list_on_the_screen_is_unbounded(cli, tmp_path, data_dir):
     for command in ["check", "--deep"], ["build"]:
         done = cli(*command, source, "--config", "bboxes", "--data-dir", data_dir)
         assert len((done.out + done.err).splitlines()) < 80
+
+
+@pytest.mark.parametrize(
+    "size_of",
+    [lambda n: (500, 333), lambda n: (400 + n, 375), lambda n: (100 + n, 60 + n)],
+    ids=["one usual size", "one usual side", "scaled down"],
+)
+def test_a_large_sample_shows_resizing_to_usual_sizes_too(tmp_path, data_dir, size_of):
+    photos = [plain("red", size_of(number)) for number in range(60)]
+    source = repacking.tree(tmp_path / "source", images(60, NUMBERS[:2], photos))
+    found = check(source, config="standard", data_dir=data_dir)
+    assert any("train images were resized" in text for text in found["warnings"])

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
-from tests.support import build_boxes, build_folders
+from tests.support import build_boxes, build_folders, by_name, notes
 from tests.support.annotations import (
     classes_and_splits,
     coco_of,
@@ -213,3 +213,37 @@ def test_a_random_source_gives_its_truth_or_names_the_cause(tmp_path, with_boxes
         assert found == truth, seed
         assert set(masks) <= set(left_out(builder)), seed
     assert built >= 30
+
+
+def naming(file_name, *boxes):
+    return voc(*boxes).replace("stale.png", file_name)
+
+
+def test_the_image_that_an_annotation_names_comes_before_a_mask_beside_it(source, data_dir):
+    texts = {"Annotations/p.xml": naming("p.jpg", ("cat", 10, 10, 50, 50))}
+    tree(source, "JPEGImages/p.jpg Annotations/p.png", texts)
+    assert list(by_name(build_boxes(source, data_dir))) == ["p.jpg"]
+
+
+def test_an_annotation_that_names_its_neighbour_is_reported(source, data_dir, caplog):
+    box = "cat", 10, 10, 50, 50
+    tree(source, "a.jpg b.jpg", {"a.xml": naming("b.jpg", box), "b.xml": naming("b.jpg", box)})
+    build_boxes(source, data_dir)
+    assert "a.xml names b.jpg, but is paired with a.jpg" in warnings(caplog)
+    assert "b.xml names" not in warnings(caplog)
+
+
+def test_dialects_of_voc_lose_no_box_and_gain_none(source, data_dir):
+    one = voc(("cat", 10, 10, 50, 50))
+    box = one[one.index("<bndbox>") : one.index("<name>")]
+    texts = {
+        "deleted.xml": one.replace("<name>cat", "<deleted>1</deleted><name>ghost"),
+        "two.xml": one.replace(box, box + box.replace("50", "90")),
+        "wrapped.xml": one.replace("<object>", "<objects><object>").replace(
+            "</object>", "</object></objects>"
+        ),
+    }
+    builder = build_boxes(tree(source, "deleted.jpg two.jpg wrapped.jpg", texts), data_dir)
+    counts = {name: len(e["objects/label"]) for name, e in by_name(builder).items()}
+    assert counts == {"deleted.jpg": 0, "two.jpg": 2, "wrapped.jpg": 1}
+    assert notes(builder, "boxes_dropped") == [("deleted.jpg", "ghost: marked as deleted")]

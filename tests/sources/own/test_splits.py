@@ -299,7 +299,7 @@ def test_the_summary_counts_what_was_stored_and_says_where_it_came_from(cli, sou
     tree(source, f"train/a.jpg train/b.jpg train/c.jpg val/d.jpg {lost}", texts)
     done = cli("boxes", source, "--name", "a", "--data-dir", data_dir)
     assert "train      3 images, 2 classes, 3 boxes, 2 negatives; from train\n" in done.out
-    assert "validation 1 images, 1 classes, 1 boxes, 0 negatives; from val\n" in done.out
+    assert "validation 1 image, 1 class, 1 box, 0 negatives; from val\n" in done.out
     assert "from train/a.xml, train/b.xml, train/c.xml and 1 more" in done.out
     images, labels, others = done.err.partition("Left out (33):\n")[2].splitlines()[:3]
     assert images.endswith("and 27 more: an image without an annotation")
@@ -309,5 +309,11 @@ def test_the_summary_counts_what_was_stored_and_says_where_it_came_from(cli, sou
 def test_a_random_division_is_announced(cli, source, data_dir):
     tree(source, " ".join(f"cat/{number}.jpg" for number in range(5)))
     done = cli("folders", source, "--name", "a", "--data-dir", data_dir)
-    assert "test       1 images, 1 classes; from a random division" in done.out
+    assert "test       1 image, 1 class; from a random division" in done.out
     assert "at random" in cli("check", source, "--for", "folders", "--data-dir", data_dir / "b").err
+
+
+def test_one_folder_in_two_spellings_cannot_be_two_splits(source, data_dir):
+    tree(source, "setA/cat/1.jpg setA/dog/2.jpg setB/cat/3.jpg")
+    with pytest.raises(DatasetError, match="to both train and test"):
+        build_folders(source, data_dir, split=["train=setA", "test=setA/"])

@@ -150,7 +150,7 @@ def _tarball_rows(file: Blob | Folder, listings: Listings) -> Iterator[Row]:
 def _images(files: Iterable[tuple[str, Blob]]) -> Iterator[Row]:
     for path, blob in files:
         if path.lower().endswith((".jpeg", ".jpg")):
-            if not rows.real_name(path):
+            if not rows.match_ilsvrc_name(path):
                 raise DatasetError(
                     f"{blob.where}: expected a name such as n01440764_10026_n01440764.JPEG. "
                     "Rename, move or remove it."

@@ -91,7 +91,7 @@ def _row(key: str, sample: dict[str, Blob], boxes: bool) -> Row:
         label = said if facts.WNID.fullmatch(said) else int(said)
         if isinstance(label, int) and stated not in (None, label):
             raise ValueError(f".cls says {label} and .json says {stated}")
-    name = key if rows.real_name(key) else str(about.get("filename") or key)
+    name = key if rows.match_ilsvrc_name(key) else str(about.get("filename") or key)
     corners = about.get("bboxes", ()) if boxes else ()
     found = rows.annotation((float(b), float(a), float(d), float(c)) for a, b, c, d in corners)
     return Row(name, label, image, found)
