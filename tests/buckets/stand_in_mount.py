@@ -27,7 +27,7 @@ class Served(mfusepy.Operations):
     use_ns = True
 
     def __init__(self, folder, habits, counts_file):
-        os.chdir(folder)
+        self.folder = os.path.abspath(folder)  # libfuse 3 changes the working directory to /.
         self.habits, self.counts_file, self.counts = habits, counts_file, collections.Counter()
 
     def begin(self, operation):
@@ -36,7 +36,7 @@ class Served(mfusepy.Operations):
             raise mfusepy.FuseOSError(self.habits[operation])
 
     def getattr(self, path, fh=None):
-        found = os.fstat(fh) if fh else os.lstat(f".{path}")
+        found = os.fstat(fh) if fh else os.lstat(self.folder + path)
         plain = {
             f"st_{key}": getattr(found, f"st_{key}")
             for key in ("mode", "nlink", "size", "uid", "gid")
@@ -55,18 +55,18 @@ class Served(mfusepy.Operations):
         }
 
     def readdir(self, path, fh):
-        return [".", "..", *os.listdir(f".{path}")]
+        return [".", "..", *os.listdir(self.folder + path)]
 
     def readlink(self, path):
-        return os.readlink(f".{path}")
+        return os.readlink(self.folder + path)
 
     def open(self, path, flags):
         self.begin("open")
-        return os.open(f".{path}", flags & ~os.O_DIRECT)
+        return os.open(self.folder + path, flags & ~os.O_DIRECT)
 
     def create(self, path, mode, flags=0):
         self.begin("create")
-        return os.open(f".{path}", os.O_RDWR | os.O_CREAT, mode)
+        return os.open(self.folder + path, os.O_RDWR | os.O_CREAT, mode)
 
     def read(self, path, size, offset, fh):
         data = os.pread(fh, size, offset)
@@ -77,7 +77,7 @@ class Served(mfusepy.Operations):
         return os.pwrite(fh, data, offset)
 
     def truncate(self, path, length, fh=None):
-        os.truncate(f".{path}", length)
+        os.truncate(self.folder + path, length)
 
     def release(self, path, fh):
         os.close(fh)
@@ -89,27 +89,27 @@ class Served(mfusepy.Operations):
         self.begin("flock")
 
     def mkdir(self, path, mode):
-        os.mkdir(f".{path}", mode)
+        os.mkdir(self.folder + path, mode)
 
     def rmdir(self, path):
-        os.rmdir(f".{path}")
+        os.rmdir(self.folder + path)
 
     def unlink(self, path):
-        os.unlink(f".{path}")
+        os.unlink(self.folder + path)
 
     def link(self, target, source):
         self.begin("link")
-        os.link(f".{source}", f".{target}")
+        os.link(self.folder + source, self.folder + target)
 
     def symlink(self, target, source):
         self.begin("symlink")
-        os.symlink(source, f".{target}")
+        os.symlink(source, self.folder + target)
 
     def rename(self, old, new):
-        self.begin("rename_folder" if os.path.isdir(f".{old}") else "rename")
-        os.rename(f".{old}", f".{new}")
+        self.begin("rename_folder" if os.path.isdir(self.folder + old) else "rename")
+        os.rename(self.folder + old, self.folder + new)
         if "stamps_renames" in self.habits:
-            os.utime(f".{new}", follow_symlinks=False)
+            os.utime(self.folder + new, follow_symlinks=False)
 
     def destroy(self, path):
         with open(self.counts_file, "w") as file:

@@ -122,7 +122,9 @@ def do_everything(mount, local):
 @pytest.mark.parametrize("kind", [*QUICK, "lustre", "nfs", "drive", "full"])
 def test_a_data_dir_on_a_stand_in(tmp_path, local, kind):
     with stand_in(kind, tmp_path / "served") as mount:
+        assert not os.listdir(mount)
         do_everything(mount, local)
+    assert files(tmp_path / "served/export") == files(local / "export")
 
 
 @pytest.mark.skipif(not shutil.which("s3fs"), reason="needs s3fs")
