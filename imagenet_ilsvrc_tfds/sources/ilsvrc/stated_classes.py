@@ -36,7 +36,7 @@ def read_beside(folders: Sequence[Folder]) -> Statements:
 
 def _card_classes(card: Blob) -> dict[str, list[str]]:
     """By config, from the card's YAML header. Its names are a list, or are keyed by number."""
-    header = re.match(r"(?s)\s*---\s*\n(.*?)\n---", text.read(card))
+    header = re.match(r"(?s)\s*---\s(.*?)[\r\n]---", text.read(card))
     try:
         info = yaml.load(header[1], yaml.BaseLoader).get("dataset_info", []) if header else []
         found = {

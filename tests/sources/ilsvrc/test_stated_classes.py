@@ -96,7 +96,7 @@ def test_the_dataset_card_counts_and_must_agree(tmp_path, data_dir):
         build(source, tmp_path / "other", "standard")
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("has_configs", [False, True])
 def test_a_card_counts_in_each_of_its_forms(tmp_path, data_dir, ending, has_configs):
     label = {"name": "label", "dtype": {"class_label": {"names": WNIDS[::-1]}}}
