@@ -55,8 +55,8 @@ def run(*arguments, status=0, **environment):
     return finish(start(*arguments, **environment), status)
 
 
-def building(place, *flags, source=None):
-    places = source or place / "source", "--data-dir", place / "data"
+def building(place, *flags, source=None, data_dir=None):
+    places = source or place / "source", "--data-dir", data_dir or place / "data"
     options = "--config", "standard", "--name", "mine", "--num-shards", 3, "--workers", 2
     return "build", *places, *options, *flags
 
@@ -288,7 +288,7 @@ def test_one_message_before_the_work_starts(filled, fault):
     data_dir = "s3://no-such-bucket/data" if fault == "bucket" else filled / "data"
     key = "hush" if fault == "key" else servers.SECRET
     filled.proxy.fault = lambda request: 403 if fault == "write" and request.changes else None
-    printed = run(*building(filled, "--data-dir", data_dir), status=1, AWS_SECRET_ACCESS_KEY=key)
+    printed = run(*building(filled, data_dir=data_dir), status=1, AWS_SECRET_ACCESS_KEY=key)
     (line,) = printed.splitlines()
     assert ("no such bucket" if fault == "bucket" else "access is refused") in line
     assert not any(".parquet" in request.path for request in filled.proxy.requests)
