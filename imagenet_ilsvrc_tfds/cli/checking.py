@@ -56,9 +56,12 @@ def _check(args: argparse.Namespace) -> int:
         raise
     found["warnings"] = args.warnings
     print(json.dumps(found, indent=1) if args.json else _as_text(found, args.deep))
-    if fails := found["ok"] and args.strict and args.warnings:
+    if not found["ok"]:
+        return 1
+    if args.strict and args.warnings:
         print("error: --strict allows no warning.", file=sys.stderr)
-    return 0 if found["ok"] and not fails else 1
+        return 1
+    return 0
 
 
 def _overview(found: dict[str, Any]) -> Iterator[str]:

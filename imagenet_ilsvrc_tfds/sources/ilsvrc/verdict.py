@@ -126,8 +126,9 @@ def _signs_of_resizing(sizes: Sizes) -> Iterator[str]:
     is_large = len(sizes) >= _LARGE_SAMPLE
     for which, side_of in ("shorter", min), ("longer", max):
         ((side, count),) = collections.Counter(map(side_of, sizes)).most_common(1)
-        is_all = is_large and count == len(sizes) and which == "shorter"
-        if is_all or (count >= _MOST * len(sizes) and side not in _USUAL_SIDES[which]):
+        all_share_shorter_side = is_large and count == len(sizes) and which == "shorter"
+        most_share_unusual_side = count >= _MOST * len(sizes) and side not in _USUAL_SIDES[which]
+        if all_share_shorter_side or most_share_unusual_side:
             yield f"{count} of a sample of {len(sizes)} have a {which} side of {side} pixels"
     if is_large and (count := sum(max(s) < _SMALL_SIDE for s in sizes)) >= _MOST * len(sizes):
         yield f"{count} of a sample of {len(sizes)} are smaller than {_SMALL_SIDE} pixels"

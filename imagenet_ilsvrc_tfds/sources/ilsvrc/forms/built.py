@@ -102,11 +102,8 @@ def _adopt(
     request: Request,
 ) -> str:
     """Takes over what a dataset of ours knows. Returns the split that its test split goes to."""
-    folder, stored, asked = (
-        download.metadata_folders[0],
-        metadata["options"],
-        request.config.options(),
-    )
+    folder = download.metadata_folders[0]
+    stored, asked = metadata["options"], request.config.options()
     notes = [Note(kind, **note) for kind, some in metadata["notes"].items() for note in some]
     skipped = [note for note in notes if note.kind == "skipped"]
     if lacks := list(_shortfalls(stored, asked, has, len(skipped))):
