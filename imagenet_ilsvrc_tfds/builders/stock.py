@@ -26,7 +26,7 @@ class Feed:
         recipe = self.plan.recipe.with_decoding() if self.stats else self.plan.recipe
         entries, count = in_source_order(self.plan.catalog.splits[split]), 0
         tally = self.tallies[split] = Tally()
-        for example, info in recipe.make_all(entries, self.plan.pool.size if self.stats else 1):
+        for example, info in recipe.make_all(entries, self.plan.pool.size):
             tally.count(info)
             if example:
                 count += 1

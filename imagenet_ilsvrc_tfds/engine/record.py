@@ -3,6 +3,7 @@
 import abc
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +21,8 @@ from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums, pixel_sums
 
 SIZES_SAMPLED = 100
+# A batch gets threads if it takes this many seconds. Lighter work would only wait for the GIL.
+_BATCH, _WORTH_THREADS, _MOST_THREADS = 256, 0.25, 16
 # What a record takes beyond its image and name.
 _RECORD_OVERHEAD = 61
 # JPEG qualities, and the ratio of real to estimated size for photographs shrunk at each.
@@ -48,8 +51,15 @@ class Recipe(abc.ABC):
     def make_all(
         self, entries: Sequence[Entry], threads: int = 1
     ) -> Iterator[tuple[Example | None, RecordInfo]]:
-        """Reads the entries' files in the order given. Run it to its end."""
-        return parallel.imap(self.make, _loaded(entries), threads)
+        """Reads the entries' files in the order given. Run it to its end.
+
+        Decoding takes `threads`, or more when the last tasks of a job have cores to spare.
+        """
+        loaded = _loaded(entries)
+        for start in range(0, len(entries) + 1, _BATCH):  # The last batch is short, or empty.
+            is_heavy = self.seconds(entries[start : start + _BATCH]).sum() > _WORTH_THREADS
+            count = min(max(threads, parallel.cores_for_task()), _MOST_THREADS) if is_heavy else 1
+            yield from parallel.imap(self.make, itertools.islice(loaded, _BATCH), count)
 
     def make(self, entry: Entry) -> tuple[Example | None, RecordInfo]:
         """A bad image gives no example, and stops nothing, so that one run finds them all."""

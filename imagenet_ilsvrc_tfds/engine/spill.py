@@ -45,7 +45,6 @@ _INFO_BYTES = 64  # About what an item takes beyond its record.
 # Longer runs give fewer and larger reads, which matters most in a bucket.
 _RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
 _MERGED_AT_ONCE = 192 << 20
-_MOST_THREADS = 16
 _WORTH_RESUMING_SECONDS = 10
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -245,7 +244,7 @@ class Spill:
                 Chunk(n, piece[wanted[piece]]) for n, piece in named if lacking[piece].any()
             ]:
                 entries = [plan.entries[i] for chunk in chunks for i in chunk.positions]
-                threads = min(max(1, round(share * workers)), _MOST_THREADS)
+                threads = round(share * workers)
                 task = self._work, self._recipe, entries, chunks, band_starts, run_bytes, threads
                 tasks.append(SpillTask(*task))
         return tasks

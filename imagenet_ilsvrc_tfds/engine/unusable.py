@@ -20,7 +20,7 @@ _TASKS_PER_WORKER = 8
 def in_listing(plan: Plan) -> list[Note]:
     """The images that are missing, empty or too large, as the listing alone shows."""
     suspects = [e for e in plan.entries if not 0 < e.image.size <= limits.IMAGE_BYTES]
-    return sorted(set(_notes(plan.recipe, 1, in_source_order(suspects), lambda units: None)))
+    return sorted(set(_notes(plan.recipe, in_source_order(suspects), lambda units: None)))
 
 
 def scan(plan: Plan, recipe: Recipe) -> list[Note]:
@@ -29,15 +29,15 @@ def scan(plan: Plan, recipe: Recipe) -> list[Note]:
     seconds = recipe.seconds(entries)
     total, workers = float(seconds.sum()), plan.pool.size
     parts = divide(entries, seconds, min(math.ceil(total), workers * _TASKS_PER_WORKER))
-    read = functools.partial(_notes, recipe, max(1, workers // len(parts)))  # A stream is one part.
+    read = functools.partial(_notes, recipe)
     progress = parallel.Progress("Checking", len(entries))
     results = plan.pool.run(read, [entries[part] for part in parts], progress, seconds=total)
     return sorted(note for notes in results for note in notes)
 
 
-def _notes(recipe: Recipe, threads: int, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
+def _notes(recipe: Recipe, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
     notes = []
-    for _, info in recipe.make_all(entries, threads):
+    for _, info in recipe.make_all(entries):
         notes += info.notes
         tick(1)
     return notes

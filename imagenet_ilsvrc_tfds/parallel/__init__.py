@@ -1,6 +1,6 @@
 """Work on threads and in processes, with progress, that stops promptly on an error or Ctrl-C."""
 
-from imagenet_ilsvrc_tfds.parallel.processes import WORKER_ENV, Pool, seconds
+from imagenet_ilsvrc_tfds.parallel.processes import WORKER_ENV, Pool, cores_for_task, seconds
 from imagenet_ilsvrc_tfds.parallel.progress import Progress, Tick
 from imagenet_ilsvrc_tfds.parallel.threads import (
     Budget,
@@ -19,6 +19,7 @@ __all__ = [
     "Tick",
     "check_workers",
     "cores",
+    "cores_for_task",
     "imap",
     "io_threads",
     "run",

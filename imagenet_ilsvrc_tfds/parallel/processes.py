@@ -6,6 +6,7 @@ in a private folder: loky would wait for ever for the rest of a message whose se
 """
 
 import ctypes
+import math
 import mmap
 import multiprocessing
 import os
@@ -51,14 +52,20 @@ WORKER_ENV = {
 # A terminal or a scheduler sends these to all our processes, but only the driver must answer.
 _STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 _FILES_PER_TASK = 28
-# The first counts the pixels in use. A worker counts its progress in one of the others.
-_COUNTERS = 1 << 12
-_own_progress = ctypes.c_int64()
+# The processes share these counters: the pixels in use, the cores for each task, and from there
+# on each worker's progress.
+_PIXELS, _CORES, _PROGRESS, _COUNTERS = 0, 1, 2, 1 << 12
+_own_progress, _own_cores = ctypes.c_int64(), ctypes.c_int64(1)
 
 
 def seconds(images: Any, size: Any, *, decodes: bool = False, encodes: bool = False) -> Any:
     """Roughly how long one core takes over images of `size` bytes in all. Arrays work too."""
     return images * 100e-6 + size * (2e-9 + 20e-9 * decodes + 50e-9 * encodes)
+
+
+def cores_for_task() -> int:
+    """How many cores the calling task may use: more than one once other workers have no task."""
+    return _own_cores.value
 
 
 class Pool:
@@ -98,13 +105,19 @@ class Pool:
             if not self._executor:
                 with futures.ThreadPoolExecutor(1) as thread:  # No signal interrupts a thread.
                     thread.submit(self._start).result()
-            pickled, before = cloudpickle.dumps(function), sum(self._progress)
+            pickled, before = cloudpickle.dumps(function), sum(self._counters[_PROGRESS:])
+
+            def update(tasks_left: int) -> int:
+                self._counters[_CORES] = math.ceil(self.size / max(tasks_left, 1))
+                return sum(self._counters[_PROGRESS:]) - before
+
+            update(len(tasks))
             return threads.feed(
                 lambda task: self._executor.submit(_call, _save(self._folder, (pickled, task))),
                 tasks,
                 2 * self.size,
                 progress,
-                lambda: sum(self._progress) - before,
+                update,
                 budget,
                 _load,
             )
@@ -125,7 +138,7 @@ class Pool:
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         self._folder = Path(tempfile.mkdtemp(prefix="imagenet-ilsvrc-"))
         (self._folder / "counters").write_bytes(bytes(8 * _COUNTERS))
-        self._progress = _counters(self._folder)[1:]
+        self._counters = _counters(self._folder)
         context = loky.backend.get_context("loky")
         self._executor = loky.ProcessPoolExecutor(
             self.size,
@@ -149,11 +162,13 @@ def _counters(folder: Path) -> memoryview:
 
 
 def _become_worker(driver: int, folder: Path, changed: Any) -> None:
-    global _own_progress
+    global _own_progress, _own_cores
     threading.Thread(target=_end_with, args=[driver, folder], daemon=True).start()
-    counters = _counters(folder)
-    _own_progress = ctypes.c_int64.from_buffer(counters[1 + os.getpid() % (_COUNTERS - 1) :])
-    memory.share(changed, ctypes.c_int64.from_buffer(counters))
+    counters, own = _counters(folder), _PROGRESS + os.getpid() % (_COUNTERS - _PROGRESS)
+    pixels, _own_cores, _own_progress = (
+        ctypes.c_int64.from_buffer(counters[index:]) for index in (_PIXELS, _CORES, own)
+    )
+    memory.share(changed, pixels)
 
 
 def _end_with(driver: int, folder: Path) -> None:

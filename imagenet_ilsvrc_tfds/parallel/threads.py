@@ -95,7 +95,7 @@ def run(
 
     pool = futures.ThreadPoolExecutor(threads)
     try:
-        return feed(submit, tasks, threads, progress, lambda: done, budget)
+        return feed(submit, tasks, threads, progress, lambda tasks_left: done, budget)
     finally:
         stopping = True
         pool.shutdown(cancel_futures=True)
@@ -106,11 +106,14 @@ def feed(
     tasks: Sequence[T],
     at_once: int,
     progress: Progress,
-    units_done: Callable[[], int],
+    update: Callable[[int], int],
     budget: Budget | None,
     result: Callable[[Any], R] = lambda value: value,
 ) -> list[R]:
-    """Starts the tasks in order, and keeps up to `at_once` of them under way."""
+    """Starts the tasks in order, and keeps up to `at_once` of them under way.
+
+    `update` is told how many tasks are unfinished, and returns the units of work that are done.
+    """
     results: dict[int, R] = {}
     running: dict[futures.Future[Any], int] = {}
     with contextlib.closing(progress):
@@ -124,5 +127,5 @@ def feed(
                 results[index] = result(future.result())
                 if budget:
                     budget.finish(index)
-            progress.show(units_done())
+            progress.show(update(len(tasks) - len(results)))
     return [results[index] for index in range(len(tasks))]

@@ -160,6 +160,15 @@ def test_large_images_take_turns_across_processes():
     assert not any(with_tfds for *_, with_tfds in held)
 
 
+@pytest.mark.parametrize(("tasks", "cores"), [(1, 2), (6, 1)])
+def test_a_task_is_offered_the_cores_that_no_other_needs(tasks, cores):
+    with parallel.Pool(2) as pool:
+        offered = pool.run(
+            lambda *_: parallel.cores_for_task(), range(tasks), parallel.Progress("", 1), seconds=9
+        )
+    assert offered[0] == cores
+
+
 def test_a_log_gets_plain_lines_with_the_rate_and_the_time_left(monkeypatch, capsys):
     monkeypatch.setattr(progress, "SECONDS_PER_LINE", 0)
     parallel.run(
