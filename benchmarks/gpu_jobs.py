@@ -23,7 +23,7 @@ from PIL import Image
 
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, plan, runners, writing
+from imagenet_ilsvrc_tfds.engine import means, plan, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files.folders import open_file
@@ -93,12 +93,12 @@ def build(
     )
     decoder = device if isinstance(device, gpu.GpuDecoder) else None
     with parallel.Pool(workers) as pool:
-        planned, runner = plan.Plan(catalog, recipe, sharding, False, pool), runners.Runner(pool)
+        planned = plan.Plan(catalog, recipe, sharding, False, pool)
         with mock.patch.object(devices, "open_gpu", return_value=decoder):
-            hook = means.Hook(planned, "auto" if device else None, runner)
+            hook = means.Hook(planned, "auto" if device else None, pool)
         with hook:
             work = Workspace(f"{source}/built")
-            return writing.Writer(planned, work, runner, hook, lambda: None).run()
+            return writing.Writer(planned, work, pool, hook, lambda: None).run()
 
 
 def _building(setting: Setting, device: gpu.GpuDecoder | str | None) -> Work:

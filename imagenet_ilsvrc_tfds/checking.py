@@ -13,7 +13,7 @@ from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.eval_set import ImagenetEval
 from imagenet_ilsvrc_tfds.builders.job import Job
 from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
-from imagenet_ilsvrc_tfds.engine import build, record, runners, unusable, workspace, writing
+from imagenet_ilsvrc_tfds.engine import build, record, unusable, workspace, writing
 from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
 from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
 from imagenet_ilsvrc_tfds.files import storage
@@ -58,7 +58,7 @@ def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) ->
         plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
         catalog, recipe = plan.catalog, plan.recipe.with_decoding()
         compare_archives(catalog.archives, builder.url_infos, in_full=checksums)
-        with_spill = writing.spills(plan, recipe, runners.Runner(pool))
+        with_spill = writing.spills(plan, recipe, pool)
         needed = writing.space_needed(plan, workspace.Workspace(root), with_spill)
         found = unusable.scan(plan, recipe) if deep else unusable.in_listing(plan)
     verdict = catalog.verdict and catalog.verdict(lambda split: _sampled_sizes(plan, split))

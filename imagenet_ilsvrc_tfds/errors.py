@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 SHOWN = 20
+# What is raised on the way through a JSON or YAML document that has another shape than expected.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _REMEDIES: dict[int | None, str] = {
     **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "Free some space"),
     **dict.fromkeys([errno.EACCES, errno.EPERM, errno.EROFS], "Get access or use another folder"),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.boxes import Labelled, coco, labelme_rectlabel, voc_cvat
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 
@@ -55,7 +55,7 @@ def read(name: str, document: object, where: str) -> list[Labelled]:
         raise BadFile(error.reason, where) from None
     except KeyError as error:
         raise BadFile(f"a {name} annotation lacks the field {error}", where) from None
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
+    except MALFORMED as error:
         raise BadFile(f"a field is not as the {name} format has it ({error})", where) from None
 
 

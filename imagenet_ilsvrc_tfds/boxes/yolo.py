@@ -20,7 +20,7 @@ import yaml
 
 from imagenet_ilsvrc_tfds import boxes, limits
 from imagenet_ilsvrc_tfds.boxes.geometry import FRACTIONS, Annotation, Corners, Shape
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 
@@ -76,7 +76,7 @@ def _read_settings(blob: Blob) -> ClassList | None:
         paths = {key: document.get(key, []) for key in ("train", "val", "test")}
         splits = {key: some if isinstance(some, list) else [some] for key, some in paths.items()}
         return ClassList(names, math.prod(map(int, document.get("kpt_shape") or [0])), splits)
-    except (yaml.YAMLError, BadFile, KeyError, TypeError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, BadFile, *MALFORMED) as error:
         reason = " ".join(str(error).split())
         raise BadFile(f"expected a name for each class number ({reason})", blob.where) from None
 

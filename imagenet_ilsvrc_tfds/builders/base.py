@@ -11,7 +11,6 @@ import functools
 import inspect
 import logging
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -28,6 +27,7 @@ from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing, require_tensorflow
 from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.published import description
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.example import Example
@@ -155,9 +155,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             self._read_info_from_bucket(self.stored)
 
     def _read_info_from_bucket(self, stored: Dataset) -> None:
-        with tempfile.TemporaryDirectory() as copy:
-            for name in "dataset_info.json", *stored.manifest.files:
-                Path(copy, name).write_bytes(storage.read_bytes(f"{self.data_dir}/{name}"))
+        with description.local_copy(stored.files) as copy:
             self.info.read_from_directory(copy)
         self.info._metadata = tfds.core.MetadataDict(stored.metadata)
         self.info._identity = dataclasses.replace(self.info._identity, data_dir=self.data_dir)
@@ -165,7 +163,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         self.info.set_splits(tfds.core.SplitDict(splits))
 
     def is_prepared(self) -> bool:
-        return storage.stat(f"{self.data_dir}/dataset_info.json") is not None
+        return storage.stat(f"{self.data_dir}/{description.INFO}") is not None
 
     def _class_label(self, count: int | None = None, names: list[str] | None = None) -> Any:
         """A label with what is known before the build, or ready to take the stored names."""

@@ -2,9 +2,7 @@
 
 import json
 import logging
-import tempfile
 import typing
-from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
@@ -17,6 +15,7 @@ from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import in_short, listing
 from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.published import description
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.sources import pictures
 
@@ -94,7 +93,7 @@ def _by_reason(notes: list[dict[str, str]]) -> list[str]:
 def save(
     info: tfds.core.DatasetInfo, work: Workspace, written: Written, about: dict[str, Any]
 ) -> None:
-    """Puts the small files beside the shards. TFDS writes them here, as it may see no bucket."""
+    """Puts the small files beside the shards."""
     splits = [
         tfds.core.SplitInfo(
             name=split,
@@ -105,12 +104,10 @@ def save(
     ]
     info.set_splits(tfds.core.SplitDict(splits))
     info.metadata.update(about)
-    with tempfile.TemporaryDirectory() as folder:
-        info.write_to_directory(folder)
-        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files = description.written_by(info.write_to_directory)
     if "rgb_mean" in about:
         files["imagenet_mean.json"] = json.dumps(about["rgb_mean"]).encode()
-    digests = manifest.digests({n: data for n, data in files.items() if n != "dataset_info.json"})
+    digests = manifest.digests({n: data for n, data in files.items() if n != description.INFO})
     listed = manifest.Manifest(info.file_format.value, written.shards, digests)
     for name, content in (files | {manifest.FILE_NAME: listed.as_json().encode()}).items():
         work.store.write(f"{work.content}/{name}", content, durable=True)

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import alias
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
-from imagenet_ilsvrc_tfds.published.exports.writer import FORMATS, export
+from imagenet_ilsvrc_tfds.published.exports.writer import EXPORTS, export
 from imagenet_ilsvrc_tfds.published.report import write_report
 from imagenet_ilsvrc_tfds.published.sisters import SISTERS
 from imagenet_ilsvrc_tfds.published.verification import verify
@@ -49,7 +49,9 @@ def add_commands(commands: flags.Commands) -> None:
     verifying.add_argument("--json", action="store_true", help="print JSON")
     flags.add_workers(verifying)
 
-    reporting.add_argument("-o", "--output", default="report.html", help="default: report.html")
+    reporting.add_argument(
+        "-o", "--output", dest="out", default="report.html", help="default: report.html"
+    )
     reporting.add_argument(
         "--samples",
         type=int,
@@ -63,6 +65,7 @@ def add_commands(commands: flags.Commands) -> None:
     add("--real-labels", metavar="FILE", help="imagenet2012_real: ReaL's real.json")
     add(
         "--as-version",
+        dest="version",
         choices=SISTERS["imagenet2012"].versions,
         default="5.1.0",
         help="imagenet2012: the version to pose as (default: 5.1.0)",
@@ -71,7 +74,7 @@ def add_commands(commands: flags.Commands) -> None:
 
     add = exporting.add_argument
     add("out", metavar="OUT", help="the folder to make")
-    add("--format", required=True, choices=FORMATS, help="see docs/exports.md")
+    add("--format", required=True, choices=EXPORTS, help="see docs/exports.md")
     add("--overwrite", action="store_true", help="replace an earlier export in OUT")
     flags.add_workers(exporting)
     add = exporting.add_argument_group("options of some formats").add_argument
@@ -109,36 +112,26 @@ def _verify(args: argparse.Namespace) -> int:
 
 
 def _alias(args: argparse.Namespace) -> int:
-    folder = alias.alias(
-        args.dataset,
-        data_dir=args.data_dir,
-        version=args.as_version,
-        overwrite=args.overwrite,
-        name=args.name,
-        real_labels=args.real_labels,
-    )
+    folder = alias.alias(**_by_name(args))
     print(f"{args.dataset} now loads as {args.name} too, from {folder}")
     return 0
 
 
 def _report(args: argparse.Namespace) -> int:
-    write_report(
-        args.dataset,
-        args.output,
-        data_dir=args.data_dir,
-        samples=args.samples,
-        classes=args.classes,
-    )
-    print(f"Wrote {args.output}")
+    write_report(**_by_name(args))
+    print(f"Wrote {args.out}")
     return 0
 
 
 def _export(args: argparse.Namespace) -> int:
-    counts = export(
-        **{name: value for name, value in vars(args).items() if name not in ("run", "warnings")}
-    )
+    counts = export(**_by_name(args))
     print(f"Wrote {args.out}: " + ", ".join(f"{split} {n:,}" for split, n in counts.items()))
     return 0
+
+
+def _by_name(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of a command whose flags are its function's parameters."""
+    return {name: value for name, value in vars(args).items() if name not in ("run", "warnings")}
 
 
 def _duplicates(args: argparse.Namespace) -> int:

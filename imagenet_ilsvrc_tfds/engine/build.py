@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, runners, unusable, workspace
+from imagenet_ilsvrc_tfds.engine import beam, means, unusable, workspace
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS
 from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS, Plan, in_tfds_order
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
@@ -74,7 +74,7 @@ def build(job: "Job") -> bool:
         if job.settings.writer == "stock":
             written = job.write_with_tfds(plan, work)
         else:
-            runner = runners.Beam(pool, *job.beam) if job.beam else runners.Runner(pool)
+            runner = beam.Beam(*job.beam) if job.beam else pool
             device = job.settings.device if job.options["stats"] else None
             with means.Hook(plan, device, runner) as hook:
                 written = Writer(plan, work, runner, hook, staged.lease.require).run()

@@ -13,7 +13,7 @@ from concurrent import futures
 from typing import Any, NamedTuple, Self
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import runners
+from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile
@@ -63,24 +63,23 @@ class MeasureTask(NamedTuple):
         return totals
 
 
-class _ThenMeasured(NamedTuple):
-    task: Any
-
-    def run(self, tick: parallel.Tick) -> None:
-        self.task.run(tick)
-        MeasureTask(self.task.file, _ON_BEAM).run(tick)
+def write_shard(decoder: str, task: Any, tick: parallel.Tick) -> None:
+    """Runs a task that writes a shard. A Beam worker with a GPU then measures that shard."""
+    task.run(tick)
+    if decoder == _ON_BEAM and task.file.for_gpu:
+        MeasureTask(task.file, decoder).run(tick)
 
 
 class Hook:
     """Computes the train split's RGB statistics. Without a `device` it does nothing."""
 
-    def __init__(self, plan: Plan, device: devices.Device | None, runner: runners.Runner) -> None:
+    def __init__(self, plan: Plan, device: devices.Device | None, runner: Runner) -> None:
         self._runner, self._gpu, self.decoder = runner, None, CPU_DECODER if device else ""
         train = plan.catalog.splits.get("train")
         if device and plan.recipe.treatment.encoding == "png":
             if device == "gpu":
                 raise DatasetError("The GPU decodes only JPEG. With PNG, leave --device gpu out.")
-        elif device and train and isinstance(runner, runners.Beam):
+        elif device and train and isinstance(runner, Beam):
             self.decoder = _ON_BEAM if device == "gpu" else CPU_DECODER
             log.info("Statistics: by %s. Only --device gpu uses Beam's GPUs.", self.decoder)
         elif device and train:
@@ -99,10 +98,6 @@ class Hook:
     def __exit__(self, *error: object) -> None:
         self._stopping = True
         self._threads.shutdown(cancel_futures=True)
-
-    def attached(self, task: Any) -> runners.Task:
-        """A Beam worker with a GPU measures the shard that its task has written."""
-        return _ThenMeasured(task) if self.decoder == _ON_BEAM and task.file.for_gpu else task
 
     def start(self, file: ShardFile) -> None:
         """Queues a finished training shard for this machine's GPU, if that is in use."""
@@ -130,9 +125,9 @@ class Hook:
             images = sum(summary.records for summary in left.values())
             size = sum(summary.payload for summary in left.values())
             tasks = [MeasureTask(file, self.decoder) for file in left]
-            self._runner.run(
-                "Statistics", tasks, images, parallel.seconds(images, size, decodes=True)
-            )
+            seconds = parallel.seconds(images, size, decodes=True)
+            progress = parallel.Progress("Statistics", images)
+            self._runner.run(MeasureTask.run, tasks, progress, seconds=seconds)
         return list(left)
 
     def statistics(self, totals: Totals, stored: int) -> dict[str, Any]:

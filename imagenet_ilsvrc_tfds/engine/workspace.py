@@ -9,7 +9,6 @@
 """
 
 import contextlib
-import dataclasses
 import gzip
 import json
 import logging
@@ -22,7 +21,6 @@ from typing import Any
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.listings import Listings, read_gzipped
-from imagenet_ilsvrc_tfds.files.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -34,32 +32,16 @@ _DATASET_FILE = re.compile(
 _COMMON_NAMES = {"dataset_info.json", "features.json", "manifest.json", "metadata.json"}
 
 
-@dataclasses.dataclass(frozen=True)
 class Workspace:
-    root: str
-
-    @property
-    def store(self) -> Store:
-        return storage.store(self.root)
-
-    @property
-    def content(self) -> str:
-        return f"{self.root}/content"
-
-    @property
-    def spill(self) -> str:
-        return f"{self.root}/spill"
-
-    @property
-    def listings(self) -> Listings:
-        return Listings(f"{self.root}/listings")
-
-    @property
-    def problems_file(self) -> str:
-        return f"{self.root}/journal/unusable_files.txt"
+    def __init__(self, root: str) -> None:
+        self.root, self.store = root, storage.store(root)
+        self.content, self.spill = f"{root}/content", f"{root}/spill"
+        self.listings = Listings(f"{root}/listings")
+        self.problems_file = f"{root}/journal/unusable_files.txt"
 
     @property
     def scratch(self) -> Path:
+        """On the machine that asks, which may be a Beam worker."""
         return staging.scratch(self.root)
 
     def write_journal(self, name: str, content: Any) -> None:

@@ -1,13 +1,15 @@
 """Writes a plan's shards and computes their statistics, resuming any earlier attempt."""
 
 import dataclasses
+import functools
 import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, runners, spill, unusable
+from imagenet_ilsvrc_tfds.engine import means, spill, unusable
+from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile, WriteTask
@@ -33,13 +35,13 @@ class Written:
     statistics: dict[str, Any]
 
 
-def spills(plan: Plan, recipe: Recipe, runner: runners.Runner) -> bool:
+def spills(plan: Plan, recipe: Recipe, runner: Runner) -> bool:
     """Whether records go through the spill, and not straight into their shards."""
     if plan.why_sequential:
         return True
     seconds = recipe.seconds(plan.entries)
     longest = max(seconds[shard.span.start : shard.span.stop].sum() for shard in plan.shards)
-    return bool(longest > _WORTH_SPILLING * seconds.sum() / runner.workers(seconds.sum()))
+    return bool(longest > _WORTH_SPILLING * seconds.sum() / runner.size_for(seconds.sum()))
 
 
 def space_needed(plan: Plan, work: Workspace, with_spill: bool) -> int:
@@ -51,7 +53,7 @@ def space_needed(plan: Plan, work: Workspace, with_spill: bool) -> int:
 class Writer:
     plan: Plan
     work: Workspace
-    runner: runners.Runner
+    runner: Runner
     hook: means.Hook
     require_lease: Callable[[], None]
 
@@ -109,8 +111,9 @@ class Writer:
             return
         if plan.why_sequential:
             log.info("Reading the source front to back, %s.", plan.why_sequential)
-        chunks = spilled.tasks(self.runner.workers(total))
-        self.runner.run("Reading", chunks, sum(len(task.entries) for task in chunks), total)
+        chunks = spilled.tasks(self.runner.size_for(total))
+        progress = parallel.Progress("Reading", sum(len(task.entries) for task in chunks))
+        self.runner.run(spill.SpillTask.run, chunks, progress, seconds=total)
         self.require_lease()
         merges = spilled.merge_tasks(self._files)
         if storage.is_local(work.root):
@@ -123,7 +126,7 @@ class Writer:
 
     def _scratch_room(self, pending: list[Shard]) -> float:
         """The bytes of local disk that shards on their way to a bucket may take."""
-        if storage.is_local(self.work.root) or isinstance(self.runner, runners.Beam):
+        if storage.is_local(self.work.root) or isinstance(self.runner, Beam):
             return math.inf
         largest = max(shard.size for shard in pending)
         waiting = sum(sorted(s.size for s in pending)[-means.SHARDS_WAITING :]) * self.hook.on_gpu
@@ -147,8 +150,9 @@ class Writer:
             return freed(shards[index])
 
         budget = parallel.Budget(room, [shard.size for shard in shards], finished)
-        images = sum(len(shard.span) for shard in shards)
-        self.runner.run(title, list(map(self.hook.attached, tasks)), images, seconds, budget)
+        progress = parallel.Progress(title, sum(len(shard.span) for shard in shards))
+        write = functools.partial(means.write_shard, self.hook.decoder)
+        self.runner.run(write, tasks, progress, seconds=seconds, budget=budget)
 
     def _outcomes(
         self, files: list[ShardFile], *, of_earlier_attempt: bool = False

@@ -16,7 +16,7 @@ class Progress:
     """A short job shows nothing at all."""
 
     def __init__(self, title: str, total: int, unit: str = " images") -> None:
-        self._title, self._total, self._unit = title, total, unit
+        self.title, self._total, self._unit = title, total, unit
         self._began = self._last_line = time.monotonic()
         self._bar = None
         if sys.stderr.isatty():
@@ -31,7 +31,7 @@ class Progress:
             rate = done / (now - self._began)
             left = tqdm.format_interval(max(self._total - done, 0) / rate) if rate else "?"
             count = f"{done:,} of {self._total:,}{self._unit}"
-            print(f"{self._title}: {count}, {rate:,.0f} a second, {left} left", file=sys.stderr)
+            print(f"{self.title}: {count}, {rate:,.0f} a second, {left} left", file=sys.stderr)
 
     def close(self) -> None:
         if self._bar is not None:

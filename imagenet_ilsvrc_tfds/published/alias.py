@@ -3,8 +3,6 @@
 import json
 import logging
 import posixpath
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
@@ -196,9 +194,7 @@ def _description(stored: Dataset, name: str, version: str, shards: Shards) -> di
             for split, some in shards.items()
         ],
     }
-    with tempfile.TemporaryDirectory() as folder:
-        tfds.features.FeaturesDict(features).save_config(folder)
-        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files = description.written_by(tfds.features.FeaturesDict(features).save_config)
     files[description.INFO] = json.dumps(info, indent=1).encode()
     files[description.METADATA] = json.dumps(stored.metadata | {"alias_of": stored.name}).encode()
     listed = manifest.Manifest(stored.manifest.file_format, shards, manifest.digests(files))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, runners, writing
+from imagenet_ilsvrc_tfds.engine import means, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding, in_tfds_order
 from imagenet_ilsvrc_tfds.engine.record import Recipe
@@ -114,6 +114,6 @@ def rewrite(
         catalog.splits[split] = in_tfds_order(catalog.splits[split], split)
         lists = catalog.real_labels_as_json() if real else None
         recipe = _SisterRecipe(catalog.labels, Treatment(None, 90), lists, json.dumps(file_names))
-        plan, runner = Plan(catalog, recipe, sharding, False, pool), runners.Runner(pool)
-        with means.Hook(plan, None, runner) as hook:
-            return writing.Writer(plan, work, runner, hook, lambda: None).run()
+        plan = Plan(catalog, recipe, sharding, False, pool)
+        with means.Hook(plan, None, pool) as hook:
+            return writing.Writer(plan, work, pool, hook, lambda: None).run()

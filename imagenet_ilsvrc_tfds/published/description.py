@@ -4,11 +4,15 @@ The manifest has the digest of each but `dataset_info.json`, which is checked by
 That of an alias has that digest too.
 """
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+from imagenet_ilsvrc_tfds.errors import MALFORMED
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 
@@ -57,9 +61,25 @@ def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list
     try:
         for fault in _info_faults(json.loads(files[INFO]), listed, features):
             faults.append(f"{INFO}: {fault}")
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except MALFORMED as error:
         faults.append(f"{INFO}: cut short or damaged ({error!r})")
     return files, faults
+
+
+@contextlib.contextmanager
+def local_copy(files: dict[str, bytes]) -> Iterator[str]:
+    """A folder for TFDS to read them from, since it cannot reach every store."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        yield folder
+
+
+def written_by(write: Callable[[str], object]) -> dict[str, bytes]:
+    """The files that a function of TFDS writes into the folder that it is given."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(folder)
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def _is_well_formed(listed: manifest.Manifest) -> bool:

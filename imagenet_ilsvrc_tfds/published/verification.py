@@ -2,8 +2,6 @@
 
 import functools
 import logging
-import tempfile
-from pathlib import Path
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, listing
@@ -48,10 +46,8 @@ def verify(
 
 
 def _loading_faults(files: dict[str, bytes]) -> list[str]:
-    """TFDS has the last word. It gets a copy, since it cannot reach every store."""
-    with tempfile.TemporaryDirectory() as copy:
-        for name, content in files.items():
-            Path(copy, name).write_bytes(content)
+    """TFDS has the last word."""
+    with description.local_copy(files) as copy:
         try:
             load_builder(copy)
         except Damaged as error:

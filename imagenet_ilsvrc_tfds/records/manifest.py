@@ -5,7 +5,7 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
 from imagenet_ilsvrc_tfds.files import storage
 
 FORMAT_VERSION = "1.0.0"
@@ -69,5 +69,5 @@ def load(folder: storage.PathLike) -> Manifest:
             for split, rows in content["splits"].items()
         }
         return Manifest(content["file_format"], splits, content["files"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except MALFORMED as error:
         raise DatasetError(f"{path}: damaged ({error!r}). Copy or build it again.") from None

@@ -1,7 +1,6 @@
 """The real planner on all of ImageNet as made-up Parquet entries. Tasks are counted, not run."""
 
 import collections
-import itertools
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 from tensorflow_datasets.core.utils import shard_utils
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, plan, runners, spill, writing
+from imagenet_ilsvrc_tfds.engine import means, plan, spill, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import parquet, storage
@@ -40,17 +39,17 @@ def planned():
     return plan.Plan(Catalog("", {"a": "a"}, splits), recipe, sharding, False, parallel.Pool(1))
 
 
-class Counting(runners.Runner):
+class Counting:
     """Takes tasks as a pool of this many workers would, and ends them in the order they began."""
 
     def __init__(self, workers):
-        vars(self).update(count=workers, stages={}, busiest={})
+        self.count, self.stages, self.busiest = workers, {}, {}
 
-    def workers(self, seconds):
+    def size_for(self, seconds):
         return self.count
 
-    def run(self, title, tasks, images, seconds, budget=None):
-        self.stages[title], running, most = tasks, collections.deque(), 0
+    def run(self, function, tasks, progress, seconds, budget=None):
+        self.stages[progress.title], running, most = tasks, collections.deque(), 0
         for index in range(len(tasks)):
             while len(running) == self.count or (
                 budget and not budget.admit(index, is_idle=not running)
@@ -60,7 +59,7 @@ class Counting(runners.Runner):
                     budget.finish(ended)
             running.append(index)
             most = max(most, len(running))
-        self.busiest[title] = most
+        self.busiest[progress.title] = most
 
 
 @pytest.mark.parametrize("in_bucket", [False, True], ids=["disk", "bucket"])
@@ -117,5 +116,5 @@ def test_the_disk_holds_at_most_115_percent_of_the_dataset(planned, tmp_path):
 
     sizes = [shard.size for shard in planned.shards]
     budget = Watched(spill.extra_space(planned, work), sizes, finished)
-    Counting(192).run("", list(itertools.repeat(None, len(sizes))), 0, 0, budget)
+    Counting(192).run(None, sizes, parallel.Progress("", 0), 0, budget)
     assert 1.1 < max(used) / total < 1.15

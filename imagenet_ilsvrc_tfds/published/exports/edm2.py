@@ -12,18 +12,18 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
-from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports import schema
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 
 
-def lay_out(dataset: Dataset) -> layout.Layout:
-    layout.require_labels(dataset, "edm2")
+def make_schema(dataset: Dataset) -> schema.Schema:
+    schema.require_labels(dataset, "edm2")
     if not dataset.metadata["options"].get("crop"):
         raise DatasetError(
             f"The edm2 format needs images of one square size, and {dataset.name} was not cropped. "
             "Build it with, say, --resize 256 --crop adm --encoding png."
         )
-    labels = layout.public_labels(dataset)
+    labels = schema.public_labels(dataset)
 
     def write(output: Output, name: str, records: Iterator[Record]) -> None:
         numbers = _numbers(dataset, name.removesuffix(".zip"))
@@ -38,8 +38,8 @@ def lay_out(dataset: Dataset) -> layout.Layout:
             about = {"labels": None if rows[0][1] == NO_CLASS else sorted(rows)}
             archive.writestr(zipfile.ZipInfo("dataset.json"), json.dumps(about))
 
-    files = layout.file_per_split(dataset, "{}.zip".format)
-    return layout.Layout(files, lambda record, _: record, write=write, decodes=not dataset.has_png)
+    files = schema.file_per_split(dataset, "{}.zip".format)
+    return schema.Schema(files, lambda record, _: record, write=write, decodes=not dataset.has_png)
 
 
 def _numbers(dataset: Dataset, split: str) -> dict[str, int]:

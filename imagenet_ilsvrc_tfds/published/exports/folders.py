@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
-from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports import schema
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 
 log = logging.getLogger(__name__)
@@ -16,8 +16,8 @@ _JPEG = re.compile(r"(.*)(\.jpe?g)", re.IGNORECASE | re.DOTALL)
 _OTHER_SUFFIX = re.compile(r"\.(?=[A-Za-z]\w{1,3}(#\d+)?$)")
 
 
-def lay_out(dataset: Dataset) -> layout.Layout:
-    layout.require_labels(dataset, "folders")
+def make_schema(dataset: Dataset) -> schema.Schema:
+    schema.require_labels(dataset, "folders")
     sizes, names = dataset.sizes, dataset.class_names
     folders = [_visible(name) for name in names]
 
@@ -43,8 +43,8 @@ def lay_out(dataset: Dataset) -> layout.Layout:
             f"{len(kept):,}",
             next(iter(kept)).removesuffix("/.keep"),
         )
-    return layout.Layout(
-        layout.shards(
+    return schema.Schema(
+        schema.shards(
             dataset, None, lambda split: -(-sizes[split] // _IMAGES_PER_TASK), "{}".format
         ),
         convert,
@@ -54,7 +54,7 @@ def lay_out(dataset: Dataset) -> layout.Layout:
 
 
 def _visible(name: str) -> str:
-    return re.sub(r"^\.", "%2E", layout.escaped(name, ""))
+    return re.sub(r"^\.", "%2E", schema.escaped(name, ""))
 
 
 def _file_name(name: str, image: bytes) -> str:

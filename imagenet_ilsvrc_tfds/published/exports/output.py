@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
 from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.records import example, tfrecord
 
@@ -67,7 +67,7 @@ def first_foreign(folder: str) -> str | None:
     try:
         receipt = storage.read_bytes(f"{folder}/{RECEIPT}")
         ours = {**json.loads(receipt)["files"], RECEIPT: len(receipt)}
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except (FileNotFoundError, *MALFORMED):
         ours = {}
     return next((name for name, size in contents(folder).items() if ours.get(name) != size), None)
 
@@ -133,7 +133,7 @@ def _matches(folder: str, sizes: dict[str, int], candidate: _OldFormat) -> bool:
             text = storage.read_bytes(f"{folder}/{candidate.beside.format(name)}").decode()
             if not (candidate.key in first and _is_ours(record) and candidate.fits(text, first)):
                 return False
-    except (BadFile, ValueError, LookupError, TypeError):
+    except (BadFile, *MALFORMED):
         return False
     return bool(filled)
 

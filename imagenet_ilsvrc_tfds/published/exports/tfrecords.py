@@ -13,18 +13,18 @@ from imagenet_ilsvrc_tfds.boxes import label_map
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.images import codec, jpeg
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
-from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports import schema
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 from imagenet_ilsvrc_tfds.records.example import Example
 
 log = logging.getLogger(__name__)
 
 
-def classic(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
+def classic(dataset: Dataset, *, num_shards: int | None = None) -> schema.Schema:
     """The shards that TF Model Garden, the TPU ResNet, MLPerf and DALI read."""
-    layout.require_labels(dataset, "classic")
+    schema.require_labels(dataset, "classic")
     _require_jpeg(dataset, "classic")
-    files = layout.shards(
+    files = schema.shards(
         dataset,
         num_shards,
         lambda split: 1024 if split == "train" else 128,
@@ -49,25 +49,25 @@ def classic(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
             "image/object/bbox/label": np.full(len(record.boxes), label),
         }
 
-    return layout.Layout(files, convert, write=_write_indexed)
+    return schema.Schema(files, convert, write=_write_indexed)
 
 
 def _write_indexed(output: Output, name: str, examples: Iterator[Example]) -> None:
     """DALI's indexes have a folder of their own, where `train*` does not match them."""
-    sizes = layout.write_records(output, name, examples)
+    sizes = schema.write_records(output, name, examples)
     rows = zip(itertools.accumulate(sizes, initial=0), sizes, strict=False)
     output.put(f"idx/{name}.idx", "".join(f"{offset} {size}\n" for offset, size in rows).encode())
 
 
-def flat(dataset: Dataset) -> layout.Layout:
+def flat(dataset: Dataset) -> schema.Schema:
     """One file per split, and the means, as the well-known AlexNet recipe reads them."""
-    layout.require_labels(dataset, "flat")
+    schema.require_labels(dataset, "flat")
     _require_jpeg(dataset, "flat")
     means = dataset.metadata.get("rgb_mean")
     if not means:
         log.warning("%s has no statistics, so there is no imagenet_mean.json.", dataset.name)
-    return layout.Layout(
-        layout.file_per_split(dataset, lambda split: f"{_short_name(split)}.tfrecords"),
+    return schema.Schema(
+        schema.file_per_split(dataset, lambda split: f"{_short_name(split)}.tfrecords"),
         lambda record, _: {"image": record.image, "label": record.label, "name": record.name},
         texts={"imagenet_mean.json": json.dumps(means)} if means else {},
     )
@@ -75,9 +75,9 @@ def flat(dataset: Dataset) -> layout.Layout:
 
 def raw(
     dataset: Dataset, *, size: tuple[int, int] | None = None, grey: bool = False
-) -> layout.Layout:
+) -> schema.Schema:
     """Decoded pixels at one size, with one-hot labels."""
-    layout.require_labels(dataset, "raw")
+    schema.require_labels(dataset, "raw")
     if size is None or min(size) < 1 or size[0] * size[1] > limits.IMAGE_PIXELS:
         raise OptionError("The raw format needs a width and a height, such as --size 64x64.")
     classes = np.arange(len(dataset.class_names))
@@ -88,8 +88,8 @@ def raw(
         pixels = (image.convert("L") if grey else image).tobytes()
         return {"img_raw": pixels, "label": (classes == record.label).astype(np.int64)}
 
-    return layout.Layout(
-        layout.file_per_split(dataset, lambda split: f"{split}.tfrecords"),
+    return schema.Schema(
+        schema.file_per_split(dataset, lambda split: f"{split}.tfrecords"),
         convert,
         texts={"labels.txt": "".join(f"{name}\n" for name in dataset.class_names)},
         decodes=True,
@@ -99,7 +99,7 @@ def raw(
 _NUMERIC_IDS = 1 << 24  # Readers pass them through float32.
 
 
-def detection(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
+def detection(dataset: Dataset, *, numeric_ids: bool = False) -> schema.Schema:
     """The records and label map that the TF Object Detection API reads."""
     _require_jpeg(dataset, "detection")
     if not dataset.has_boxes:
@@ -125,8 +125,8 @@ def detection(dataset: Dataset, *, numeric_ids: bool = False) -> layout.Layout:
             example["image/object/difficult"] = np.array(record.difficult, np.int64)
         return example
 
-    files = layout.file_per_split(dataset, lambda s: f"{_short_name(s)}.record")
-    return layout.Layout(
+    files = schema.file_per_split(dataset, lambda s: f"{_short_name(s)}.record")
+    return schema.Schema(
         [file for file in files if file.split != "unlabelled"],
         convert,
         texts={"label_map.pbtxt": label_map.render(dict(zip(names, ids, strict=True)))},

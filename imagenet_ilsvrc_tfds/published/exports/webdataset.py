@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
-from imagenet_ilsvrc_tfds.published.exports import layout
+from imagenet_ilsvrc_tfds.published.exports import schema
 from imagenet_ilsvrc_tfds.published.exports.output import Output
 
 # Each loader process reads whole shards, so there must be many. ImageNet's train gets 1,024.
@@ -18,17 +18,17 @@ _RECORDS_PER_SHARD = {"train": 1252}
 _RECORDS_PER_OTHER_SHARD = 782
 
 
-def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout:
-    layout.require_labels(dataset, "webdataset")
+def make_schema(dataset: Dataset, *, num_shards: int | None = None) -> schema.Schema:
+    schema.require_labels(dataset, "webdataset")
     sizes, names = dataset.sizes, dataset.class_names
     prefix = dataset.builder_name
-    files = layout.shards(
+    files = schema.shards(
         dataset,
         num_shards,
         lambda split: -(-sizes[split] // _RECORDS_PER_SHARD.get(split, _RECORDS_PER_OTHER_SHARD)),
         lambda split, index, count: f"{prefix}-{split}-{index:0{max(4, len(str(count)))}d}.tar",
     )
-    labels = layout.public_labels(dataset)
+    labels = schema.public_labels(dataset)
     order = [names[own] for own in sorted(range(len(names)), key=labels.__getitem__)]
 
     def convert(record: Record, _: int) -> dict[str, bytes]:
@@ -41,7 +41,7 @@ def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
             "filename": record.name,
             **({"bboxes": record.boxes} if record.boxes else {}),
         }
-        key = layout.escaped(record.name.removesuffix(".JPEG"), ".")
+        key = schema.escaped(record.name.removesuffix(".JPEG"), ".")
         return {
             f"{key}.cls": str(label).encode(),
             f"{key}.png" if codec.is_png(record.image) else f"{key}.jpg": record.image,
@@ -61,7 +61,7 @@ def lay_out(dataset: Dataset, *, num_shards: int | None = None) -> layout.Layout
         "_info.json": json.dumps({"name": prefix, "splits": splits}, indent=1),
         "labels.txt": "".join(f"{name}\n" for name in order),
     }
-    return layout.Layout(files, convert, texts, write=_write_tar)
+    return schema.Schema(files, convert, texts, write=_write_tar)
 
 
 def _write_tar(output: Output, name: str, samples: Iterator[dict[str, bytes]]) -> None:

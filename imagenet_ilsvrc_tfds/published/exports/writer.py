@@ -14,19 +14,19 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds_to_read
 from imagenet_ilsvrc_tfds.published.exports import edm2, folders, output, tfrecords, webdataset
-from imagenet_ilsvrc_tfds.published.exports.layout import Layout, RecordFile
 from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.published.exports.schema import RecordFile, Schema
 
 log = logging.getLogger(__name__)
 
-FORMATS: dict[str, Callable[..., Layout]] = {
+EXPORTS: dict[str, Callable[..., Schema]] = {
     "flat": tfrecords.flat,
     "classic": tfrecords.classic,
     "raw": tfrecords.raw,
     "detection": tfrecords.detection,
-    "webdataset": webdataset.lay_out,
-    "folders": folders.lay_out,
-    "edm2": edm2.lay_out,
+    "webdataset": webdataset.make_schema,
+    "folders": folders.make_schema,
+    "edm2": edm2.make_schema,
 }
 _RUNS_PER_WORKER = 4
 
@@ -53,36 +53,36 @@ def export(
     options = {
         name: value for name, value in given.items() if value is not None and value is not False
     }
-    if format not in FORMATS:
-        raise OptionError(f"format is {format!r}; expected one of {', '.join(FORMATS)}.")
-    if foreign := sorted(options.keys() - inspect.signature(FORMATS[format]).parameters.keys()):
+    if format not in EXPORTS:
+        raise OptionError(f"format is {format!r}; expected one of {', '.join(EXPORTS)}.")
+    if foreign := sorted(options.keys() - inspect.signature(EXPORTS[format]).parameters.keys()):
         raise OptionError(f"The {format} format has no option {foreign[0]}.")
     stored = Dataset(dataset, data_dir)
-    layout = FORMATS[format](stored, **options)
+    schema = EXPORTS[format](stored, **options)
     target = output.resolved(out)
     require_replaceable = functools.partial(_require_replaceable, target, overwrite)
 
-    total = sum(len(file.span) for file in layout.files)
+    total = sum(len(file.span) for file in schema.files)
     counts: collections.Counter[str] = collections.Counter()
     with output.staged(target, require_replaceable) as folder, parallel.Pool(workers) as pool:
-        runs = _runs(layout.files, _RUNS_PER_WORKER * pool.size)
+        runs = _runs(schema.files, _RUNS_PER_WORKER * pool.size)
         results = pool.run(
-            functools.partial(_write_run, stored, layout, folder),
+            functools.partial(_write_run, stored, schema, folder),
             runs,
             parallel.Progress("Exporting", total),
-            seconds=seconds_to_read(stored.manifest, decode=layout.decodes),
+            seconds=seconds_to_read(stored.manifest, decode=schema.decodes),
         )
         for run, (count, written) in zip(runs, results, strict=True):
             counts[run[0].split] += count
             folder.written += written
-        for name, text in layout.texts.items():
+        for name, text in schema.texts.items():
             folder.put(name, text.encode())
         (name, uses), *_ = collections.Counter(name for name, _ in folder.written).most_common(1)
         if uses > 1:
             raise DatasetError(f"Two images would both be {name}. Rename one, and build again.")
 
     if left_out := total - counts.total():
-        log.warning("Left out %s images: %s.", f"{left_out:,}", layout.why_left_out)
+        log.warning("Left out %s images: %s.", f"{left_out:,}", schema.why_left_out)
     return dict(counts)
 
 
@@ -108,7 +108,7 @@ def _runs(files: list[RecordFile], most: int) -> list[list[RecordFile]]:
 
 
 def _write_run(
-    stored: Dataset, layout: Layout, into: Output, files: list[RecordFile], tick: parallel.Tick
+    stored: Dataset, schema: Schema, into: Output, files: list[RecordFile], tick: parallel.Tick
 ) -> tuple[int, list[tuple[str, int]]]:
     """Returns how many records were kept, and the files that they went to."""
     split, start, stop = files[0].split, files[0].span.start, files[-1].span.stop
@@ -121,10 +121,10 @@ def _write_run(
         nonlocal kept
         for position, record in itertools.islice(source, count):
             tick(1)
-            if (item := layout.convert(record, position)) is not None:
+            if (item := schema.convert(record, position)) is not None:
                 kept += 1
                 yield item
 
     for file in files:
-        layout.write(own, file.name, converted(len(file.span)))
+        schema.write(own, file.name, converted(len(file.span)))
     return kept, own.written

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import yaml
 
 from imagenet_ilsvrc_tfds import limits
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
@@ -49,7 +49,7 @@ def _card_classes(card: Blob) -> dict[str, list[str]]:
             config: names if isinstance(names, list) else [names[str(n)] for n in range(len(names))]
             for config, names in found.items()
         }
-    except (LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
+    except (yaml.YAMLError, *MALFORMED) as error:
         raise DatasetError(
             f"{card.where}: the classes in its header cannot be read ({error!r}). Download it "
             f"again, or remove it and {HOW_TO_STATE}."

@@ -18,9 +18,6 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import pairing, splits, table
 
-# These are often conversions, so unasked they are read only where there is no other.
-_LAST_RESORTS = ("yolo", "cvat", "csv")
-FORMATS = tuple(dict.fromkeys([*formats.FORMATS, *_LAST_RESORTS]))
 # How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
 _OTHER_TASK = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
@@ -61,7 +58,7 @@ def read(contents: pictures.Contents, chosen: str | None) -> dict[str, Annotatio
     """The annotations by format. The first is the one to use."""
     every: dict[str, Annotations] = collections.defaultdict(Annotations)
     _read_documents(contents, chosen, every)
-    for name, reader in {"yolo": _read_yolo, "csv": _read_tables}.items():
+    for name, reader in _TEXT_FORMATS.items():
         if chosen in (None, name):
             reader(contents, every[name])
     main = [name for name in every if name and name not in _LAST_RESORTS]
@@ -194,3 +191,10 @@ def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:
         boxes.Labelled(geometry.Annotation(size, tuple(shapes)), (), name, True, subset=subset)
         for (name, subset), (size, shapes) in images.items()
     ]
+
+
+# A text file does not say what it is, so each of these formats picks its own from the source.
+_TEXT_FORMATS = {"yolo": _read_yolo, "csv": _read_tables}
+FORMATS = (*formats.FORMATS, *_TEXT_FORMATS)
+# These are often conversions, so unasked they are read only where there is no other.
+_LAST_RESORTS = tuple(dict.fromkeys(["yolo", "cvat", *_TEXT_FORMATS]))

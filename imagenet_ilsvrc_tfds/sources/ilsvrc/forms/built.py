@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.engine.catalog import Note
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
@@ -52,7 +52,7 @@ def find(given: Folder, request: Request) -> Download | None:
         if info["name"] == "imagenet_ilsvrc":
             metadata = json.loads(text.read(folder.files()["metadata.json"]))
             destinations = {"test": _adopt(download, metadata, classes, set(lengths), request)}
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+    except MALFORMED as error:
         raise DatasetError(
             f"{folder.where}: its description is missing or damaged ({error!r}). "
             "Copy or build the dataset again."

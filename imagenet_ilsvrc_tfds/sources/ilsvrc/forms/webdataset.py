@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import limits
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
 from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
@@ -44,14 +44,7 @@ def _lengths(info: Blob | None) -> dict[str, list[int | None]]:
             "validation" if split == "val" else split: [int(n) for n in each["shard_lengths"]]
             for split, each in about.items()
         }
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except MALFORMED as error:
         raise DatasetError(
             f"{info and info.where}: expected the shard_lengths of each split ({error!r}). "
             "Download it again, or remove it."
@@ -73,7 +66,7 @@ def _rows(file: FileBlob, listings: Listings, *, boxes: bool) -> Iterator[Row]:
     for key, sample in samples.items():
         try:
             yield _row(key, sample, boxes)
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        except MALFORMED as error:
             raise DatasetError(
                 f"{file.where}: the sample {key} has {', '.join(sample)}; expected an image, and "
                 f"its label in .cls or .json ({error}). Download or write the shard again."

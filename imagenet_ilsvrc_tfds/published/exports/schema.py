@@ -1,4 +1,4 @@
-"""What a schema says of an export: its files, and how a record becomes one of theirs."""
+"""The schema of an export: its files, and how a record becomes one of theirs."""
 
 import dataclasses
 import itertools
@@ -30,7 +30,7 @@ def write_records(output: Output, name: str, examples: Iterator[Example]) -> lis
 
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
+class Schema:
     """It is pickled to worker processes, with all that its functions refer to."""
 
     files: list[RecordFile]

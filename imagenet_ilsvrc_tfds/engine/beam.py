@@ -1,11 +1,11 @@
-"""Tasks in worker processes or on Apache Beam. A task leaves its result in the workspace."""
+"""Apache Beam in place of this machine's worker processes. It runs the same tasks."""
 
 import dataclasses
 import logging
 import pickle
 import zlib
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine import plan
@@ -17,50 +17,25 @@ log = logging.getLogger(__name__)
 _BEAM_WORKERS = 64
 
 
-class Task(Protocol):
-    def run(self, tick: parallel.Tick) -> None: ...
-
-
 @dataclasses.dataclass(frozen=True)
-class Runner:
-    """Runs tasks in this machine's worker processes."""
+class Beam:
+    """Has the methods of `parallel.Pool`, but a task must leave its result in the workspace.
 
-    pool: parallel.Pool
-
-    def workers(self, seconds: float) -> int:
-        """How many would share work that takes one core this long."""
-        return self.pool.size_for(seconds)
-
-    def run(
-        self,
-        title: str,
-        tasks: Sequence[Task],
-        images: int,
-        seconds: float,
-        budget: parallel.Budget | None = None,
-    ) -> None:
-        self.pool.run(_run, tasks, parallel.Progress(title, images), seconds=seconds, budget=budget)
-
-
-def _run(task: Task, tick: parallel.Tick) -> None:
-    task.run(tick)
-
-
-@dataclasses.dataclass(frozen=True)
-class Beam(Runner):
-    """Tasks travel in the pipeline, so nothing that is found in a data_dir is ever unpickled."""
+    Tasks travel in the pipeline, so nothing that is found in a data_dir is ever unpickled.
+    """
 
     runner: Any
     options: Any
 
-    def workers(self, seconds: float) -> int:
+    def size_for(self, seconds: float) -> int:
         return max(1, min(_BEAM_WORKERS, int(seconds / 60)))
 
     def run(
         self,
-        title: str,
-        tasks: Sequence[Task],
-        images: int,
+        function: Callable[[Any, parallel.Tick], None],
+        tasks: Sequence[Any],
+        progress: parallel.Progress,
+        *,
         seconds: float,
         budget: parallel.Budget | None = None,
     ) -> None:
@@ -69,17 +44,17 @@ class Beam(Runner):
         while (stop := start) < len(tasks):
             while stop < len(tasks) and (not budget or budget.admit(stop, is_idle=stop == start)):
                 stop += 1
-            self._run_pipeline(title, tasks[start:stop])
+            self._run_pipeline(progress.title, [(function, task) for task in tasks[start:stop]])
             for index in range(start, stop):
                 if budget:
                     budget.finish(index)
             start = stop
 
-    def _run_pipeline(self, title: str, tasks: Sequence[Task]) -> None:
+    def _run_pipeline(self, title: str, calls: list[tuple[Any, Any]]) -> None:
         import apache_beam as beam
         from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
-        packed = [zlib.compress(pickle.dumps(task), 1) for task in tasks]
+        packed = [zlib.compress(pickle.dumps(call), 1) for call in calls]
         options = self.options or PipelineOptions(flags=[])
         # Beam's own default downloads a program.
         runner = self.runner or options.view_as(StandardOptions).runner or "FnApiRunner"
@@ -91,6 +66,9 @@ class Beam(Runner):
             raise DatasetError(f"{title} failed on Apache Beam: {error}") from error
 
 
+Runner = parallel.Pool | Beam
+
+
 def _run_packed(packed: bytes, versions: dict[str, list[str]]) -> None:
     own = plan.versions()
     if other := [
@@ -100,4 +78,5 @@ def _run_packed(packed: bytes, versions: dict[str, list[str]]) -> None:
             f"A worker lacks the driver's {' '.join(other)}. Install those on the workers, or "
             "list them in the pipeline's requirements_file."
         )
-    pickle.loads(zlib.decompress(packed)).run(lambda units: None)
+    function, task = pickle.loads(zlib.decompress(packed))
+    function(task, lambda units: None)
