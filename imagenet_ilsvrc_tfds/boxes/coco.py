@@ -48,6 +48,7 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             file_name=image["file_name"].replace("\\", "/"),
             listed=True,
             class_ids=ids,
+            subset=str(image.get("split") or ""),
             warning=warning,
         )
         for key, image in images.items()

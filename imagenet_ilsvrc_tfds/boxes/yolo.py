@@ -36,6 +36,7 @@ class ClassList(NamedTuple):
     names: dict[int, str]
     keypoint_values: int = 0
     splits: dict[str, list[str]] = {}  # noqa: RUF012  # Folders and lists, by `train`, `val`, `test`.
+    root: str = ""  # The folder that those start from.
 
 
 def matches(blob: Blob) -> bool:
@@ -75,7 +76,8 @@ def _read_settings(blob: Blob) -> ClassList | None:
             log.warning("%s: `nc` is not the number of `names`, %d.", blob.where, len(names))
         paths = {key: document.get(key, []) for key in ("train", "val", "test")}
         splits = {key: some if isinstance(some, list) else [some] for key, some in paths.items()}
-        return ClassList(names, math.prod(map(int, document.get("kpt_shape") or [0])), splits)
+        keypoint_values = math.prod(map(int, document.get("kpt_shape") or [0]))
+        return ClassList(names, keypoint_values, splits, str(document.get("path", "")))
     except (yaml.YAMLError, BadFile, *MALFORMED) as error:
         reason = " ".join(str(error).split())
         raise BadFile(f"expected a name for each class number ({reason})", blob.where) from None
@@ -103,9 +105,12 @@ def declared_splits(lists: Mapping[str, ClassList], present: Collection[str]) ->
         for split, path in ((s, str(p)) for s, paths in classes.splits.items() for p in paths):
             names = [name for name in re.split(r"[/\\]", path) if name.strip(".")]
             starts = range(len(names) - (len(names) > 1 and names[-1].lower().endswith("images")))
-            tails = (posixpath.join(posixpath.dirname(file), *names[i:]) for i in starts)
-            if found := next((tail for tail in tails if tail in present), None):
+            tails = [posixpath.join(posixpath.dirname(file), *names[i:]) for i in starts]
+            whole = posixpath.normpath(posixpath.join(posixpath.dirname(file), classes.root, path))
+            if found := next((each for each in (*tails, whole) if each in present), None):
                 splits.setdefault(found, "validation" if split == "val" else split)
+            elif names and split != "test":
+                log.warning("%s gives %s as %s, which has no labelled image.", file, path, split)
     return splits
 
 
@@ -148,6 +153,7 @@ def _corners(values: list[float], keypoint_values: int) -> Corners:
         raise BadFile("the sixth column is an angle, and oriented boxes of this kind are not read")
     visible = set(values[6::3])
     has_keypoints = more % 3 == 0 and visible <= {0, 1, 2} and (more % 2 or 2 in visible)
+    has_keypoints |= more > 2 and (-1 in values[4:] or not any(values[4:]))  # Unlabelled ones.
     if more in (0, 1) or (more - keypoint_values in (0, 1) if keypoint_values else has_keypoints):
         values = values[:4]
         corners = boxes.centred(*values)

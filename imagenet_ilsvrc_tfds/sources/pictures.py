@@ -20,6 +20,8 @@ SUFFIXES = (
 )
 # Tables, lists and annotations. They are not opened to see whether they are images.
 TEXTS = (".csv", ".tsv", ".txt", ".xml", ".json", ".yaml", ".yml", ".names", ".labels")
+# In the name of a folder whose pictures may be masks.
+MASKS = re.compile(r"(?i)(?<![a-z])(mask|seg|segm\w*|gt|\w*truth|label|annotation|map)s?(?![a-z])")
 UNREAD = "not read; see --split, and --labels (for `folders`) or --annotations (for `boxes`)"
 UNRELATED = "neither an image nor labels"
 _MAY_HOLD_LABELS = (*TEXTS, ".jsonl", ".mat", ".xls", ".xlsx", ".parquet")
@@ -107,6 +109,11 @@ def stem(path: str) -> str:
     """What names are compared by: `Cats/IMG_1.jpg` gives `img_1`."""
     name = unicodedata.normalize("NFC", posixpath.basename(path)).lower().replace("\xa0", " ")
     return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
+
+
+def is_jpeg(path: str) -> bool:
+    """By its name. A photograph is likely to be one, and a mask is not."""
+    return path.lower().endswith((".jpg", ".jpeg"))
 
 
 def is_picture(blob: Blob) -> bool:

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import logging
 import math
 import posixpath
 import re
@@ -12,11 +13,13 @@ from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import boxes, limits
 from imagenet_ilsvrc_tfds.boxes import formats, geometry, yolo
-from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, in_short, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import pairing, splits, table
+
+log = logging.getLogger(__name__)
 
 # How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
 _OTHER_TASK = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
@@ -84,8 +87,9 @@ def read(contents: pictures.Contents, chosen: str | None) -> dict[str, Annotatio
         _refuse_unread_format(dict(_fetched(contents, r".*\.(txt|xml|json)")))
         raise DatasetError(
             f"{contents.root.where} has no annotations. Looked at every depth for: "
-            f"{chosen or ', '.join(FORMATS)}. A CSV file must name the images, below a header "
-            "such as filename,class,xmin,ymin,xmax,ymax."
+            f"{chosen or ', '.join(FORMATS)}. Beside its images it has "
+            f"{in_short(list(contents.files) or ['nothing'])}. A CSV file must name the images, "
+            "below a header such as filename,class,xmin,ymin,xmax,ymax."
         )
     for used in every[present[0]], every["yolo"]:  # A table in a second format may list a split.
         for path in {item.path for item in used.found}.union(used.class_lists):
@@ -147,11 +151,17 @@ def _read_yolo(contents: pictures.Contents, result: Annotations) -> None:
         with result.reading(path):
             if not is_of_an_image(path) and (classes := yolo.read_class_list(blob)):
                 result.class_lists[path] = classes
+    widths = set()
     for path, blob in _fetched(contents, r".*\.txt"):
         with result.reading(path):
             if is_of_an_image(path) or yolo.matches(blob):
                 labelled = yolo.read(blob, class_list(posixpath.dirname(path)))
                 result.found.append(AnnotationInFile(path, labelled))
+                widths.update(len(line.split()) for _, line in text.lines(blob))
+    # Polygons differ in their number of points, but poses can read as polygons too.
+    has_shape = any(classes.keypoint_values for classes in result.class_lists.values())
+    if len(widths) == 1 and min(widths) > 9 and min(widths) % 2 and not has_shape:
+        log.warning("YOLO's rows are all equally long. For keypoints, data.yaml needs `kpt_shape`.")
 
 
 def _read_tables(contents: pictures.Contents, result: Annotations) -> None:
@@ -187,8 +197,11 @@ def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:
         if is_box and size != boxes.size(width, height):
             raise text.line_error(rows.blob, line, f"{name} has another size in an earlier row")
         shapes += [geometry.Shape(label, (x0, y0, x1, y1))] if is_box else []
+    warning = "it has scores, so it may hold predictions" if rows.titled(table.SCORE) else ""
     return [
-        boxes.Labelled(geometry.Annotation(size, tuple(shapes)), (), name, True, subset=subset)
+        boxes.Labelled(
+            geometry.Annotation(size, tuple(shapes)), (), name, True, subset=subset, warning=warning
+        )
         for (name, subset), (size, shapes) in images.items()
     ]
 

@@ -14,7 +14,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import annotations, pairing, splits, table
+from imagenet_ilsvrc_tfds.sources.own import annotations, lists, pairing, splits
 from imagenet_ilsvrc_tfds.sources.own.annotations import AnnotationInFile, Annotations
 from imagenet_ilsvrc_tfds.sources.own.splits import Rank
 
@@ -69,9 +69,10 @@ def _check_boxes(found: list[AnnotationInFile]) -> None:
     beyond = count = 0
     for path, labelled in found:
         (width, height), shapes = labelled.annotation
-        for _, corners in shapes if width >= 0 else ():
-            in_pixels[path] += corners
-            beyond += 0 < 1.05 * width < corners[2] or 0 < 1.05 * height < corners[3]
+        for _, corners in shapes:
+            in_pixels[path] += corners if width >= 0 else ()
+            sides = zip(corners, (abs(width), abs(height)) * 2, strict=True)  # Fractions have -1.
+            beyond += any(side and not -0.05 < value / side < 1.05 for value, side in sides)
             count += 1
     for path, values in in_pixels.items():
         if not any(value >= 2 for value in values) and any(value % 1 > 0 for value in values):
@@ -191,7 +192,6 @@ def _splits(
     contents = evidence.contents
     folders = {above for path in paired for above in pictures.upward(dirname(path))}
     declared = yolo.declared_splits(used.class_lists, folders | contents.files.keys())
-    table.read_all(evidence, index, declared=declared)
     labels = {shape.label for item in used.found for shape in item.labelled.annotation.shapes}
     of_images = splits.of_folders(paired, declared, labels)
     of_files = splits.of_folders([item.path for item in paired.values()], {}, labels)
@@ -201,8 +201,9 @@ def _splits(
         evidence.add([path], Rank.ANNOTATION, item.path, item.split)
         if said := of_images.get(dirname(path)) or of_files.get(dirname(item.path)):
             evidence.add([path], Rank.FOLDER, *said)
+    lists.read(evidence, index, declared=declared)
 
-    by_split = evidence.assign(paired, refuse_strays=True)
+    by_split = evidence.assign(paired, labels, refuse_strays=True)
     for split in by_split.keys() - {"train", *evidence.stated.values()}:
         if labels and not any(paired[path].labelled.annotation.shapes for path in by_split[split]):
             reason = f"{split} has no box, so it looks unlabelled; --split {split}=PATH keeps it"
@@ -235,8 +236,8 @@ def _class_ids(
             )
         return dict(sorted(label_map.items(), key=lambda item: item[1]))
     names = sorted(first_use)
-    if lists := used.class_lists.items():  # YOLO's classes keep their order, used or not.
-        numbered = ((i, pictures.clean_name(n, p)) for p, c in lists for i, n in c.names.items())
+    if files := used.class_lists.items():  # YOLO's classes keep their order, used or not.
+        numbered = ((i, pictures.clean_name(n, p)) for p, c in files for i, n in c.names.items())
         names = list(dict.fromkeys(name for _, name in sorted(numbered)))
     elif format_name == "yolo":
         log.warning("There is no data.yaml or classes.txt, so classes are called by their numbers.")

@@ -20,7 +20,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing, stop_or_warn
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits
 
@@ -71,7 +71,21 @@ class Index:
         """The path of each reference's image."""
         homes = self._annotation_folder_keys(references)
         found = [self._beside_or_mirrored(r, homes[r.folder]) for r in references]
-        return found if all(found) else self._with_namesakes(references, homes, found)
+        found = found if all(found) else self._with_namesakes(references, homes, found)
+        self._check_for_masks(set(filter(None, found)))
+        return found
+
+    def _check_for_masks(self, taken: set[str]) -> None:
+        """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
+        lossless = {pictures.stem(path): path for path in taken if not pictures.is_jpeg(path)}
+        for path, folder, stem in self._images if lossless else ():
+            if stem in lossless and path not in taken and not pictures.MASKS.search(folder):
+                mask = lossless[stem]
+                signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(posixpath.dirname(mask)))
+                if any(signs):
+                    advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
+                    stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
+                    return
 
     def _is_foreign(self, name: str) -> bool:
         """Whether no image lies in a folder with such a name. `video3` is like `video2`."""

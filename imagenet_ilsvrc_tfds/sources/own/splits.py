@@ -10,19 +10,20 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 
 log = logging.getLogger(__name__)
 
 WAYS = ("auto", "lists", "folders", "none")
 TRAINVAL = "trainval"  # Train and validation together. What validation lacks is train.
+HELD_OUT = ("validation", "test")
 STRAY = "in no split; --split NAME=PATH can give it one"
 
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _SPLIT_WORD = re.compile(
-    "((?P<trainval>trainval)|(?P<train>train(ing)?)|(?P<validation>val(id(ation)?)?)"
-    "|(?P<test>test(ing)?))(set|data|images)?"
+    "(?:(?P<trainval>trainval)|(?P<train>train(?:ing)?)|(?P<validation>val(?:id(?:ation)?)?)"
+    "|(?P<test>test(?:ing)?))(?:set|data|images|imgs|list)?"
 )
 # Words that only say what kind of file a folder holds.
 _KIND_WORD = re.compile(
@@ -42,8 +43,7 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def _spelt_out(word: str) -> str:
-    match = _SPLIT_WORD.fullmatch(word)
-    return next(split for split in _SPLITS if match[split]) if match else word
+    return str(match.lastgroup) if (match := _SPLIT_WORD.fullmatch(word)) else word
 
 
 def named(name: str) -> str | None:
@@ -129,7 +129,8 @@ class Evidence:
         self.origins: dict[str, set[str]] = collections.defaultdict(set)  # By split.
         self.contents, self._way = contents, way
         self._claims: dict[str, tuple[Claim, ...]] = collections.defaultdict(tuple)
-        self._listed: set[str] = set()
+        self._lists: dict[str, str] = {}  # One list of each split that has any.
+        self.with_folders: set[str] = set()
 
     def counts(self, rank: Rank) -> bool:
         return rank < Rank.LIST or self._way in (
@@ -145,7 +146,9 @@ class Evidence:
             for image in images:
                 self._claims[image] += claim
             if rank == Rank.LIST:
-                self._listed.add("train" if split == TRAINVAL else split)
+                self._lists["train" if split == TRAINVAL else split] = origin
+            elif rank == Rank.FOLDER:
+                self.with_folders.add(split)
 
     def add_stated_folder(self, image: str, path: str) -> str:
         """Adds and returns the innermost folder around `path` that --split names, if any."""
@@ -161,17 +164,19 @@ class Evidence:
         }
         return {"origins": {key: in_short(some) for key, some in origins.items()}}
 
-    def assign(self, images: Iterable[str], *, refuse_strays: bool) -> dict[str, list[str]]:
+    def assign(
+        self, images: Iterable[str], classes: Collection[str], *, refuse_strays: bool
+    ) -> dict[str, list[str]]:
         """The images by split. Where there are no splits, all are in `train`."""
         splits: dict[str, list[str]] = collections.defaultdict(list)
-        rest = []
+        rest, unlisted = [], {}
         for image in images:
             claims = sorted(self._claims.get(image, ()))
             rank, _, split = claims[0] if claims else (Rank.FOLDER, "", "train")
             if rank >= Rank.LIST and split in self.stated.values():
                 self.contents.leave_out([image], "not among the images that --split names")
-            elif rank > Rank.LIST and split in self._listed:
-                self.contents.leave_out([image], "in no split's list")
+            elif rank > Rank.LIST and split in self._lists:
+                unlisted[image] = self._lists[split]
             elif claims:
                 _, origin, split = _decide(image, claims)
                 splits[split].append(image)
@@ -179,6 +184,10 @@ class Evidence:
             else:
                 rest.append(image)
         self._require_found(splits)
+        self.contents.leave_out(unlisted, "in no split's list")
+        for path, count in collections.Counter(unlisted.values()).items():
+            message = "%s is taken for a split's list, and lacks %s. If it is none, --ignore it."
+            log.warning(message, path, counted(count, "image"))
         if rest and "train" in splits:
             if refuse_strays:
                 raise DatasetError(
@@ -200,6 +209,8 @@ class Evidence:
                 "--split train=PATH, or divide all the images at random: --splits none, and "
                 "no --split."
             )
+        if self.counts(Rank.FOLDER) and "train" not in self.stated.values():
+            _warn_of_held_out(splits, classes)
         return dict(splits)
 
     def _require_found(self, splits: Collection[str]) -> None:
@@ -216,6 +227,16 @@ class Evidence:
                 f"--splits {self._way} finds no split: none has train, val or test in its name. "
                 "Give each with --split NAME=PATH."
             )
+
+
+def _warn_of_held_out(splits: Mapping[str, list[str]], classes: Collection[str]) -> None:
+    """A training image may lie in `train/val/`, or in a `test/` that `data.yaml` gives to train."""
+    top = posixpath.commonpath([image for images in splits.values() for image in images])
+    for folder in sorted(set(map(posixpath.dirname, splits["train"]))):
+        names = (name for name in folder.removeprefix(top).split("/") if name not in classes)
+        if any(is_plain(name) and named(name) in HELD_OUT for name in names):
+            log.warning("%s is taken for train. If it is held out, give it with --split.", folder)
+            return
 
 
 def _decide(image: str, claims: list[Claim]) -> Claim:

@@ -1,7 +1,6 @@
 """Tables and lists with a row per image or box, as spreadsheets and scripts save them."""
 
 import collections
-import contextlib
 import csv
 import io
 import itertools
@@ -13,18 +12,15 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import pairing, splits
+from imagenet_ilsvrc_tfds.sources.own import splits
 
 # Patterns for a column's title, in lower case and with only its letters and digits.
 CORNERS = [f"(b?box)?({t})" for t in ("xmin|x1", "ymin|y1", "xmax|x2", "ymax|y2")]
 SIZE = ["(image|img)?width", "(image|img)?height"]
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
 _NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
-_SPLIT = "split|subset|(data)?set|partition"
-# Tables of labels that are read unasked.
-USUAL = re.compile(
-    r"(?i).*(labels|annotations)\.(csv|tsv|txt)|(.*/)?(train|metadata|_classes)\.csv"
-)
+_SPLIT, _PERHAPS_SPLIT = "split|subset|partition", "(data)?set"
+SCORE = "score|prob(ability)?"  # A model's predictions have one.
 _ROWS_SAMPLED = 1000
 
 
@@ -35,7 +31,8 @@ class Table:
         self.path, self.blob, self._stems = path, blob, stems
         self.header: list[str] = []
         self.lines: list[int] = []
-        self.images: list[str | None] = []  # Of each row. `read_all` sets these two.
+        self.split_at: int | None = None
+        self.images: list[str | None] = []  # Of each row. `lists.read` sets these two.
         self.split: str | None = None  # If it is a split's list.
         content = text.read(blob)
         # With NUL for a delimiter, a whole line is one name, which may have spaces.
@@ -44,8 +41,9 @@ class Table:
         delimiter = max(scores, key=lambda d: max(scores[d].values(), default=(0, 0)))
         if naming := scores[delimiter]:
             rows = dict(self._cells(content, delimiter))
-            self._take_rows(rows, max(naming, key=naming.__getitem__))
+            self._take_rows(rows, max(naming, key=naming.__getitem__), is_spaced=delimiter == " ")
             self.name_at = self._name_column(naming)
+            self.split_at = next(filter(self._gives_splits, range(len(self.header))), None)
 
     def _cells(self, content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         """By line number, without empty rows or empty cells at a row's end."""
@@ -76,7 +74,7 @@ class Table:
             for column, found in sorted(names.items())
         }
 
-    def _take_rows(self, rows: dict[int, list[str]], column: int) -> None:
+    def _take_rows(self, rows: dict[int, list[str]], column: int, *, is_spaced: bool) -> None:
         """Above the first image may be a title, the header, and rows whose images are lost."""
         names = ((line, cells[column].lower()) for line, cells in rows.items() if cells[column:])
         start = next(i for i, n in names if self._is_image(n) or n.endswith(pictures.SUFFIXES))
@@ -87,7 +85,9 @@ class Table:
             self.header, start = rows[at], at + 1
         self.lines = [line for line in rows if line >= start]
         self._rows = [rows[line] for line in self.lines]
-        self._widest = self.header or max(self._rows[:_ROWS_SAMPLED], key=len)
+        # Between spaces no cell is empty, so a longer row has a class such as `Cessna 172`.
+        sample = [cells for cells in self._rows[:_ROWS_SAMPLED] if cells[1:]] or self._rows
+        self._widest = self.header or (min if is_spaced else max)(sample, key=len)
         self.width = len(self._widest)
 
     def _name_column(self, naming: dict[int, tuple[int, int]]) -> int:
@@ -103,8 +103,19 @@ class Table:
                 f"{self.blob.where}: which column has the images' names? Give it the title `file`."
             )
         # The epochs in `train_log.csv` name the images 1, 2 and 3 by chance.
-        self.is_sure = bool(most[0] or not self.header or choices[0] in self.titled(*_NAME))
+        is_log = self.header or any(re.fullmatch(r"\d*\.\d+", cell) for cell in self._widest)
+        self.is_sure = bool(most[0] or not is_log or choices[0] in self.titled(*_NAME))
         return choices[0]
+
+    def _gives_splits(self, at: int) -> bool:
+        """By its title, or by its cells: `phase` does with `train` and `test`."""
+        cells = set(self.column(at))
+        found = set(map(splits.named, cells)) - {None} if len(cells) < 8 else set()
+        if at in self.titled(_SPLIT, _PERHAPS_SPLIT):
+            return bool(found) or at in self.titled(_SPLIT)
+        return (
+            "train" in found and len(found) > 1 and at not in [self.name_at, *self.titled(_CLASS)]
+        )
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)
@@ -115,14 +126,14 @@ class Table:
     def names(self) -> list[str]:
         return [name.replace("\\", "/") for name in self.column(self.name_at)]
 
-    def splits(self) -> list[str]:
+    def splits(self, *, strict: bool = True) -> list[str]:
         """Each row's split, or "" if there is no column for that."""
-        if not (columns := self.titled(_SPLIT)):
+        if self.split_at is None:
             return [""] * len(self.lines)
-        cells = self.column(columns[0])
+        cells = self.column(self.split_at)
         for line, name, cell in zip(self.lines, self.names(), cells, strict=True):
-            if not splits.named(cell) and self._is_image(name):
-                problem = f"the split is {cell!r}, not train, val or test"
+            if strict and not splits.named(cell) and self._is_image(name):
+                problem = f"the split is {cell!r}, not train, val or test (see --splits none)"
                 raise text.line_error(self.blob, line, problem)
         return [splits.named(cell) or "" for cell in cells]
 
@@ -139,7 +150,7 @@ class Table:
             if len(cells) > self.width:
                 problem = f"{len(cells)} cells, not {self.width}; quote one that has the delimiter"
                 raise text.line_error(self.blob, line, problem)
-        first, used = self._widest, (self.name_at, *self.titled(_SPLIT))
+        first, used = self._widest, (self.name_at, self.split_at)
         others = [i for i, cell in enumerate(first) if cell and i not in used]
         choices = self.class_columns(given)
         is_roboflows = posixpath.basename(self.path) == "_classes.csv" and others != choices
@@ -152,8 +163,9 @@ class Table:
         choices = choices if given else choices or others
         if len(choices) != 1:
             raise DatasetError(
-                f"{self.blob.where}: which of {in_short(first, 12)} is the class? Give its "
-                "title, or its number from 1, as --label-column. One-hot cells are 0 or 1."
+                f"{self.blob.where}: which column has the class? The first row is "
+                f"{in_short(first, 12)}. Give its title, or its number from 1, as --label-column. "
+                "A table with a column for each class may hold only 0 and 1."
             )
         return [pictures.clean_name(cell, self.blob.where) for cell in self.column(choices[0])]
 
@@ -169,56 +181,3 @@ class Table:
 def _titled(cells: list[str], *patterns: str) -> list[int]:
     titles = (re.sub(r"[\W_]", "", cell).lower() for cell in cells)
     return [i for i, title in enumerate(titles) if re.fullmatch("|".join(patterns), title)]
-
-
-def read_all(
-    evidence: splits.Evidence,
-    index: pairing.Index,
-    *,
-    labels: Collection[str] = (),
-    declared: Mapping[str, str] | None = None,
-    has_folders: bool = False,
-) -> list[Table]:
-    """The tables and lists that name images. What they say of splits is added to the evidence.
-
-    A fault stops the build only in a file that is needed: `labels`, those that --split names, and
-    a list with a plain name such as `val.txt`, unless the source `has_folders` for its splits.
-    """
-    contents = evidence.contents
-    names = {
-        path: name[:-4]
-        for path in contents.files
-        if (name := posixpath.basename(path)).lower().endswith((".csv", ".tsv", ".txt"))
-        and (name[:-4].lower() not in contents.stems or splits.is_plain(name[:-4]))
-        and not re.search("(?i)submission|predict|result", name)
-    }
-    lists = splits.preferring_plain(names) | dict(declared or {})
-    if any("imagesets/main/" in path.lower() for path in lists):  # VOC's other tasks differ.
-        lists = {p: s for p, s in lists.items() if not re.search("(?i)imagesets/(?!main/).+/", p)}
-    if not evidence.counts(splits.Rank.LIST) or (has_folders and set(lists.values()) == {"train"}):
-        lists = {}  # Folders for held-out images were cut out of what `train.csv` lists.
-    needed = {*labels, *evidence.stated}
-    needed |= {p for p in lists if not has_folders and splits.is_plain(names.get(p, "train"))}
-    wanted = {*needed, *lists, *(p for p in names if USUAL.fullmatch(p) or p[-3:].lower() != "txt")}
-    tables = []
-    for path in filter(wanted.__contains__, list(contents.files)):
-        with contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError):
-            table = Table(path, contents.files[path], contents.stems, 1 + (path in labels))
-            if not table.lines or not (table.is_sure or path in needed):
-                continue
-            # A row's own split comes before that of its file.
-            table.split = split = evidence.stated.get(path) or lists.get(path)
-            subset = split or splits.named(posixpath.basename(path)) or ""
-            rows = list(zip(table.names(), table.splits(), strict=True))
-            table.images = index.find(
-                [pairing.Reference(path, n, True, s or subset) for n, s in rows]
-            )
-            tables.append(table)
-            if split or path in needed or table.titled(_SPLIT):
-                del contents.files[path]
-                for (name, own), image in zip(rows, table.images, strict=True):
-                    if image:
-                        evidence.add([image], splits.Rank.LIST, path, own or split)
-                    else:
-                        contents.leave_out([name], f"in {path}, but not to be found")
-    return tables

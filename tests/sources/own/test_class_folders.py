@@ -189,6 +189,7 @@ def test_a_table_in_a_zip_may_give_the_splits(tmp_path, data_dir):
         ("a.jpg,cat\na.jpg,dog", "line 2: a.jpg has another class or split in line 1"),
         ("file,age,kind\na.jpg,3,cat", "--label-column"),
         ("file,label\na.jpg,cat, tabby", "line 2: 3 cells, not 2"),
+        ("a.jpg Cessna 172\nb.jpg 707", "line 1: 3 cells, not 2"),
         ("b.jpg,cat", "names no image"),
     ],
 )

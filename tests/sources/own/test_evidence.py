@@ -41,6 +41,20 @@ def warnings(caplog):
             "mask.*--ignore",
         ),
         ("ill/images/a.png ill/masks/a.png well/images/a.png well/masks/a.png", {}, "--ignore"),
+        ("ill/img/1.jpg ill/ground_truth/1.png well/img/1.jpg well/Labels/1.png", {}, "its mask"),
+        ("a/image_1.png a/mask_1.png b/image_2.png b/mask_2.png", {}, "its mask"),
+        ("a/1.jpg a/1_lesion.bmp b/2.jpg b/2_lesion.bmp", {}, "its mask"),
+        (
+            "v2/train/a/1.jpg v2/train/b/2.jpg v2/val/a/3.jpg test/x/4.jpg",
+            {},
+            "would be train, val",
+        ),
+        (
+            "a/1.jpg a/2.jpg b/3.jpg b/4.jpg",
+            {"train.txt": "a/1.jpg 0\na/2.jpg 1\nb/3.jpg 0\nb/4.jpg 1"},
+            "--labels train.txt",
+        ),
+        ("", {"train.zip": "", "cat/1.dcm": ""}, "no images in class folders. Found train.zip"),
         ("images/a.jpg masks/a.png", {}, "--labels"),
         ("images/a.jpg annotations/trimaps/a.png", {}, "--labels"),
         ("val/a/1.jpg valid/a/2.jpg train/a/3.jpg", {}, "several folders"),
@@ -96,6 +110,25 @@ def test_class_folders_that_are_surely_wrong_are_refused(source, data_dir, paths
             "not read",
         ),
         ("mask/1.jpg no_mask/1.jpg", {}, None),
+        ("art/bus/1.jpg art/train/2.jpg real/bus/3.jpg real/train/4.jpg", {}, "lie deeper"),
+        ("cat/train/1.jpg cat/eval/2.jpg dog/train/3.jpg", {}, "lie deeper"),
+        ("good_samples/x/1.jpg good_samples/y/2.jpg bad_samples/x/3.jpg", {}, "lie deeper"),
+        ("red_test/day1/1.jpg blue_test/day1/2.jpg", {}, "lie deeper"),
+        ("ann/1.jpg ann/1_mask.jpg bob/2.jpg bob/2_mask.jpg", {}, "its mask"),
+        ("cat/1.jpg dog/2.jpg masks/1.png masks/2.png", {}, "its mask"),
+        (
+            "bird/1.jpg bird/2.jpg fish/3.jpg",
+            {"train.txt": "1.jpg 0\n2.jpg 1\n3.jpg 2"},
+            "--labels",
+        ),
+        ("cat/a.jpg dog/b.jpg", {"out.csv": "file,label,score\na.jpg,dog,1"}, "--labels out.csv"),
+        ("cat/a.jpg dog/b.jpg", {"x.csv": "file,is_valid\na.jpg,True"}, "is_valid is not read"),
+        (
+            "cat/a.jpg dog/b.jpg",
+            {"train_errors.csv": "file,loss\na.jpg,.3"},
+            "errors.csv: not read",
+        ),
+        ("cat/1.jpg dog/2.jpg", {"train_loss.txt": "1 0.9", "val_loss.txt": "1 0.8"}, "not read"),
     ],
 )
 def test_class_folders_that_may_be_meant_are_built(source, data_dir, caplog, paths, texts, message):
@@ -137,6 +170,10 @@ CAT = {"a.xml": voc(("cat", 80, 30, 120, 70))}
         ({"all.json": coco_of("a.jpg", area=9600)}, "`area` is too large"),
         ({"a.txt": "0 .5 .5 .2 .4 .7", "classes.txt": "cat"}, "sixth column"),
         ({"a.txt": "0 .5 .5 .2 .4", "data.yaml": "nc: 2\nnames: [cat]"}, "nc"),
+        ({"a.txt": "0 .1 .1 .6 .8", "classes.txt": "cat"}, "well outside"),
+        ({"a.txt": "0 .5 .5 .2 .4 .4 .4 .5 .5 .6 .6", "classes.txt": "cat"}, "kpt_shape"),
+        ({"a.txt": "0 .5 .5 .2 .4", "data.yaml": "names: [cat]\nval: lost"}, "gives lost as val"),
+        ({"b.csv": "file,class,x1,y1,x2,y2,score\na.jpg,cat,1,1,9,9,.5"}, "predictions"),
         (CAT | {"a.txt": "0 .3 .5 .2 .4"}, "--annotations yolo"),
         (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "dog"}, "a.xml and a.txt"),
         (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "cat"}, None),
@@ -223,6 +260,20 @@ def test_the_image_that_an_annotation_names_comes_before_a_mask_beside_it(source
     texts = {"Annotations/p.xml": naming("p.jpg", ("cat", 10, 10, 50, 50))}
     tree(source, "JPEGImages/p.jpg Annotations/p.png", texts)
     assert list(by_name(build_boxes(source, data_dir))) == ["p.jpg"]
+
+
+def test_a_mask_beside_a_yolo_file_is_not_taken_for_the_photograph(source, data_dir):
+    tree(source, "images/a.jpg labels/a.png", {"labels/a.txt": "0 .5 .5 .2 .4"})
+    with pytest.raises(DatasetError, match=r"labels/a\.png is taken, and not images/a\.jpg"):
+        build_boxes(source, data_dir)
+    assert list(by_name(build_boxes(source, data_dir, ignore="*.png"))) == ["a.jpg"]
+
+
+@pytest.mark.parametrize("build", [build_folders, build_boxes])
+def test_a_held_out_folder_within_train_is_reported(source, data_dir, caplog, build):
+    stems = "train/cat/a", "train/cat/val/b", "test/cat/c"
+    build(tree(source, " ".join(f"{stem}.jpg {stem}.xml" for stem in stems)), data_dir)
+    assert "train/cat/val is taken for train" in warnings(caplog)
 
 
 def test_an_annotation_that_names_its_neighbour_is_reported(source, data_dir, caplog):

@@ -112,6 +112,27 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             },
             {"train.csv": "id,label\na,cat\nb,dog\nc,cat"},
         ),
+        pytest.param(
+            {"a.jpg": "train cat", "b.jpg": "test dog"},
+            {"labels.csv": "file,label,Usage\na.jpg,cat,Training\nb.jpg,dog,PublicTest"},
+            id="a column of splits under another title",
+        ),
+        pytest.param(
+            {"a.jpg": "train nv", "b.jpg": "train mel"},
+            {"metadata.csv": "image,label,dataset\na,nv,vienna\nb,mel,sydney"},
+            id="a column called dataset that has no splits",
+        ),
+        pytest.param(
+            {f"all/{n}.jpg": "train good" for n in "abcde"} | {"all/f.jpg": "test bad"},
+            {"train.txt": "".join(f"{n}.jpg good\n" for n in "abcde"), "test.txt": "f.jpg bad"},
+            id="one class in train",
+        ),
+        pytest.param(
+            {"train/a.jpg": "train cat"} | {f"test/{n}.jpg": None for n in "bcdef"},
+            {"train.csv": "file,label\na.jpg,cat"}
+            | {"test_labels.csv": "file,label" + "".join(f"\n{n}.jpg,-1" for n in "bcdef")},
+            id="stand-ins for the labels of test",
+        ),
         ({"cat/a.jpg": "train cat", "dog/b.jpg": "train dog", "test/cat/c.jpg": "test cat"}, {}),
         ({"cars_train/vw/a.jpg": "train vw", "cars_eval/vw/b.jpg": None}, {}),
         ({"train/a/1.jpg": "train a", "test/a/2.jpg": "test a", "test_old/a/3.jpg": None}, {}),
@@ -132,6 +153,36 @@ def test_class_folders_as_they_unpack(source, data_dir, expected, texts):
     builder = build_folders(tree(source, " ".join(expected), texts), data_dir, test_fraction=0)
     assert classes_and_splits(builder) == {path: own for path, own in expected.items() if own}
     assert all(path.startswith(tuple(left_out(builder))) for path in expected if not expected[path])
+
+
+@pytest.mark.parametrize("build", [build_folders, build_boxes])
+@pytest.mark.parametrize(
+    "texts", [{"val_acc.txt": "1 0.9"}, {"val_hard.txt": "3.jpg"}, {"train_errors.txt": "1.jpg"}]
+)
+def test_notes_about_a_split_do_not_replace_its_folder(source, data_dir, build, texts):
+    tree(source, annotated("train/a/1", "train/b/2", "val/a/3", "val/b/4"), texts)
+    builder = build(source, data_dir)
+    assert [len(paths.split()) for paths in splits(builder).values()] == [2, 2]
+    assert set(texts) <= set(left_out(builder))
+
+
+def test_a_list_that_leaves_images_out_is_named(source, data_dir, caplog):
+    build_folders(tree(source, "cat/a.jpg dog/b.jpg", {"train.txt": "a.jpg"}), data_dir)
+    assert "train.txt is taken for a split's list, and lacks 1 image" in caplog.text
+
+
+def test_without_splits_every_table_still_gives_its_labels(source, data_dir):
+    texts = {"train.csv": "file,label\na.jpg,cat", "test.csv": "file,label\nb.jpg,dog"}
+    builder = build_folders(tree(source, "a.jpg b.jpg", texts), data_dir, splits="none")
+    assert classes_and_splits(builder) == {"a.jpg": "train cat", "b.jpg": "train dog"}
+
+
+def test_cocos_images_may_give_their_splits(source, data_dir):
+    document = coco_of("a.jpg", "b.jpg")
+    for image, split in zip(document["images"], ["train", "test"], strict=True):
+        image["split"] = split
+    builder = build_boxes(tree(source, "a.jpg b.jpg", {"all.json": document}), data_dir)
+    assert splits(builder) == {"train": "a.jpg", "test": "b.jpg"}
 
 
 def test_images_beside_a_train_folder_are_not_mixed_into_it(source, data_dir):
@@ -233,10 +284,9 @@ def test_stated_annotation_files_come_before_others_of_the_same_images(source, t
     )
 
 
-def test_stated_tables_give_the_labels_too(source, data_dir):
-    tree(
-        source, "a.jpg b.jpg", {"x.csv": "file,breed\na.jpg,pug", "y.csv": "file,breed\nb.jpg,lab"}
-    )
+def test_stated_tables_give_the_labels_too_and_replace_the_sources_own(source, data_dir):
+    texts = {"x.csv": "file,breed\na.jpg,pug", "y.csv": "file,breed\nb.jpg,lab"}
+    tree(source, "a.jpg b.jpg", texts | {"family_train.txt": "a.jpg dog", "test.txt": "b.jpg dog"})
     builder = build_folders(source, data_dir, split=["train=x.csv", "test=y.csv"])
     assert classes_and_splits(builder) == {"a.jpg": "train pug", "b.jpg": "test lab"}
 

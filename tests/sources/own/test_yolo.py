@@ -24,6 +24,8 @@ def source(tmp_path):
         ("1 0.4 0.3 0.6 0.3 0.5 0.7", ""),
         ("1 0.5 0.5 0.2 0.4 0.9 0.9 1", ""),
         ("1 0.5 0.5 0.2 0.4 0.9 0.9 2 0 0 0", ""),
+        ("1 0.5 0.5 0.2 0.4 0 0 0 0 0 0", ""),
+        ("1 0.5 0.5 0.2 0.4 -1 -1 -1 -1", ""),
         ("1 0.5 0.5 0.2 0.4 0.9 0.9 0.1 0.1", "kpt_shape: [2, 2]"),
     ],
 )
@@ -94,6 +96,7 @@ def test_yolos_empty_and_absent_files_are_negatives_but_not_in_an_unlabelled_fol
         {"data.yaml": "train: /old/images/day\nval: [../images/night/]\ntest: test/images"},
         {"data.yaml": "train: a.lst.txt\nval: b.lst.txt", "a.lst.txt": "./images/day/0.jpg"}
         | {"b.lst.txt": "./images/night/0.jpg"},
+        {"data.yaml": "path: images\ntrain: day\nval: night"},
         {"train.txt": "data/images/day/0.jpg", "valid.txt": "data/images/night/0.jpg"},
     ],
 )

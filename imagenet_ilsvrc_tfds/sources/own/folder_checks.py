@@ -1,0 +1,133 @@
+"""Holds the classes that the folders give against the other evidence in the source.
+
+What is surely wrong stops the build. What may be meant draws a warning.
+"""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Mapping
+
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
+from imagenet_ilsvrc_tfds.sources import pictures
+from imagenet_ilsvrc_tfds.sources.own import splits, table
+from imagenet_ilsvrc_tfds.sources.own.folder_layout import ASIDE, Group, by_folder
+
+# Folders that people cut a large dataset into.
+_CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
+# What a mask's name may have before or after that of its image.
+_PREFIX = re.compile(r"^(image|img|mask|gt|label)s?[\W_]")
+_SUFFIX = re.compile(r"[\W_][a-z]+(_\d)?$")
+
+
+def check_depth(groups: list[Group]) -> None:
+    """A folder that holds only folders may be a class with subfolders, or the dataset itself."""
+    home, children = groups[0].home, by_folder(groups[0].paths, groups[0].home)
+    children.pop("", None)
+    deep = {}
+    for name, paths in children.items():
+        below = {posixpath.dirname(path).removeprefix(f"{home}{name}") for path in paths}
+        inner = {next(filter(_may_be_class, folder.split("/")), "") for folder in below} - {""}
+        if inner and "" not in below:
+            deep[name] = len(inner)
+    if not deep:
+        return
+    name = max(deep, key=deep.__getitem__)
+    others = [other for other in children if other != name]
+    with_splits = [
+        n for n in children if any(map(splits.is_plain, by_folder(children[n], f"{home}{n}/")))
+    ]
+    signs_of_the_dataset = (
+        len({label for group in groups for label in group.labels.values()}) < 2,
+        others and all(map(ASIDE.fullmatch, others)) and not ASIDE.fullmatch(name),
+        others and (with_splits == [name] or all(map(splits.is_plain, children))),
+        not splits.words(name) and deep[name] > len(others),  # Such as `images` or `data`.
+    )
+    stop_or_warn(
+        deep[name] > 1 and any(signs_of_the_dataset),
+        f"The classes would be {in_short(list(children))}, but the images in {home}{name}/ lie "
+        f"deeper, in subfolders. If the subfolders are the classes, give {home}{name}/ as the "
+        "source, or give each folder of classes with --split NAME=PATH.",
+    )
+
+
+def _may_be_class(name: str) -> bool:
+    return bool(splits.words(name)) and not splits.is_plain(name)
+
+
+def check_table(found: table.Table, labels: Mapping[str, str], column: str | None) -> None:
+    """A table beside class folders must agree with them, if only by other names or numbers."""
+
+    def pairs_with(cells: list[str]) -> set[tuple[str, str]]:
+        rows = ((labels.get(p or ""), c) for p, c in zip(found.images, cells, strict=True))
+        return {(folder.lower(), cell.lower()) for folder, cell in rows if folder and cell}
+
+    # A table of class numbers and names also names the images 0, 1 and 2.
+    by_chance = "".join(found.names()).isdecimal() and 2 * len(found.lines) < len(labels)
+    if by_chance or found.width == 1 or found.titled(*table.CORNERS):
+        return
+    columns = (pairs_with(found.column(at)) for at in range(found.width) if at != found.name_at)
+    if any(all(a == b for a, b in pairs) for pairs in columns if pairs):
+        return
+    has_labels = bool(re.search("(?i)(label|_classes)[^/]*$", found.path))
+    is_list = bool(found.split) and not found.header and found.width == 2
+    pairs = set()
+    if has_labels or found.class_columns(column) or is_list:
+        with contextlib.suppress(DatasetError):
+            pairs = pairs_with(found.labels(column))
+    folders, cells = {folder for folder, _ in pairs}, {cell for _, cell in pairs}
+    differing = in_short([f"{cell!r} in {name}/" for name, cell in sorted(pairs) if name != cell])
+    names = {label.lower() for label in labels.values()}
+
+    has_labels |= bool(column or found.split or found.titled("(label|class).*"))
+    is_crossed = len(pairs) > max(len(folders), len(cells)) or bool(differing and cells <= names)
+    is_wrong = is_crossed and has_labels and not found.titled(table.SCORE)
+    is_wrong |= bool(pairs or found.header) and all(map(_CHUNK.fullmatch, names))
+    are_numbered = len(pairs) == len(folders) == len(cells) and "".join(cells).isdecimal()
+    if is_wrong or (differing and not are_numbered):
+        stop_or_warn(
+            is_wrong,
+            f"{found.path} has other classes than the folders: "
+            f"{differing or 'its columns are ' + in_short(found.header, 8)}. Take the table's "
+            f"with --labels {found.path}, or the folders' with --ignore {found.path}.",
+        )
+
+
+def check_masks(home: str, labels: Mapping[str, str]) -> None:
+    """`a.png`, `a_lesion.png` and `masks/a.png` may be masks of `a.jpg`."""
+    places = {
+        path: (
+            posixpath.dirname(path.removeprefix(home)),
+            _PREFIX.sub("", pictures.stem(path)),
+        )
+        for path in sorted(labels, key=lambda path: (not pictures.is_jpeg(path), path))
+    }
+    images: dict[tuple[str, str], str] = {}
+    for path, (folder, stem) in places.items():
+        for place in [folder] if pictures.MASKS.search(folder) else _around(folder):
+            images.setdefault((place, stem), path)
+    masks = {}
+    for path, (folder, stem) in places.items():
+        folders = _around(folder) if pictures.MASKS.search(folder) else [folder]
+        fitting = (images.get((f, s), path) for f in folders for s in (_SUFFIX.sub("", stem), stem))
+        if image := next((other for other in fitting if other != path), None):
+            masks[path] = image
+    if not masks:
+        return
+    sure = sum(
+        labels[mask] == labels[image]
+        and not pictures.is_jpeg(mask)
+        and (pictures.is_jpeg(image) or mask.lower().count("mask") > image.lower().count("mask"))
+        for mask, image in masks.items()
+    )
+    mask, image = min(masks.items())
+    stop_or_warn(
+        sure > 1 and 3 * sure >= 2 * (len(places) - len(masks)),
+        f"{image} and {mask} may be an image and its mask ({len(masks):,} such pairs). Leave "
+        "masks out with --ignore, and a pattern such as '*.png', '*_mask.png' or masks.",
+    )
+
+
+def _around(folder: str) -> list[str]:
+    """Where the image of a mask in this folder is sought: in it, in its class, and anywhere."""
+    return [folder, folder.partition("/")[0] + "/*", "*"]

@@ -1,0 +1,99 @@
+"""Which of a source's text files are tables of labels or lists of splits, and what they say."""
+
+import contextlib
+import logging
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.sources.own import pairing, splits
+from imagenet_ilsvrc_tfds.sources.own.table import Table
+
+log = logging.getLogger(__name__)
+
+# Tables of labels that are read unasked.
+USUAL = re.compile(
+    r"(?i).*(labels|annotations)\.(csv|tsv|txt)|(.*/)?(train|metadata|_classes)\.csv"
+)
+
+
+def read(
+    evidence: splits.Evidence,
+    index: pairing.Index,
+    *,
+    labels: Collection[str] = (),
+    declared: Mapping[str, str] | None = None,
+    has_folders: bool = False,
+) -> list[Table]:
+    """The tables and lists that name images. What they say of splits is added to the evidence.
+
+    A fault stops the build only in a file that is needed: `labels`, those that --split names, and
+    a list with a plain name such as `val.txt`, unless the source `has_folders` for its splits.
+    """
+    contents, uses_lists = evidence.contents, evidence.counts(splits.Rank.LIST)
+    names = {
+        path: name[:-4]
+        for path in contents.files
+        if (name := posixpath.basename(path)).lower().endswith((".csv", ".tsv", ".txt"))
+        and (name[:-4].lower() not in contents.stems or splits.is_plain(name[:-4]))
+        and not re.search("(?i)submission|predict|result", name)
+    }
+    named = _named_as_splits(splits.preferring_plain(names) | dict(declared or {}), evidence)
+    plain = {p for p in named if p in (declared or ()) or splits.is_plain(names[p])}
+    lists = _whole(named, plain, evidence.with_folders) if uses_lists else {}
+    if has_folders and set(lists.values()) == {"train"}:
+        lists = {}  # Folders for held-out images were cut out of what `train.csv` lists.
+    needed = {*labels, *evidence.stated, *(() if has_folders else plain.intersection(lists))}
+    wanted = {*needed, *named, *(p for p in names if USUAL.fullmatch(p) or p[-3:].lower() != "txt")}
+    tables = []
+    for path in filter(wanted.__contains__, list(contents.files)):
+        with contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError):
+            table = Table(path, contents.files[path], contents.stems, 1 + (path in labels))
+            if not table.lines or not (table.is_sure or path in needed):
+                continue
+            split = evidence.stated.get(path) or lists.get(path)
+            table.split = split or named.get(path)
+            subset = split or splits.named(posixpath.basename(path)) or ""
+            rows = list(zip(table.names(), table.splits(strict=uses_lists), strict=True))
+            references = [pairing.Reference(path, name, True, own or subset) for name, own in rows]
+            table.images = index.find(references)
+            tables.append(table)
+            if uses_lists and not has_folders and (flags := table.titled("is(val|train|test).*")):
+                message = "%s: the column %s is not read. To give splits, it needs their names."
+                log.warning(message, path, table.header[flags[0]])
+            if split or path in needed or table.split_at is not None:
+                del contents.files[path]
+                for (name, own), image in zip(rows, table.images, strict=True):
+                    if image:  # A row's own split comes before that of its file.
+                        evidence.add([image], splits.Rank.LIST, path, own or split)
+                    else:
+                        contents.leave_out([name], f"in {path}, but not to be found")
+    return tables
+
+
+def _named_as_splits(lists: dict[str, str], evidence: splits.Evidence) -> dict[str, str]:
+    """Less those of VOC's other tasks, and of a split for which --split names another file."""
+    if any("imagesets/main/" in path.lower() for path in lists):
+        lists = {p: s for p, s in lists.items() if not re.search("(?i)imagesets/(?!main/).+/", p)}
+    stated = {split for path, split in evidence.stated.items() if path in evidence.contents.files}
+    stated |= {splits.TRAINVAL} if "train" in stated else set()
+    return {path: split for path, split in lists.items() if split not in stated}
+
+
+def _whole(lists: dict[str, str], plain: set[str], with_folders: set[str]) -> dict[str, str]:
+    """Those that can be taken for a whole split, as `test_errors.txt` beside `test/` cannot.
+
+    A name that says more than its split counts for a held-out split that has no folder, and for
+    train only beside such a list.
+    """
+    held_out = {
+        path
+        for path, split in lists.items()
+        if split in splits.HELD_OUT and (path in plain or split not in with_folders)
+    }
+    return {
+        path: split
+        for path, split in lists.items()
+        if path in plain or path in held_out or (held_out and split not in splits.HELD_OUT)
+    }
