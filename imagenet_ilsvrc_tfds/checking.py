@@ -55,7 +55,7 @@ def check(
 def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) -> dict[str, Any]:
     root, job = str(builder.data_dir_root), Job(builder, download)
     with parallel.Pool(builder.settings.workers) as pool:
-        plan = build.make_plan(job, Source(job.source, pool, only_looking=True))
+        plan = build.make_plan(job, Source(job.source, pool, for_check=True))
         catalog, recipe = plan.catalog, plan.recipe.with_decoding()
         compare_archives(catalog.archives, builder.url_infos, in_full=checksums)
         with_spill = writing.spills(plan, recipe, pool)

@@ -29,7 +29,7 @@ FORMATS = {
     "cvat": Format(".xml", voc_cvat.is_cvat, voc_cvat.read_cvat),
 }
 # Formats that we do not read, by a pattern in the start of a file.
-UNREAD = {
+UNSUPPORTED = {
     "KITTI": rb"(?m)^\W*[A-Za-z]\S*( +-?[\d.]+){14}",
     "DOTA (oriented boxes)": rb"(?m)^\W*(imagesource:|(-?[\d.]+ +){8}[A-Za-z])",
     "YOLO_OBB (oriented boxes)": rb"^\W*YOLO_OBB",

@@ -30,7 +30,7 @@ class Shape(NamedTuple):
 
 
 class DifficultShape(Shape):
-    """A type and not a field, since a source's digest holds the `repr` of every shape."""
+    """A new field would change each shape's `repr`, and so the source digest of built datasets."""
 
     __slots__ = ()
 

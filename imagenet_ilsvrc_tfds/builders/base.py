@@ -102,8 +102,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     # Configs and info.
 
     def _build_data_dir(self, given_data_dir: str | None) -> tuple[str, str]:
-        """TFDS's constructor is shown no dataset: it would hand a bucket to TensorFlow, and fail
-        on a damaged one that we are about to replace."""
+        """Gives TFDS's constructor `os.devnull` to read. It would hand a bucket to TensorFlow,
+        and fail on a damaged dataset that we are about to replace."""
         root, self._folder = super()._build_data_dir(given_data_dir)
         return root, os.devnull
 

@@ -18,7 +18,7 @@ def keep_labels(catalog: Catalog, earlier: Dataset) -> None:
         )
     ids = dict(zip(earlier.class_names, earlier.metadata["class_ids"], strict=True))
     wished = dict(zip(catalog.classes, catalog.class_ids or (), strict=False))
-    if list(wished.values()) == list(range(1, len(wished) + 1)):  # No ids, but a count.
+    if list(wished.values()) == list(range(1, len(wished) + 1)):  # They were only counted.
         wished = {}
     used = set(ids.values())
     highest = max(used)

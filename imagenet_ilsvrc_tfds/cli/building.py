@@ -15,8 +15,7 @@ from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.engine.build import WRITERS
 from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS
 from imagenet_ilsvrc_tfds.errors import counted, in_short
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published import inventory, places
+from imagenet_ilsvrc_tfds.published import description, inventory, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 from imagenet_ilsvrc_tfds.stats.devices import DEVICES
@@ -107,12 +106,10 @@ def request(builder_class: type[Builder], args: argparse.Namespace) -> tuple[Bui
 def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
     """Without --config, a source that is one of our datasets gives the options to start from."""
     presets, chosen = builder_class.PRESETS, getattr(args, "config", None)
-    root = places.root(args.data_dir)
-    folder = places.source_path(args.source, root)
-    is_ours = storage.stat(f"{folder}/{manifest.FILE_NAME}") and "/imagenet2012" not in folder
-    if builder_class.OWN_IMAGES or not is_ours:
+    source = places.source_path(args.source, places.root(args.data_dir))
+    stored = None if builder_class.OWN_IMAGES else _source_dataset(source)
+    if not stored or stored.builder_name != builder_class.name:
         return flags.config_from(args, presets[chosen or "default"], presets)
-    stored = Dataset(folder)
     name = stored.name.partition("/")[2]
     options = {} if chosen else stored.metadata["options"]
     wnids = options.get("label_order") == "wnid"
@@ -123,6 +120,14 @@ def _config(builder_class: type[Builder], args: argparse.Namespace) -> Config:
     if config.name == name and not args.name and args.file_format:
         return dataclasses.replace(config, name=f"{name}-{args.file_format}")
     return config
+
+
+def _source_dataset(source: str) -> Dataset | None:
+    """The dataset of ours in this folder or its version folder, if there is one."""
+    for folder in source, f"{source}/{manifest.FORMAT_VERSION}":
+        if all(map(places.Place(folder).has, [manifest.FILE_NAME, description.INFO])):
+            return Dataset(folder, may_be_alias=True)
+    return None
 
 
 def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from imagenet_ilsvrc_tfds.errors import listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.inventory import Item
+from imagenet_ilsvrc_tfds.published.sisters import REAL
 
 _COMMANDS = {builder.name: command for command, builder in BUILDERS.items()}
 _USUAL_SHARD_MB = 1024
@@ -101,7 +102,7 @@ def _print_table(rows: list[Any]) -> None:
 def _command(item: Item) -> str | None:
     """What was read from a path is stored without it, and stands in capitals."""
     if item.alias_of:
-        return shlex.join(["imagenet-ilsvrc", "alias", item.alias_of, "--name", item.name])
+        return _alias_command(item, item.alias_of)
     builder, _, name = item.name.partition("/")
     if item.options is None or builder not in _COMMANDS:
         return None
@@ -126,9 +127,24 @@ def _command(item: Item) -> str | None:
         words += ["--num-shards", count]
     if (megabytes := item.sharding.get("max_shard_size", 0) >> 20) not in (0, _USUAL_SHARD_MB):
         words += ["--max-shard-size-mb", megabytes]
-    if item.data_dir not in (None, places.root(None)):
-        words += ["--data-dir", item.data_dir]
-    return shlex.join(map(str, words))
+    return shlex.join(map(str, [*words, *_data_dir_flag(item)]))
+
+
+def _alias_command(item: Item, dataset: str) -> str:
+    words = ["imagenet-ilsvrc", "alias", dataset, "--name", item.name]
+    if (version := item.folder.rpartition("/")[2]) == "5.0.0" and item.name == "imagenet2012":
+        words += ["--as-version", version]
+    if item.name == REAL and not (item.options or {}).get("real_labels"):
+        words += ["--real-labels", "FILE"]
+    return shlex.join(words + _data_dir_flag(item))
+
+
+def _data_dir_flag(item: Item) -> list[str]:
+    return (
+        ["--data-dir", item.data_dir]
+        if item.data_dir and item.data_dir != places.root(None)
+        else []
+    )
 
 
 def _flag(option: str, value: Any) -> list[object]:

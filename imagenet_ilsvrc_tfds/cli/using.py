@@ -10,6 +10,7 @@ from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import alias
+from imagenet_ilsvrc_tfds.published.dataset import Damaged
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
 from imagenet_ilsvrc_tfds.published.exports.writer import EXPORTS, export
 from imagenet_ilsvrc_tfds.published.report import write_report
@@ -102,10 +103,7 @@ def _verify(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"ok": not faults, "decoded": args.decode, "faults": faults}, indent=2))
     elif faults:
-        raise DatasetError(
-            f"{args.dataset} is damaged:\n{listing(faults)}\n"
-            "Copy those files again, or rebuild with --overwrite."
-        )
+        raise Damaged(args.dataset, faults)
     else:
         print(f"{args.dataset} is whole{', and every image decodes' if args.decode else ''}.")
     return 1 if faults else 0

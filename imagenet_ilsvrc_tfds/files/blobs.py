@@ -71,19 +71,23 @@ class Blob(abc.ABC):
 
 
 @dataclasses.dataclass(slots=True, eq=False)
-class FileBlob(Blob):
+class _InFolder(Blob):
+    folder: str
+
+    @property
+    def where(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class FileBlob(_InFolder):
     """A file as it was listed. Reading it fails if it has been changed or replaced since."""
 
-    folder: str
     mtime: float
     identity: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FileBlob, (self.name, self.size, self.folder, self.mtime, self.identity)
-
-    @property
-    def where(self) -> str:
-        return f"{self.folder}/{self.name}"
 
     def stamp(self) -> str:
         return f"{self.size} {self.mtime.hex()}"
@@ -196,16 +200,11 @@ class Member(Blob):
 
 
 @dataclasses.dataclass(slots=True, eq=False)
-class MemoryBlob(Blob):
+class MemoryBlob(_InFolder):
     """`data` is compressed if it is shorter than `size`. `origin` is the stamp that it had."""
 
-    folder: str
     data: bytes
     origin: str = ""
-
-    @property
-    def where(self) -> str:
-        return f"{self.folder}/{self.name}"
 
     def stamp(self) -> str:
         return self.origin or f"{self.size} {zlib.crc32(self.data)}"
@@ -215,15 +214,10 @@ class MemoryBlob(Blob):
 
 
 @dataclasses.dataclass(slots=True, eq=False)
-class MissingBlob(Blob):
+class MissingBlob(_InFolder):
     """A file that a list or a link names, and that is not to be had."""
 
-    folder: str
     reason: str = "missing"
-
-    @property
-    def where(self) -> str:
-        return f"{self.folder}/{self.name}"
 
     def stamp(self) -> str:
         return self.reason

@@ -25,7 +25,7 @@ class Source:
     path: str
     pool: parallel.Pool
     listings: Listings = Listings()
-    only_looking: bool = False  # Find box files even if none are asked for.
+    for_check: bool = False  # Find box files even if none are asked for.
 
     @property
     def threads(self) -> int:

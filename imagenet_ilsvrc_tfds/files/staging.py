@@ -100,7 +100,7 @@ class Staging:
         is_ours = names & {_MARK, _SWAP} or {REQUEST, "journal"} <= names
         if not is_ours and self._files(*names - {lease.FOLDER}):
             raise DatasetError(f"{self.work} is in the way. Move it, or choose another folder.")
-        self._settle()
+        self._finish_or_undo_swap()
         if not resumable:
             self.discard()
         self._store.write(f"{self.work}/{_MARK}", b"")
@@ -156,7 +156,7 @@ class Staging:
         self.lease.renew()
         self._store.write(f"{self.work}/{_SWAP}", json.dumps(swap).encode(), durable=True)
         if not self._renames_folders:
-            self._settle(is_ours=True)
+            self._finish_or_undo_swap(just_begun=True)
             return
         try:
             for folder, _, _ in os.walk(self.content):
@@ -166,9 +166,9 @@ class Staging:
             os.rename(self.content, self.target)
             disk.sync(os.path.dirname(self.target))
         finally:
-            self._settle()
+            self._finish_or_undo_swap()
 
-    def _settle(self, *, is_ours: bool = False) -> None:
+    def _finish_or_undo_swap(self, *, just_begun: bool = False) -> None:
         """Undoes or completes a swap that has begun."""
         if os.path.isdir(self._old) and not os.path.exists(self.target):
             log.warning("An --overwrite was cut short, so the old %s is back.", self.target)
@@ -186,7 +186,7 @@ class Staging:
             self._store.remove(f"{self._old}/{name}" for name in swap["old"])
             self._store.tidy(self._old)
         elif left := [name for name in swap["new"] if name in unmoved]:
-            if not is_ours:
+            if not just_begun:
                 log.warning("Publishing %s was cut short, and is completed now.", self.target)
             self._move_in(left, stale=set(swap["old"]) - set(swap["new"]))
         self.discard()

@@ -54,7 +54,7 @@ def alias(
     if not (full := sisters.full_name(name)):
         raise OptionError(f"name is {name!r}; expected one of {', '.join(SISTERS)}.")
     name, sister = full, SISTERS[full]
-    version = sister.version if version == DEFAULT_VERSION else version
+    version = next(iter(sister.versions)) if version == DEFAULT_VERSION else version
     if version not in sister.versions:
         raise OptionError(f"version is {version!r}; expected one of {', '.join(sister.versions)}.")
     if real_labels and name != REAL:

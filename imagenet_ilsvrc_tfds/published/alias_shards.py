@@ -68,7 +68,7 @@ def link(paths: dict[str, str]) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class _SisterRecipe(Recipe):
-    """An entry's name is its key."""
+    """`Entry.name` is the key that TFDS sorts by, and gives the `file_name` to store."""
 
     real_labels: str | None  # Labels by name. As JSON, it travels to a worker quickly.
     file_names: str  # By name, as JSON too.
@@ -96,7 +96,7 @@ def rewrite(
 ) -> writing.Written:
     """`real` is None, or ReaL's lists, or True to take those that the records have."""
     (split,), wnids = sister.sizes, stored.class_names
-    catalog = IlsvrcCatalog("", dict.fromkeys(wnids, ""), {split: []})
+    catalog = IlsvrcCatalog("", dict.fromkeys(wnids, ""), {split: []}, metadata=stored.metadata)
     file_names: dict[str, str] = {}
     with parallel.Pool() as pool:
         for features, image in stored.listed(split, ["name", "label", "real_label"], pool):

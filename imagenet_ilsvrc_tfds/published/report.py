@@ -26,14 +26,7 @@ _THUMBNAIL = 200
 _THUMBNAIL_WITH_OBJECTS = 400
 _NOTES_SHOWN = 200
 _NAMED_BARS = 40  # With more classes than this, the plot is a profile without names.
-_NOTE_TITLES = {
-    "suspect": "Suspect",
-    "skipped": "Skipped",
-    "left_out": "Left out",
-    "repaired": "Repaired",
-    "boxes_dropped": "Boxes dropped",
-    "boxes_mended": "Boxes mended",
-}
+_NOTE_ORDER = "suspect", "skipped", "left_out", "repaired", "boxes_dropped", "boxes_mended"
 
 
 def write_report(
@@ -77,7 +70,7 @@ def write_report(
         splits=splits,
         groups=_groups(stored, samples, chosen),
         options={name: json.dumps(v, ensure_ascii=False) for name, v in about["options"].items()},
-        notes={title: about["notes"].get(kind) for kind, title in _NOTE_TITLES.items()},
+        notes={k.replace("_", " ").capitalize(): about["notes"].get(k) for k in _NOTE_ORDER},
         notes_shown=_NOTES_SHOWN,
     )
     storage.write(storage.absolute(out), page.encode(errors="replace"))
@@ -193,7 +186,7 @@ def pick(
 
     if not any(counts.values()):
         counts[NO_CLASS] = size
-    elif not stored.has_labels:  # How many images have no object is not stored.
+    elif not stored.has_labels:  # A twentieth is for images without objects.
         counts[NO_CLASS] = wanted // 20
     if classes is not None:
         counts = {label: count for label, count in counts.items() if label in classes}

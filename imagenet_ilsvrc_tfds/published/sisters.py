@@ -15,10 +15,6 @@ class Sister(NamedTuple):
     key: str = "{file}"
     says_jpeg: bool = True  # Whether its image feature names the encoding.
 
-    @property
-    def version(self) -> str:
-        return next(iter(self.versions))
-
 
 def _subset(images: int) -> Sister:
     sizes = {"train": images, "validation": 50_000}

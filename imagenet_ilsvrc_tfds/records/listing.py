@@ -45,7 +45,7 @@ def _rows(
 
 @dataclasses.dataclass(eq=False)
 class _TFRecords(Container):
-    """A member's position is its record's. Its details are its start in that, and that's length."""
+    """A member's position is its record's. Its details: its offset in it, and the record's size."""
 
     def records(self) -> Iterator[tuple[int, Any, int, int]]:
         with self.opened() as file:

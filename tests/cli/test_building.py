@@ -119,6 +119,20 @@ def test_another_number_of_shards_is_not_ignored_in_silence(cli, data_dir):
     assert "For 3, add --overwrite" in cli(*command, 3).err
 
 
+@pytest.mark.parametrize(
+    "source", ["", "/1.0.0"], ids=["its config's folder", "its version folder"]
+)
+def test_a_built_dataset_passes_on_its_options_wherever_it_lies(cli, tmp_path, source):
+    data_dir = tmp_path / "imagenet2012/tfds"
+    cli("build", DUMMY, "--config", "standard", "--data-dir", data_dir)
+    flags = "--resize", 16, "--name", "small", "--data-dir", data_dir, "--json"
+    done = json.loads(cli("build", f"{data_dir}/imagenet_ilsvrc/standard{source}", *flags).out)
+    assert (done["options"]["label_order"], list(done["splits"])) == (
+        "wnid",
+        ["train", "validation"],
+    )
+
+
 def test_a_built_dataset_is_a_source_by_its_name_and_is_never_written_over(cli, data_dir):
     cli("build", DUMMY, "--config", "standard", "--data-dir", data_dir)
     before = files(data_dir / "imagenet_ilsvrc/standard")

@@ -3,14 +3,16 @@
 import errno
 import json
 import os
+import shlex
 import shutil
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 import tensorflow_datasets as tfds
 
 from tests.clients import sister_sources, stock_source
-from tests.support import DUMMY, ROOT, build, files, run, write
+from tests.support import DUMMY, ROOT, build, files, plain, run, write
 
 STANDARD = "imagenet_ilsvrc/standard"
 LIKE_STANDARD = {"label_order": "wnid", "blacklist": False, "test_size": 0, "file_name": True}
@@ -82,6 +84,24 @@ def test_a_real_one_is_neither_replaced_nor_hidden(cli, ours, stock, version):
     err = cli("alias", STANDARD, "--data-dir", ours, "--overwrite", status=1).err
     assert "is not an alias" in err
     assert files(ours) == before
+
+
+def test_info_gives_the_command_that_makes_the_same_alias(cli, ours):
+    cli("alias", STANDARD, "--data-dir", ours, "--as-version", "5.0.0")
+    before = files(ours)
+    command = json.loads(cli("info", "imagenet2012", "--data-dir", ours, "--json").out)["command"]
+    shutil.rmtree(ours / "imagenet2012")
+    cli(*shlex.split(command)[1:])
+    assert files(ours) == before
+
+
+def test_real_labels_are_refused_where_the_images_have_lost_their_names(cli, tmp_path, data_dir):
+    image = {"bytes": plain("red"), "path": None}
+    table = pyarrow.Table.from_pylist([{"image": image, "label": n} for n in range(1000)])
+    pyarrow.parquet.write_table(table, write(tmp_path / "hub/validation.parquet", b""))
+    built, real = build(tmp_path / "hub", data_dir, "standard"), write(tmp_path / "r.json", "[[1]]")
+    flags = "--name", "imagenet2012_real", "--real-labels", real
+    assert "has lost them" in cli("alias", built.data_dir, *flags, status=1).err
 
 
 def test_the_alias_of_another_dataset_is_replaced_only_when_asked(cli, ours):

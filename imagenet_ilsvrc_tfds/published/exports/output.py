@@ -131,14 +131,16 @@ def _matches(folder: str, sizes: dict[str, int], candidate: _OldFormat) -> bool:
             (record,) = tfrecord.read(f"{folder}/{name}", 0, 1)
             first = example.decode(record)
             text = storage.read_bytes(f"{folder}/{candidate.beside.format(name)}").decode()
-            if not (candidate.key in first and _is_ours(record) and candidate.fits(text, first)):
+            if not (
+                candidate.key in first and _has_sorted_keys(record) and candidate.fits(text, first)
+            ):
                 return False
     except (BadFile, *MALFORMED):
         return False
     return bool(filled)
 
 
-def _is_ours(record: bytes) -> bool:
+def _has_sorted_keys(record: bytes) -> bool:
     """We sort the keys, which protobuf's own writers leave to chance."""
     keys = sorted(example.decode(record))
     places = [record.find(b"\x0a" + bytes([len(key)]) + key.encode() + b"\x12") for key in keys]

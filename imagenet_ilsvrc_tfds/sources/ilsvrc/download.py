@@ -35,7 +35,7 @@ class Request(NamedTuple):
 
     @property
     def wants_boxes(self) -> bool:
-        return self.config.bboxes or self.source.only_looking
+        return self.config.bboxes or self.source.for_check
 
 
 class Row(NamedTuple):
@@ -60,7 +60,7 @@ class Part:
 
 
 @dataclasses.dataclass
-class Earlier:
+class SourceDataset:
     """What a dataset of ours remembers of its own source."""
 
     classes: dict[str, str]
@@ -95,8 +95,9 @@ class Download:
     lists: Folder | None = None
     annotations: Folder | None = None
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
-    earlier: Earlier | None = None
-    statements: Mapping[str, Sequence[str]] | None = None  # None: look beside the files.
+    earlier: SourceDataset | None = None
+    # The class names that each file states. None: look for a labels.txt or a card beside the parts.
+    stated_names: Mapping[str, Sequence[str]] | None = None
 
 
 @dataclasses.dataclass

@@ -17,7 +17,7 @@ from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import stated_classes
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part, Row
-from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, Statements
+from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, NamesByFile
 
 # The stem; in it a training image's WNID, or else the split; the WNID that Hugging Face appends.
 match_ilsvrc_name = re.compile(
@@ -43,13 +43,13 @@ def read(
     download: Download, wnids: Sequence[str], chosen: Container[str], source: Source
 ) -> Listed:
     """Only train is cut down to `chosen`."""
-    parts, statements = download.parts, download.statements
-    if statements is None:
-        statements = stated_classes.read_beside(download.metadata_folders)
+    parts, stated_names = download.parts, download.stated_names
+    if stated_names is None:
+        stated_names = stated_classes.read_beside(download.metadata_folders)
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
     whole = Listed({part.split: [] for part in parts if part.split})
     for some in source.pool.run(
-        functools.partial(_list_part, wnids, chosen, statements, source.listings),
+        functools.partial(_list_part, wnids, chosen, stated_names, source.listings),
         parts,
         parallel.Progress("Listing", len(parts), " files"),
         seconds=len(parts) * _SECONDS_PER_PART + parallel.seconds(0, size),
@@ -80,13 +80,13 @@ def annotation(corners: Iterable[tuple[float, float, float, float]]) -> Annotati
 class _Labels:
     """What one file's labels stand for: the classes that are stated, or else the sorted WNIDs."""
 
-    def __init__(self, statements: Statements, wnids: Sequence[str]) -> None:
+    def __init__(self, stated_names: NamesByFile, wnids: Sequence[str]) -> None:
         self.names, self.are_stated = wnids, False
         self._candidates = [frozenset([wnid]) for wnid in wnids]
-        if stated := {w: names for w, names in statements.items() if not _are_numbers(names)}:
+        if stated := {w: names for w, names in stated_names.items() if not _are_numbers(names)}:
             self.names, self.are_stated = next(iter(stated.values())), True
             self._candidates = stated_classes.candidate_wnids(stated)
-        elif numbers := next(iter(statements.values()), None):  # As from folders called 0 to 999.
+        elif numbers := next(iter(stated_names.values()), None):  # As from folders called 0 to 999.
             self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers]
             self._candidates = [frozenset([name]) for name in self.names]
 
@@ -112,7 +112,7 @@ def _are_numbers(names: Sequence[str]) -> bool:
 def _list_part(
     wnids: Sequence[str],
     chosen: Container[str],
-    statements: Statements,
+    stated_names: NamesByFile,
     listings: Listings,
     part: Part,
     tick: parallel.Tick,
@@ -123,7 +123,7 @@ def _list_part(
     for count, row in enumerate(part.rows(part.file, listings), 1):
         if count == 1:
             own = {part.file.where: row.classes} if row.classes else {}
-            labels = _Labels({**own, **statements}, wnids)
+            labels = _Labels({**own, **stated_names}, wnids)
         try:
             name, split, wnid = _identify(row, part.split, labels)
             if wnid is not None and wnid not in known:

@@ -14,14 +14,14 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
-Statements = Mapping[str, Sequence[str]]  # The class names that each file states.
+NamesByFile = Mapping[str, Sequence[str]]  # The class names that each file states.
 HOW_TO_STATE = (
     "put a labels.txt beside the files, with the WNID of label 0 on its first line, that of "
     "label 1 on its second, and so on"
 )
 
 
-def read_beside(folders: Sequence[Folder]) -> Statements:
+def read_beside(folders: Sequence[Folder]) -> NamesByFile:
     """The class names in any `labels.txt` or Hugging Face dataset card in these folders."""
     found = {}
     for files in (folder.files() for folder in folders):
@@ -56,9 +56,9 @@ def _card_classes(card: Blob) -> dict[str, list[str]]:
         ) from None
 
 
-def candidate_wnids(statements: Statements) -> list[frozenset[str]]:
+def candidate_wnids(stated_names: NamesByFile) -> list[frozenset[str]]:
     """For each label, the classes that it can stand for: one, unless its name is unclear."""
-    (first, names), *others = statements.items()
+    (first, names), *others = stated_names.items()
     meanings = _meanings(tuple(names))
     for where, other in others:
         both = [a & b for a, b in zip(meanings, _meanings(tuple(other)), strict=False)]

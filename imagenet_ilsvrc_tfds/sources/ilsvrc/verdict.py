@@ -81,7 +81,7 @@ class Verdict:
                     f"{what} numbers ({len(numbers):,}):\n{listing(_runs(numbers), _SHOWN)}"
                 )
 
-    def weigh(self, split: str, entries: list[Entry]) -> None:
+    def compare_bytes(self, split: str, entries: list[Entry]) -> None:
         if abs(len(entries) / facts.OFFICIAL_COUNTS[split] - 1) > _NEARLY_WHOLE:
             self.to_sample.append(split)
             return
@@ -118,7 +118,7 @@ def judge(
             verdict.check_numbers(entries, expected)
         else:
             verdict.count_classes(split, entries, collections.Counter(expected.values()))
-        verdict.weigh(split, entries)
+        verdict.compare_bytes(split, entries)
     return verdict
 
 

@@ -107,7 +107,7 @@ def _fetched(contents: pictures.Contents, pattern: str) -> Iterator[tuple[str, B
 def _refuse_unread_format(files: dict[str, Blob]) -> None:
     for blob in files.values():
         start = blob.read(blob.size)[: 1 << 14] if blob.size < limits.ANNOTATION_BYTES else b""
-        for name, pattern in formats.UNREAD.items():
+        for name, pattern in formats.UNSUPPORTED.items():
             if re.search(pattern, start):
                 raise DatasetError(
                     f"{blob.where} is in the format of {name}, which is not read. "
@@ -151,7 +151,7 @@ def _read_yolo(contents: pictures.Contents, result: Annotations) -> None:
         with result.reading(path):
             if not is_of_an_image(path) and (classes := yolo.read_class_list(blob)):
                 result.class_lists[path] = classes
-    widths = set()
+    widths: set[int] = set()
     for path, blob in _fetched(contents, r".*\.txt"):
         with result.reading(path):
             if is_of_an_image(path) or yolo.matches(blob):
@@ -210,4 +210,4 @@ def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:
 _TEXT_FORMATS = {"yolo": _read_yolo, "csv": _read_tables}
 FORMATS = (*formats.FORMATS, *_TEXT_FORMATS)
 # These are often conversions, so unasked they are read only where there is no other.
-_LAST_RESORTS = tuple(dict.fromkeys(["yolo", "cvat", *_TEXT_FORMATS]))
+_LAST_RESORTS = ("yolo", "cvat", "csv")

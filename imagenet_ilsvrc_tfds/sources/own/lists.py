@@ -41,7 +41,7 @@ def read(
     }
     named = _named_as_splits(splits.preferring_plain(names) | dict(declared or {}), evidence)
     plain = {p for p in named if p in (declared or ()) or splits.is_plain(names[p])}
-    lists = _whole(named, plain, evidence.with_folders) if uses_lists else {}
+    lists = _defining_splits(named, plain, evidence.with_folders) if uses_lists else {}
     if has_folders and set(lists.values()) == {"train"}:
         lists = {}  # Folders for held-out images were cut out of what `train.csv` lists.
     needed = {*labels, *evidence.stated, *(() if has_folders else plain.intersection(lists))}
@@ -81,7 +81,9 @@ def _named_as_splits(lists: dict[str, str], evidence: splits.Evidence) -> dict[s
     return {path: split for path, split in lists.items() if split not in stated}
 
 
-def _whole(lists: dict[str, str], plain: set[str], with_folders: set[str]) -> dict[str, str]:
+def _defining_splits(
+    lists: dict[str, str], plain: set[str], with_folders: set[str]
+) -> dict[str, str]:
     """Those that can be taken for a whole split, as `test_errors.txt` beside `test/` cannot.
 
     A name that says more than its split counts for a held-out split that has no folder, and for

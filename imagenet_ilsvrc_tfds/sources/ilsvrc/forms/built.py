@@ -18,10 +18,10 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     THINNING,
     Download,
-    Earlier,
     Part,
     Request,
     Row,
+    SourceDataset,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
@@ -47,7 +47,7 @@ def find(given: Folder, request: Request) -> Download | None:
         listed = folder.files().get("label.labels.txt")
         classes = [line for _, line in text.lines(listed)] if listed else []
         download = Download(f"TFDS {info['name']}", [folder, given])
-        download.statements = {listed.where: classes} if listed else {}
+        download.stated_names = {listed.where: classes} if listed else {}
         destinations = {"test": "unlabelled"}
         if info["name"] == "imagenet_ilsvrc":
             metadata = json.loads(text.read(folder.files()["metadata.json"]))
@@ -120,11 +120,11 @@ def _adopt(
             listing(repaired, 30),
         )
     thinned = any(stored.get(option) for option in THINNING)
-    # A skipped image had its rank, so it must take part when the test split is chosen again.
+    # Skipped images took part in the first choice of the test split, so they do in this one too.
     ranked = [note for note in skipped if facts.WNID.match(note.name) and not thinned]
     if ranked:
         download.parts.append(Part(folder, "train", functools.partial(_skipped, notes=ranked)))
-    download.earlier = Earlier(
+    download.earlier = SourceDataset(
         dict(zip(classes, metadata["readable_names"], strict=True)),
         stored,
         sorted(set(notes) - set(ranked)),
@@ -166,8 +166,6 @@ def _shortfalls(
     for option in ("images", "exclude"):
         if stored.get(option) and differs(option):
             yield f"images were left out by a list: {option} must be that same list"
-    if stored.get("fraction") and differs("fraction"):
-        yield f"images were left out: fraction must stay {stored['fraction']}"
     if any(stored.get(option) for option in THINNING):
         # Which images these options choose depends on those that are gone.
         fixed = ["seed", "test_size", "classes"] if "test" in has or asked["test_size"] != 0 else []

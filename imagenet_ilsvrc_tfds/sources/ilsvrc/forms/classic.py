@@ -27,7 +27,7 @@ def find(folder: Folder, request: Request) -> Download | None:
         for split, files in found.items()
         for file in files
     ]
-    return Download("classic TFRecords", [folder], parts=parts, statements={}) if parts else None
+    return Download("classic TFRecords", [folder], parts=parts, stated_names={}) if parts else None
 
 
 def _rows(file: FileBlob, listings: Listings, *, keys: list[str]) -> Iterator[Row]:

@@ -113,14 +113,14 @@ def find_tarballs(folder: Folder, request: Request) -> Download | None:
     files = folder.files()
     if "train_images_0.tar.gz" not in files and any(map(_UNPACKED, files)):  # All in one folder.
         loose = Part(folder, None, _loose_rows)
-        return Download("Hugging Face tarballs, unpacked", [folder], parts=[loose], statements={})
+        return Download("Hugging Face tarballs, unpacked", [folder], parts=[loose], stated_names={})
     parts = [
         Part(file, split, _tarball_rows)
         for split in filter(request.wants, _STEMS)
         for file in _tarballs(folder, split)
     ]
     return (
-        Download("Hugging Face tarballs", [folder], parts=parts, statements={}) if parts else None
+        Download("Hugging Face tarballs", [folder], parts=parts, stated_names={}) if parts else None
     )
 
 
