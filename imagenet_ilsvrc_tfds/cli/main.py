@@ -83,7 +83,11 @@ def _stopping_on_signals() -> Iterator[None]:
             os.write(2, f"{_STOPS[number]} Clearing up took too long, and was left.\n".encode())
         os._exit(128 + number)
 
+    first = threading.Lock()
+
     def stop(number: int, _: object) -> None:
+        if not first.acquire(blocking=False):  # A second would interrupt the clearing up.
+            return
         timer = threading.Timer(_SECONDS_TO_STOP, leave, [number])
         timer.daemon = True
         timer.start()

@@ -40,6 +40,11 @@ class Entry:
     def original_name(self) -> str:
         return self.name.removesuffix(f"#{self.copy}") if self.copy else self.name
 
+    def identity(self) -> int:
+        """Changes when its files are replaced by others of the same size and time."""
+        image, boxes = self.image.file, self.boxes.file if isinstance(self.boxes, Blob) else None
+        return (image.identity if image else 0) + (boxes.identity if boxes else 0)
+
     def stamp(self) -> str:
         """Text that changes whenever the record would."""
         boxes = self.boxes

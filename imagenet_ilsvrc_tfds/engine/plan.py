@@ -75,7 +75,9 @@ class Plan:
                 part = slice(span.start, span.stop)
                 stamps = "\n".join(["", *map(Entry.stamp, entries[part])]).encode()
                 source.update(stamps)
-                (fingerprint := method.copy()).update(stamps)
+                # A copy of the source has the same digest, but does not resume another's work.
+                identities = array.array("q", map(Entry.identity, entries[part]))
+                (fingerprint := method.copy()).update(stamps + identities.tobytes())
                 size = estimates[part].sum() * self.recipe.growth + len(span) * tfrecord.FRAMING
                 name = self.sharding.name(split, index, len(spans))
                 span = range(first + span.start, first + span.stop)

@@ -18,6 +18,7 @@ import hashlib
 import itertools
 import json
 import math
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
@@ -46,6 +47,7 @@ _INFO_BYTES = 64  # About what an item takes beyond its record.
 _RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
 _MERGED_AT_ONCE = 192 << 20
 _WORTH_RESUMING_SECONDS = 10
+_SPILL_FILE = re.compile(r"[0-9a-f]{12}-\d+-\d+").fullmatch  # The plan, the chunk and the band.
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -216,7 +218,8 @@ class Spill:
             rows = np.array(index, np.intp).reshape(-1, 4)
             rows = rows[np.isin(rows[:, 1], whole)]
             self._rows[rows[:, 0]] = np.c_[np.full(len(rows), number), rows[:, 2:]]
-        work.store.remove(f"{work.spill}/{name}" for name in sizes.keys() - self._files)
+        stale = filter(_SPILL_FILE, sizes.keys() - self._files)
+        work.store.remove(f"{work.spill}/{name}" for name in stale)
 
     def tasks(self, workers: int) -> list[SpillTask]:
         """For the chunks that lack a record of a pending shard."""

@@ -24,12 +24,13 @@ from imagenet_ilsvrc_tfds.files.listings import Listings, read_gzipped
 
 log = logging.getLogger(__name__)
 
+_SHARD = r"(imagenet_ilsvrc|imagenet_eval|class_folders|labelled_boxes)-\w+\.\w+-\d{5,}-of-\d{5,}"
+_SURELY_OURS = re.compile(rf"{_SHARD}|\.[0-9a-f]{{32}}\{storage.PARTIAL}")
+_ALWAYS_THERE = {"dataset_info.json", "features.json", "manifest.json", "metadata.json"}
 _DATASET_FILE = re.compile(
-    r"(imagenet_ilsvrc|imagenet_eval|class_folders|labelled_boxes)-\w+\.\w+-\d{5,}-of-\d{5,}"
-    r"|(dataset_info|features|manifest|metadata|imagenet_mean)\.json|(objects-)?label\.labels\.txt"
-    rf"|\.[0-9a-f]{{32}}\{storage.PARTIAL}|\.DS_Store|Thumbs\.db"
+    "|".join([_SURELY_OURS.pattern, *map(re.escape, [*_ALWAYS_THERE, *storage.LITTER])])
+    + r"|imagenet_mean\.json|(objects-)?label\.labels\.txt"
 ).fullmatch
-_COMMON_NAMES = {"dataset_info.json", "features.json", "manifest.json", "metadata.json"}
 
 
 class Workspace:
@@ -97,11 +98,11 @@ def request_for(target: str) -> dict[str, Any]:
 
 def require_replaceable(target: str) -> None:
     """Raises unless the folder holds nothing but the files of a dataset of ours, whole or not."""
-    names = storage.store(target).walk(target).keys()
+    names = storage.store(target).walk(target).keys() - storage.LITTER
     foreign = [name for name in names if not _DATASET_FILE(name)]
-    # Other tools use these names too, so they are ours only together or beside our others.
-    if names < _COMMON_NAMES:
-        foreign = list(names)
+    # Other tools use the small files' names, so they are ours only together or beside a shard.
+    if not names >= _ALWAYS_THERE and not any(map(_SURELY_OURS.fullmatch, names)):
+        foreign = foreign or list(names)
     _require_dataset_files(target, foreign)
 
 

@@ -210,6 +210,8 @@ class ArchiveFolder(Folder):
                 current, folder = parent, self._descend(parent)
             folder._links.pop(name, None)
             if isinstance(item, Link):
+                if item.is_hard and (text := self._link_at(item.target)):
+                    item = Link(text, False)  # It then starts from its own folder.
                 target = self._follow(item.target) if item.is_hard else None
                 if not item.is_hard:
                     folder._links[name] = item.target
@@ -241,6 +243,11 @@ class ArchiveFolder(Folder):
                     folder._folders[name] = ArchiveFolder(f"{folder.where}/{name}")
                 folder = folder._folders[name]
         return folder
+
+    def _link_at(self, path: str) -> str | None:
+        parent, _, name = path.rpartition("/")
+        folder = self._follow(parent)
+        return folder._links.get(name) if isinstance(folder, ArchiveFolder) else None
 
     def _follow(self, path: str) -> "Blob | ArchiveFolder | None":
         """What a path from the archive's top leads to, through any symbolic links."""

@@ -20,9 +20,10 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
 from imagenet_ilsvrc_tfds.files import bucket, disk, lease, mounts, storage
 from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
 
@@ -97,7 +98,7 @@ class Staging:
 
     def open(self, resumable: bool) -> None:
         names = {*self._store.files(self.work), *self._store.folders(self.work)}
-        is_ours = names & {_MARK, _SWAP} or {REQUEST, "journal"} <= names
+        is_ours = _MARK in names or self._read_swap() or {REQUEST, "journal"} <= names
         if not is_ours and self._files(*names - {lease.FOLDER}):
             raise DatasetError(f"{self.work} is in the way. Move it, or choose another folder.")
         self._finish_or_undo_swap()
@@ -173,9 +174,7 @@ class Staging:
         if os.path.isdir(self._old) and not os.path.exists(self.target):
             log.warning("An --overwrite was cut short, so the old %s is back.", self.target)
             os.rename(self._old, self.target)
-        try:
-            swap = json.loads(self._store.read_bytes(f"{self.work}/{_SWAP}"))
-        except (FileNotFoundError, ValueError):  # It did not begin.
+        if not (swap := self._read_swap()):  # It did not begin.
             self._store.remove([f"{self.work}/{_SWAP}"])
             return
         unmoved = self._store.walk(self.content)
@@ -190,6 +189,13 @@ class Staging:
                 log.warning("Publishing %s was cut short, and is completed now.", self.target)
             self._move_in(left, stale=set(swap["old"]) - set(swap["new"]))
         self.discard()
+
+    def _read_swap(self) -> dict[str, Any] | None:
+        try:
+            swap = json.loads(self._store.read_bytes(f"{self.work}/{_SWAP}"))
+            return {key: swap[key] for key in ("by_rename", "old", "new")}
+        except (FileNotFoundError, *MALFORMED):
+            return None
 
     def _move_in(self, names: list[str], stale: set[str]) -> None:
         def move(name: str) -> None:

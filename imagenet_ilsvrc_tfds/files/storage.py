@@ -23,6 +23,7 @@ from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat, Store
 PathLike = str | os.PathLike[str]
 
 PARTIAL = ".part"  # The suffix of a file that is still being written.
+LITTER = {".DS_Store", "Thumbs.db"}  # File managers leave these in any folder that they show.
 _NO_SPACE_CHECK = "IMAGENET_ILSVRC_NO_SPACE_CHECK"
 _DISK = Disk()
 _BUCKET = Bucket()

@@ -143,8 +143,9 @@ def _require_free(target: str, stored: Dataset, overwrite: bool) -> None:
             "Move it away, or give another --data-dir."
         )
     metadata = f"{target}/{description.METADATA}"
-    if not overwrite and storage.stat(metadata):
-        other = json.loads(storage.read_bytes(metadata)).get("alias_of")
+    if not overwrite and output.contents(target):
+        about = json.loads(storage.read_bytes(metadata)) if storage.stat(metadata) else {}
+        other = about.get("alias_of", "an export")
         if other != stored.name:
             raise DatasetError(f"{target} is {other}. Replace it with --overwrite.")
 

@@ -53,7 +53,7 @@ class Contents:
         self.images = {
             path: self.files.pop(path)
             for path, blob in list(self.files.items())
-            if not path.lower().endswith(TEXTS) and is_picture(blob)
+            if not path.lower().endswith(TEXTS) and is_picture(path, blob)
         }
         self.stems = set(map(stem, self.images))
 
@@ -116,9 +116,9 @@ def is_jpeg(path: str) -> bool:
     return path.lower().endswith((".jpg", ".jpeg"))
 
 
-def is_picture(blob: Blob) -> bool:
+def is_picture(path: str, blob: Blob) -> bool:
     """A file that is named like an image counts even if it is damaged, so the build says so."""
-    if blob.name.lower().endswith(SUFFIXES):
+    if path.lower().endswith(SUFFIXES) or blob.name.lower().endswith(SUFFIXES):
         return True
     try:
         if isinstance(blob, Member) and not blob.container.can_seek:

@@ -181,6 +181,18 @@ def test_mending_one_image_rewrites_one_shard(cli, command, clean, source, data_
     assert files(data_dir) == clean()
 
 
+def test_files_of_one_size_and_time_that_change_places_are_read_again(cli, command, clean, source):
+    one, other = source / IMAGE, source / TRAIN / "n90000001/n90000001_1.JPEG"
+    for path, colour in (one, "red"), (other, "blue"):
+        os.utime(write(path, plain(colour).ljust(9000, b"\0")), (0, 1000))
+    kill_at(PUBLISHING, 1, command)
+    spare = one.rename(source / "spare")
+    other.rename(one)
+    spare.rename(other)
+    cli(*command)
+    assert files(command[3]) == clean()
+
+
 def test_a_shard_that_was_damaged_meanwhile_is_rewritten(cli, command, clean, data_dir):
     kill_at(PUBLISHING, 1, command)
     cut, changed, *_ = sorted(data_dir.rglob("content/*.tfrecord-*"))

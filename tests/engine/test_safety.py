@@ -26,6 +26,23 @@ def test_a_users_folder_behind_a_link_is_left_alone(cli, tmp_path, data_dir, nam
     assert files(tmp_path) == {f"thesis/{name}": b"mine"}
 
 
+@pytest.mark.parametrize("names", ["metadata.json manifest.json .DS_Store", "imagenet_mean.json"])
+def test_names_that_other_tools_use_too_show_no_dataset(cli, data_dir, names):
+    for name in names.split():
+        write(data_dir / TARGET / name, "mine")
+    assert "no part of" in cli("build", DUMMY, "--data-dir", data_dir, "--overwrite", status=1).err
+    assert list(files(data_dir).values()) == [b"mine"] * len(names.split())
+
+
+def test_a_link_to_another_disk_for_the_spill_loses_nothing_there(
+    tmp_path, data_dir, after_listing
+):
+    mine = write(tmp_path / "scratch/chapters/one.tex", "mine")
+    after_listing(lambda: (data_dir / f"{TARGET}.unfinished/spill").symlink_to(mine.parents[1]))
+    build(DUMMY, data_dir, how={"read_order": "sequential"})
+    assert files(tmp_path / "scratch") == {"chapters/one.tex": b"mine"}
+
+
 def test_a_users_file_in_a_dataset_stops_either_overwrite(cli, data_dir):
     build(DUMMY, data_dir)
     write(data_dir / TARGET / "notes.txt", "mine")
@@ -40,7 +57,8 @@ def test_a_users_file_in_a_dataset_stops_either_overwrite(cli, data_dir):
 
 
 @pytest.mark.parametrize(
-    "name", ["unfinished/content/a.tex", "unfinished/a.tex", "before-overwrite/a"]
+    "name",
+    ["unfinished/content/a.tex", "unfinished/a.tex", "unfinished/swap.json", "before-overwrite/a"],
 )
 def test_folders_with_our_names_that_we_did_not_make(cli, data_dir, name):
     build(DUMMY, data_dir)

@@ -178,3 +178,12 @@ def test_links_lead_where_they_do_once_the_tar_is_unpacked(tmp_path):
     found = {p: blob.read(LIMIT) for p, blob in opened(gnu_tar(tmp_path, {})).walk()}
     assert found == {p: blob.read(LIMIT) for p, blob in opened(top).walk()}
     assert (found["b/1.jpg"], found["b/3.jpg"], len(found)) == (b"a/1.jpg", b".store/2.jpg", 8)
+
+
+def test_a_hard_link_to_a_symbolic_link_starts_from_its_own_folder(tmp_path):
+    for folder in "ab":
+        write(tmp_path / f"in/{folder}/1", folder)
+    (tmp_path / "in/a/2").symlink_to("1")
+    os.link(tmp_path / "in/a/2", tmp_path / "in/b/2", follow_symlinks=False)
+    expected = {"a/1": b"a", "a/2": b"a", "b/1": b"b", "b/2": b"b"}
+    assert contents(opened(gnu_tar(tmp_path, {}))) == expected

@@ -121,6 +121,14 @@ def test_a_signal_to_every_process_gives_one_message(driver, number):
     assert "Traceback" not in message
 
 
+def test_further_signals_do_not_interrupt_the_clearing_up(driver):
+    os.killpg(driver.pid, signal.SIGTERM)
+    os.killpg(driver.pid, signal.SIGHUP)
+    message = driver.communicate(timeout=60)[1]
+    assert driver.returncode in (128 + signal.SIGTERM, 128 + signal.SIGHUP)
+    assert message.endswith("the same command resumes it.\n")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_while_the_workers_start(command, number):
     words = list(map(str, [BIN / "imagenet-ilsvrc", *command]))

@@ -86,6 +86,11 @@ def test_a_real_one_is_neither_replaced_nor_hidden(cli, ours, stock, version):
     assert files(ours) == before
 
 
+def test_an_export_in_its_place_is_replaced_only_when_asked(cli, ours):
+    cli("export", ours / STANDARD, ours / "imagenet2012/5.1.0", "--format", "flat")
+    assert "is an export" in cli("alias", ours / STANDARD, status=1).err
+
+
 def test_info_gives_the_command_that_makes_the_same_alias(cli, ours):
     cli("alias", STANDARD, "--data-dir", ours, "--as-version", "5.0.0")
     before = files(ours)

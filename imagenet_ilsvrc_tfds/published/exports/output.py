@@ -17,7 +17,6 @@ from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.records import example, tfrecord
 
 RECEIPT = ".imagenet-ilsvrc.json"
-_LITTER = (".DS_Store", "Thumbs.db")  # File managers leave these in any folder that they show.
 
 
 @dataclasses.dataclass
@@ -59,7 +58,7 @@ def resolved(path: storage.PathLike) -> str:
 def contents(folder: str) -> dict[str, int]:
     """The size of each file below a folder."""
     found = storage.store(folder).walk(folder)
-    return {name: size for name, size in found.items() if os.path.basename(name) not in _LITTER}
+    return {n: size for n, size in found.items() if os.path.basename(n) not in storage.LITTER}
 
 
 def first_foreign(folder: str) -> str | None:

@@ -70,7 +70,7 @@ def _split_name(parent: Folder) -> str:
 
 
 def _outside(folder: Folder, parents: list[Folder]) -> Iterator[str]:
-    yield from (name for name, blob in folder.files().items() if pictures.is_picture(blob))
+    yield from (name for name, b in folder.files().items() if pictures.is_picture(name, b))
     for name, inner in folder.folders().items() if folder not in parents else ():
         yield from (f"{name}/{path}" for path in _outside(inner, parents))
 
@@ -80,7 +80,7 @@ def _entries(parent: Folder, order: Sequence[str], catalog: Catalog) -> list[Ent
     numbered = set()
     for name, folder in parent.folders().items():
         wnid = _class_of(name, order) if _is_class(folder) else None
-        found = [(path, b) for path, b in folder.walk(f"{name}/") if pictures.is_picture(b)]
+        found = [(path, b) for path, b in folder.walk(f"{name}/") if pictures.is_picture(path, b)]
         if not found:
             catalog.notes.append(Note("left_out", f"{name}/", "no images"))
         elif wnid is None:

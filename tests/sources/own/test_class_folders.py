@@ -94,6 +94,14 @@ def test_an_archive_gives_what_its_folder_does(gestures, tmp_path, packing):
     assert records(build_folders(archive, tmp_path / "b")) == expected
 
 
+def test_a_link_in_a_tar_gz_is_an_image_by_its_own_name(tmp_path, data_dir):
+    write(tmp_path / "source/.store/x", plain("red"))
+    (tmp_path / "source/a").mkdir()
+    (tmp_path / "source/a/1.jpg").symlink_to("../.store/x")
+    archive = shutil.make_archive(tmp_path / "packed", "gztar", tmp_path / "source")
+    assert list(by_name(build_folders(archive, data_dir))) == ["a/1.jpg"]
+
+
 def labelled(builder):
     names = builder.info.features["label"].names
     return {
