@@ -63,7 +63,7 @@ def _read_settings(blob: Blob) -> ClassList | None:
         return None
     try:
         if blob.name.lower().endswith(".json"):
-            categories = json.loads(content)["categories"]
+            categories = [c for c in json.loads(content)["categories"] if isinstance(c, dict)]
             return ClassList({int(item["id"]): boxes.label(item["name"]) for item in categories})
         # This loader makes nothing but text, so a class called `no` or `010` keeps its name.
         document = yaml.load(content, yaml.BaseLoader)

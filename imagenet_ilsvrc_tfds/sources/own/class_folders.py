@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Source
 from imagenet_ilsvrc_tfds.sources import pictures
@@ -34,7 +34,7 @@ def read(source: Source, config: "FoldersConfig") -> Catalog:
         )
     evidence = splits.Evidence(contents, stated, config.splits)
     top = folder_layout.wrapper(contents.images.keys() - contents.added, "")
-    if top and not isinstance(contents.root, ArchiveFolder):
+    if any(map(splits.words, top.split("/"))) and not isinstance(contents.root, ArchiveFolder):
         log.warning("%s is taken for a wrapper and not a class, as its images lie deeper.", top)
     groups = folder_layout.find_groups(contents, top, evidence)
     labels, files = _labels(evidence, groups, config)
@@ -123,7 +123,8 @@ def _table_labels(
     of_splits = [t for t in tables if t.split and t.width > 1 and not config.labels]
     chosen = dict.fromkeys([*(t for t in tables if t.path in files), *of_splits])
     for found in sorted(chosen, key=lambda t: (t.split == "test", t.path not in files)):
-        is_alike = found.path in files or not headers or found.header in ([], *headers.values())
+        header = [title.lower() for title in found.header]
+        is_alike = found.path in files or not headers or header in ([], *headers.values())
         if wanted.isdisjoint(found.images) or not (
             is_alike or found.class_columns(config.label_column)
         ):
@@ -134,7 +135,7 @@ def _table_labels(
             is_constant = len(set(labels)) == 1 and (are_unknown or found.path not in files)
             if is_constant or (are_unknown and len(set(labels)) == len(labels)):
                 continue
-        headers[found.path] = found.header
+        headers[found.path] = header
         for line, path, label in zip(found.lines, found.images, labels, strict=True):
             if path and path in wanted:
                 first, at = rows.setdefault(path, (label, f"line {line} of {found.path}"))
@@ -151,9 +152,10 @@ def _classes(by_split: Mapping[str, list[Entry]], from_table: bool) -> dict[str,
         names.sort(key=int)
     if untrained := [name for name in names if name not in used["train"]]:
         log.warning("These classes have no training image: %s.", in_short(untrained, 5))
-    for name in filter(splits.is_plain, names):
-        if splits.named(name) != "train" and not from_table:
-            log.warning(
-                "%s is taken for a class. If it is a split, see --split and --ignore.", name
-            )
+    plain = [] if from_table else list(filter(splits.is_plain, names))
+    if held_out := [name for name in plain if splits.named(name) != "train"]:
+        advice = "If it is a split, see --split, --splits none and --ignore."
+        stop_or_warn(
+            plain == names and len(names) > 1, f"{held_out[0]} is taken for a class. {advice}"
+        )
     return {name: name for name in names}

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits, table
-from imagenet_ilsvrc_tfds.sources.own.folder_layout import ASIDE, Group, by_folder
+from imagenet_ilsvrc_tfds.sources.own.folder_layout import ASIDE, NO_CLASS, Group, by_folder
 
 # Folders that people cut a large dataset into.
 _CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
@@ -37,11 +37,12 @@ def check_depth(groups: list[Group]) -> None:
     with_splits = [
         n for n in children if any(map(splits.is_plain, by_folder(children[n], f"{home}{n}/")))
     ]
+    is_generic = NO_CLASS.fullmatch(name) or (not splits.words(name) and len(deep) == 1)  # `data`
     signs_of_the_dataset = (
         len({label for group in groups for label in group.labels.values()}) < 2,
         others and all(map(ASIDE.fullmatch, others)) and not ASIDE.fullmatch(name),
         others and (with_splits == [name] or all(map(splits.is_plain, children))),
-        not splits.words(name) and deep[name] > len(others),  # Such as `images` or `data`.
+        is_generic and deep[name] > len(others),
     )
     stop_or_warn(
         deep[name] > 1 and any(signs_of_the_dataset),
@@ -117,7 +118,10 @@ def check_masks(home: str, labels: Mapping[str, str]) -> None:
     sure = sum(
         labels[mask] == labels[image]
         and not pictures.is_jpeg(mask)
-        and (pictures.is_jpeg(image) or mask.lower().count("mask") > image.lower().count("mask"))
+        and (
+            (pictures.is_jpeg(image) and pictures.stem(image) == pictures.stem(mask))
+            or len(pictures.MASKS.findall(mask)) > len(pictures.MASKS.findall(image))
+        )
         for mask, image in masks.items()
     )
     mask, image = min(masks.items())

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits
 from imagenet_ilsvrc_tfds.sources.own.splits import Rank
 
-_NO_CLASS = re.compile(
+NO_CLASS = re.compile(
     r"(?i)((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)"
     "|unlabell?ed|annotations"
 )
@@ -43,7 +43,7 @@ def wrapper(paths: Collection[str], folder: str, *, of_split: bool = False) -> s
         (name,) = lone
         inner = by_folder(paths, f"{folder}{name}/")
         if of_split:
-            wraps = bool(splits.named(name) or _NO_CLASS.fullmatch(name))
+            wraps = bool(splits.named(name) or NO_CLASS.fullmatch(name))
         else:
             wraps = not splits.is_plain(name) or any(map(splits.is_plain, inner))
         if "" in inner or not wraps:
@@ -72,7 +72,13 @@ def find_groups(contents: pictures.Contents, top: str, evidence: splits.Evidence
     if any(split in ("train", splits.TRAINVAL) for split, _ in found):
         contents.leave_out(rest, splits.STRAY)
     elif rest:
-        found[None, wrapper(rest, top)] = rest
+        home = wrapper(rest, top)
+        if found and not evidence.stated and any(map(splits.words, home[len(top) :].split("/"))):
+            raise DatasetError(
+                f"{min(folder for _, folder in found)} is named like a split, and {home} is not. "
+                f"If they are classes, give --splits none. Otherwise give --split train={home}."
+            )
+        found[None, home] = rest
 
     groups: list[Group] = []
     for own, folder in sorted(found, key=lambda key: key[0] in splits.HELD_OUT):
@@ -92,14 +98,14 @@ def _split_folders(
     named = splits.preferring_plain({name: name for name in children})
     loose = {name: by_folder(children[name], f"{top}{name}/").get("", []) for name in named}
     nested = [name for name in named if 2 * len(loose[name]) < len(children[name])]
-    others = [n for n in children if n and not splits.named(n) and not _NO_CLASS.fullmatch(n)]
+    others = [n for n in children if n and not splits.named(n) and not NO_CLASS.fullmatch(n)]
     has_classes_beside = not all(map(ASIDE.fullmatch, others))
     kinds = {(split, *splits.other_words(name)) for name, split in named.items()}
     has_pair = len({kind[1:] for kind in kinds}) < len(kinds)  # Such as cars_train and cars_test.
     is_one_kind = len(named) > 1 and len(set(named.values())) == 1  # As red_test, blue_test.
     if nested:
-        are_splits = has_pair or any(map(splits.is_plain, nested))
-        are_splits |= not has_classes_beside and not is_one_kind
+        is_likely = any(map(splits.is_plain, nested)) and evidence.counts(Rank.FOLDER)
+        are_splits = has_pair or is_likely or not (has_classes_beside or is_one_kind)
     else:  # Their images have no class folders, so only a table could label them.
         plain = [name for name in named if splits.is_plain(name)]
         is_likely = plain == list(named) or bool(plain and evidence.contents.files)
@@ -135,7 +141,7 @@ def _folder_labels(home: str, paths: list[str], trained: Collection[str]) -> dic
             raise DatasetError(
                 f"{home + name!r}: its name is blank, or reads like another folder's. Rename it."
             )
-        if name and not _NO_CLASS.fullmatch(label):
+        if name and not NO_CLASS.fullmatch(label):
             classes[label] = below
     if len(classes) == 1 and (name := min(classes)) not in trained:
         # Loaders that need class folders are given a lone one, such as `test/unknown`.

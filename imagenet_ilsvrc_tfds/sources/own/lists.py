@@ -37,7 +37,7 @@ def read(
         for path in contents.files
         if (name := posixpath.basename(path)).lower().endswith((".csv", ".tsv", ".txt"))
         and (name[:-4].lower() not in contents.stems or splits.is_plain(name[:-4]))
-        and not re.search("(?i)submission|predict|result", name)
+        and not re.search("(?i)submission|preds?(?![a-z])|predict|result", name)
     }
     named = _named_as_splits(splits.preferring_plain(names) | dict(declared or {}), evidence)
     plain = {p for p in named if p in (declared or ()) or splits.is_plain(names[p])}
@@ -50,8 +50,12 @@ def read(
     for path in filter(wanted.__contains__, list(contents.files)):
         with contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError):
             table = Table(path, contents.files[path], contents.stems, 1 + (path in labels))
-            if not table.lines or not (table.is_sure or path in needed):
+            has_usual_name = path in plain or USUAL.fullmatch(path)
+            is_expected = path in needed or (has_usual_name and not table.header)
+            if not table.lines or not (table.is_sure or is_expected):
                 continue
+            if evidence.with_folders:
+                table.trust_only_titles()
             split = evidence.stated.get(path) or lists.get(path)
             table.split = split or named.get(path)
             subset = split or splits.named(posixpath.basename(path)) or ""
@@ -84,15 +88,18 @@ def _named_as_splits(lists: dict[str, str], evidence: splits.Evidence) -> dict[s
 def _defining_splits(
     lists: dict[str, str], plain: set[str], with_folders: set[str]
 ) -> dict[str, str]:
-    """Those that can be taken for a whole split, as `test_errors.txt` beside `test/` cannot.
+    """A name that says more than its split, such as `test_errors.txt`, may be that of a note.
 
-    A name that says more than its split counts for a held-out split that has no folder, and for
-    train only beside such a list.
+    Such a list gives a held-out split only if that has no folder, and beside other held-out folders
+    only together with a list for train. It gives train only together with a held-out list.
     """
+    has_train = any(split not in splits.HELD_OUT for split in lists.values())
+    may_hold_out = has_train or with_folders.isdisjoint(splits.HELD_OUT)
     held_out = {
         path
         for path, split in lists.items()
-        if split in splits.HELD_OUT and (path in plain or split not in with_folders)
+        if split in splits.HELD_OUT
+        and (path in plain or (may_hold_out and split not in with_folders))
     }
     return {
         path: split

@@ -82,7 +82,9 @@ class Index:
             if stem in lossless and path not in taken and not pictures.MASKS.search(folder):
                 mask = lossless[stem]
                 signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(posixpath.dirname(mask)))
-                if any(signs):
+                if any(signs) and splits.of_folder(folder) == splits.of_folder(
+                    posixpath.dirname(mask)
+                ):
                     advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
                     stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
                     return

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 WAYS = ("auto", "lists", "folders", "none")
 TRAINVAL = "trainval"  # Train and validation together. What validation lacks is train.
 HELD_OUT = ("validation", "test")
-STRAY = "in no split; --split NAME=PATH can give it one"
+STRAY = "in no split; --split NAME=PATH gives it one, and --splits none uses no splits"
 
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _SPLIT_WORD = re.compile(
@@ -198,7 +198,9 @@ class Evidence:
             self.contents.leave_out(rest, STRAY)
         elif rest:
             if splits and not self.stated:
-                log.warning("Images in no split, such as %s, are taken for train.", rest[0])
+                origins = in_short(sorted(set().union(*self.origins.values())))
+                message = "Held out: %s. The other images, such as %s, are taken for train."
+                log.warning(message, origins, rest[0])
             splits["train"], self.origins["train"] = rest, {"the rest" if splits else "the source"}
         if len(splits) == 1 and not self.stated and "train" not in splits:
             log.warning("All the images are of %s, so they are divided afresh.", *splits)

@@ -102,20 +102,24 @@ class Table:
             raise DatasetError(
                 f"{self.blob.where}: which column has the images' names? Give it the title `file`."
             )
-        # The epochs in `train_log.csv` name the images 1, 2 and 3 by chance.
-        is_log = self.header or any(re.fullmatch(r"\d*\.\d+", cell) for cell in self._widest)
-        self.is_sure = bool(most[0] or not is_log or choices[0] in self.titled(*_NAME))
+        # The numbers in a log or a note name the images 1, 2 and 3 by chance.
+        names = (cell for cell in self.column(choices[0]) if self._is_image(cell))
+        is_doubtful = self.header or (self.width > 1 and all(map(str.isdecimal, names)))
+        self.is_sure = bool(most[0] or not is_doubtful or choices[0] in self.titled(*_NAME))
         return choices[0]
 
     def _gives_splits(self, at: int) -> bool:
-        """By its title, or by its cells: `phase` does with `train` and `test`."""
+        """By its title, or by its cells: `phase` does if all are such as `train` and `test`."""
         cells = set(self.column(at))
-        found = set(map(splits.named, cells)) - {None} if len(cells) < 8 else set()
+        found = set(map(splits.named, cells)) if len(cells) < 8 else set()
         if at in self.titled(_SPLIT, _PERHAPS_SPLIT):
-            return bool(found) or at in self.titled(_SPLIT)
-        return (
-            "train" in found and len(found) > 1 and at not in [self.name_at, *self.titled(_CLASS)]
-        )
+            return any(found) or at in self.titled(_SPLIT)
+        return all(found) and found > {"train"} and at not in [self.name_at, *self.titled(_CLASS)]
+
+    def trust_only_titles(self) -> None:
+        """For a source whose folders give the splits, where `origin` may hold `coco_val2017`."""
+        if self.split_at not in self.titled(_SPLIT, _PERHAPS_SPLIT):
+            self.split_at = None
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)

@@ -43,11 +43,18 @@ def warnings(caplog):
         ("ill/images/a.png ill/masks/a.png well/images/a.png well/masks/a.png", {}, "--ignore"),
         ("ill/img/1.jpg ill/ground_truth/1.png well/img/1.jpg well/Labels/1.png", {}, "its mask"),
         ("a/image_1.png a/mask_1.png b/image_2.png b/mask_2.png", {}, "its mask"),
-        ("a/1.jpg a/1_lesion.bmp b/2.jpg b/2_lesion.bmp", {}, "its mask"),
+        ("a/1.jpg a/1_label.bmp b/2.jpg b/2_label.bmp", {}, "its mask"),
+        ("train/train/1.jpg train/test/2.jpg bus/train/3.jpg", {}, "test is taken for a class"),
+        ("valid/day1/1.jpg invalid/day1/2.jpg", {}, "If they are classes, give --splits none"),
+        (
+            "train/train/a/1.jpg train/train/b/2.jpg train/val/a/3.jpg test/a/4.jpg",
+            {},
+            "train, val",
+        ),
         (
             "v2/train/a/1.jpg v2/train/b/2.jpg v2/val/a/3.jpg test/x/4.jpg",
             {},
-            "would be train, val",
+            "--split train=v2/",
         ),
         (
             "a/1.jpg a/2.jpg b/3.jpg b/4.jpg",
@@ -74,6 +81,7 @@ def warnings(caplog):
             "--labels my.csv",
         ),
         ("cat/a.jpg dog/b.jpg", {"labels.csv": "a.jpg,dog\nb.jpg,cat"}, "'dog' in cat/"),
+        ("cat/1.jpg dog/2.jpg", {"labels.csv": "1,dog\n2,cat"}, "'dog' in cat/"),
         (
             "train/cat/a.jpg test/cat/b.jpg",
             {"train.txt": "b.jpg", "test.txt": "a.jpg"},
@@ -115,6 +123,9 @@ def test_class_folders_that_are_surely_wrong_are_refused(source, data_dir, paths
         ("good_samples/x/1.jpg good_samples/y/2.jpg bad_samples/x/3.jpg", {}, "lie deeper"),
         ("red_test/day1/1.jpg blue_test/day1/2.jpg", {}, "lie deeper"),
         ("ann/1.jpg ann/1_mask.jpg bob/2.jpg bob/2_mask.jpg", {}, "its mask"),
+        ("a/1.jpg a/1_flip.png b/2.jpg b/2_flip.png", {}, "its mask"),
+        ("data/x/1.jpg data/y/2.jpg noise/x/3.jpg", {}, "lie deeper"),
+        ("cat/1.jpg dog/2.jpg", {"test_notes.txt": "Ran 2 times"}, "not read"),
         ("cat/1.jpg dog/2.jpg masks/1.png masks/2.png", {}, "its mask"),
         (
             "bird/1.jpg bird/2.jpg fish/3.jpg",

@@ -118,6 +118,21 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             id="a column of splits under another title",
         ),
         pytest.param(
+            {"a.jpg": "train bus", "b.jpg": "train train", "c.jpg": "train test_car"},
+            {"labels.csv": "file,vehicle\na.jpg,bus\nb.jpg,train\nc.jpg,test_car"},
+            id="classes that are named like splits",
+        ),
+        pytest.param(
+            {"train/cat/a.jpg": "train cat", "train/dog/b.jpg": "train dog", "test/c.jpg": None},
+            {"test_preds.csv": "file,label\nc.jpg,cat"},
+            id="a model's predictions",
+        ),
+        pytest.param(
+            {"train/a.jpg": "train pug", "test/b.jpg": "test pug"},
+            {"train.csv": "id,breed\na,pug", "test.csv": "ID,Breed\nb,pug"},
+            id="titles in another case",
+        ),
+        pytest.param(
             {"a.jpg": "train nv", "b.jpg": "train mel"},
             {"metadata.csv": "image,label,dataset\na,nv,vienna\nb,mel,sydney"},
             id="a column called dataset that has no splits",
@@ -157,13 +172,27 @@ def test_class_folders_as_they_unpack(source, data_dir, expected, texts):
 
 @pytest.mark.parametrize("build", [build_folders, build_boxes])
 @pytest.mark.parametrize(
-    "texts", [{"val_acc.txt": "1 0.9"}, {"val_hard.txt": "3.jpg"}, {"train_errors.txt": "1.jpg"}]
+    "texts",
+    [
+        {"val_acc.txt": "1 0.9"},
+        {"val_hard.txt": "3.jpg"},
+        {"train_errors.txt": "1.jpg"},
+        {"test_errors.txt": "3.jpg"},
+        {"test_counts.txt": "cat 3"},
+        {"sources.csv": "file,origin\n1.jpg,coco_val\n3.jpg,coco_train"},
+    ],
 )
 def test_notes_about_a_split_do_not_replace_its_folder(source, data_dir, build, texts):
     tree(source, annotated("train/a/1", "train/b/2", "val/a/3", "val/b/4"), texts)
     builder = build(source, data_dir)
     assert [len(paths.split()) for paths in splits(builder).values()] == [2, 2]
     assert set(texts) <= set(left_out(builder))
+
+
+def test_without_splits_a_class_with_subfolders_may_be_called_valid(source, data_dir):
+    tree(source, "valid/day1/1.jpg invalid/day1/2.jpg")
+    builder = build_folders(source, data_dir, splits="none")
+    assert builder.info.features["label"].names == ["invalid", "valid"]
 
 
 def test_a_list_that_leaves_images_out_is_named(source, data_dir, caplog):
