@@ -22,6 +22,7 @@ _NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
 _SPLIT, _PERHAPS_SPLIT = "split|subset|partition", "(data)?set"
 SCORE = "score|prob(ability)?"  # A model's predictions have one.
 _ROWS_SAMPLED = 1000
+_FEW_VALUES = 8  # A column of splits has fewer, even with a footer or other spellings.
 
 
 class Table:
@@ -110,8 +111,9 @@ class Table:
 
     def _gives_splits(self, at: int) -> bool:
         """By its title, or by its cells: `phase` does if all are such as `train` and `test`."""
-        cells = set(self.column(at))
-        found = set(map(splits.named, cells)) if len(cells) < 8 else set()
+        cells = self.column(at)
+        rows = zip(self.names(), cells, strict=True) if len(set(cells)) < _FEW_VALUES else ()
+        found = {splits.named(cell) for name, cell in rows if cell and self._is_image(name)}
         if at in self.titled(_SPLIT, _PERHAPS_SPLIT):
             return any(found) or at in self.titled(_SPLIT)
         return all(found) and found > {"train"} and at not in [self.name_at, *self.titled(_CLASS)]

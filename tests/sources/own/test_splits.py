@@ -114,7 +114,7 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
         ),
         pytest.param(
             {"a.jpg": "train cat", "b.jpg": "test dog"},
-            {"labels.csv": "file,label,Usage\na.jpg,cat,Training\nb.jpg,dog,PublicTest"},
+            {"labels.csv": "file,label,Usage\na.jpg,cat,Training\nb.jpg,dog,PublicTest\nSum,,2"},
             id="a column of splits under another title",
         ),
         pytest.param(
