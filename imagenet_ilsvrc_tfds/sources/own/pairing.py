@@ -79,15 +79,14 @@ class Index:
         """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
         lossless = {pictures.stem(path): path for path in taken if not pictures.is_jpeg(path)}
         for path, folder, stem in self._images if lossless else ():
-            if stem in lossless and path not in taken and not pictures.MASKS.search(folder):
-                mask = lossless[stem]
-                signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(posixpath.dirname(mask)))
-                if any(signs) and splits.of_folder(folder) == splits.of_folder(
-                    posixpath.dirname(mask)
-                ):
-                    advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
-                    stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
-                    return
+            if stem not in lossless or path in taken or pictures.MASKS.search(folder):
+                continue
+            mask, home = lossless[stem], posixpath.dirname(lossless[stem])
+            signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(home))
+            if any(signs) and splits.of_folder(folder) == splits.of_folder(home):
+                advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
+                stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
+                return
 
     def _is_foreign(self, name: str) -> bool:
         """Whether no image lies in a folder with such a name. `video3` is like `video2`."""

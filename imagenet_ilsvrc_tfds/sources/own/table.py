@@ -88,8 +88,8 @@ class Table:
         self._rows = [rows[line] for line in self.lines]
         # Between spaces no cell is empty, so a longer row has a class such as `Cessna 172`.
         sample = [cells for cells in self._rows[:_ROWS_SAMPLED] if cells[1:]] or self._rows
-        self._widest = self.header or (min if is_spaced else max)(sample, key=len)
-        self.width = len(self._widest)
+        self._model_row = self.header or (min if is_spaced else max)(sample, key=len)
+        self.width = len(self._model_row)
 
     def _name_column(self, naming: dict[int, tuple[int, int]]) -> int:
         """Where images are numbered, a column that counts rows or classes names some as well."""
@@ -112,7 +112,9 @@ class Table:
     def _gives_splits(self, at: int) -> bool:
         """By its title, or by its cells: `phase` does if all are such as `train` and `test`."""
         cells = self.column(at)
-        rows = zip(self.names(), cells, strict=True) if len(set(cells)) < _FEW_VALUES else ()
+        values = set(cells)
+        has_splits = len(values) < _FEW_VALUES and any(map(splits.named, values))
+        rows = zip(self.names(), cells, strict=True) if has_splits else ()
         found = {splits.named(cell) for name, cell in rows if cell and self._is_image(name)}
         if at in self.titled(_SPLIT, _PERHAPS_SPLIT):
             return any(found) or at in self.titled(_SPLIT)
@@ -156,7 +158,7 @@ class Table:
             if len(cells) > self.width:
                 problem = f"{len(cells)} cells, not {self.width}; quote one that has the delimiter"
                 raise text.line_error(self.blob, line, problem)
-        first, used = self._widest, (self.name_at, self.split_at)
+        first, used = self._model_row, (self.name_at, self.split_at)
         others = [i for i, cell in enumerate(first) if cell and i not in used]
         choices = self.class_columns(given)
         is_roboflows = posixpath.basename(self.path) == "_classes.csv" and others != choices
