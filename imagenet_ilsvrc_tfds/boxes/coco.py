@@ -41,6 +41,8 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             shapes[image].append(_shape(label, item))
     warning = _check_areas([a for a in document["annotations"] if a.get("bbox") and a.get("area")])
     warning = warning if document["annotations"] else "it has no box, and may be unlabelled"
+    if any(item.get("ignore") == 1 != item.get("iscrowd") for item in document["annotations"]):
+        warning = warning or "objects that are marked `ignore` are kept as boxes"
     return [
         boxes.Labelled(
             Annotation(boxes.size(image.get("width"), image.get("height")), tuple(shapes[key])),

@@ -18,7 +18,7 @@ from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.sources import name_lists
-from imagenet_ilsvrc_tfds.sources.own import identical, splits
+from imagenet_ilsvrc_tfds.sources.own import evidence, identical, splits
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class OwnConfig(Config):
     split: str | Sequence[str] | Mapping[str, Any] | None = option(
         None, "a split's folder, list, table or annotation file; repeat it for each", object
     )
-    splits: str = option("auto", "which of the source's own splits count", choices=splits.WAYS)
+    splits: str = option("auto", "which of the source's own splits count", choices=evidence.WAYS)
     white_level: float | None = option(
         None, "the sample that means white, in images of more than 8 bits", float
     )

@@ -22,7 +22,6 @@ Names = Iterable[str] | str | os.PathLike[str]  # The names, or the path of a fi
 _HEADER = re.compile(r"(?i)(file|image|img)?[ _]?(name|path|id)?s?([\t,;].*)?").fullmatch
 _QUOTED = re.compile(r"""(["'])((?:\1\1|(?!\1).)+)\1(?=[\s,;]|$)""").match
 _END_OF_NAME = re.compile(rf"""(?i)({"|".join(map(re.escape, SUFFIXES))})(?=[\s,;"']|$)""")
-_NAMES_SHOWN = 5
 
 
 def is_to_read(value: T | None) -> TypeGuard[T]:
@@ -87,7 +86,7 @@ def exclude(catalog: Catalog, names: Any) -> None:
     if absent := [name for name in names if name not in meant]:
         log.warning(
             "Names in `exclude` that are not among the images (%s of %s):\n%s",
-            *(f"{len(absent):,}", f"{len(names):,}", listing(absent, _NAMES_SHOWN)),
+            *(f"{len(absent):,}", f"{len(names):,}", listing(absent, 5)),
         )
     unwanted = {name for (name,) in meant.values()}
     for split, entries in catalog.splits.items():

@@ -31,14 +31,9 @@ class AnnotationInFile(NamedTuple):
 
     @property
     def reference(self) -> pairing.Reference:
-        subset = self.labelled.subset or self.split or ""
+        in_name = self.labelled.listed and splits.named(posixpath.basename(self.path))
+        subset = self.labelled.subset or in_name or ""
         return pairing.Reference(self.path, self.labelled.file_name, self.labelled.listed, subset)
-
-    @property
-    def split(self) -> str | None:
-        """The split that the subset names, or else a file name such as `instances_val.json`."""
-        name = posixpath.basename(self.path) if self.labelled.listed else ""
-        return splits.named(self.labelled.subset) or splits.named(name)
 
 
 @dataclasses.dataclass

@@ -11,7 +11,8 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Source
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import folder_checks, folder_layout, lists, pairing, splits
+from imagenet_ilsvrc_tfds.sources.own import checks, folder_layout, lists, pairing, splits
+from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence
 from imagenet_ilsvrc_tfds.sources.own.folder_layout import Group
 from imagenet_ilsvrc_tfds.sources.own.table import Table
 
@@ -32,7 +33,7 @@ def read(source: Source, config: "FoldersConfig") -> Catalog:
             f"{contents.root.where} has no images in class folders. Found {found}. "
             "Expected <class>/<image> in it, and no archives."
         )
-    evidence = splits.Evidence(contents, stated, config.splits)
+    evidence = Evidence(contents, stated, config.splits)
     top = folder_layout.wrapper(contents.images.keys() - contents.added, "")
     if any(map(splits.words, top.split("/"))) and not isinstance(contents.root, ArchiveFolder):
         log.warning("%s is taken for a wrapper and not a class, as its images lie deeper.", top)
@@ -41,7 +42,7 @@ def read(source: Source, config: "FoldersConfig") -> Catalog:
     by_split = evidence.assign(labels, set(labels.values()), refuse_strays=False)
     kept = {path: labels[path] for paths in by_split.values() for path in paths}
     for group in groups:
-        folder_checks.check_masks(group.home, dict(group.labels.items() & kept.items()))
+        checks.check_masks(contents, group.home, dict(group.labels.items() & kept.items()))
 
     entries: dict[str, list[Entry]] = collections.defaultdict(list)
     names: set[str] = set()
@@ -58,23 +59,26 @@ def read(source: Source, config: "FoldersConfig") -> Catalog:
 
 
 def _labels(
-    evidence: splits.Evidence, groups: list[Group], config: "FoldersConfig"
+    evidence: Evidence, groups: list[Group], config: "FoldersConfig"
 ) -> tuple[dict[str, str], list[str]]:
     """Each image's class, and where they came from. Unasked, tables only stand in for folders."""
     contents = evidence.contents
-    has_classes = len(set(groups[0].labels.values())) > 1 and not config.labels
+    classes = set(groups[0].labels.values())
+    has_classes = len(classes) > 1 and not config.labels
     wanted = {p for group in groups if not (group.labels and has_classes) for p in group.paths}
     files = [contents.paths[path] for path in config.label_files()]
     files = files or [path for path in contents.files if wanted and lists.USUAL.fullmatch(path)]
     has_tables = files or any(path.lower().endswith(pictures.TEXTS) for path in contents.files)
     index = pairing.Index(contents.images if has_tables or evidence.stated else ())
-    tables = lists.read(evidence, index, labels=files, has_folders=len(groups) > 1)
+    tables = lists.read(evidence, index, classes, labels=files, has_folders=len(groups) > 1)
+    checks.check_split_columns(tables, evidence)
     if config.labels and (unread := set(files) - {found.path for found in tables}):
         raise DatasetError(
             f"{min(unread)} names no image with a class. Expected rows such as: 1.jpg,cat"
         )
     asked = {*evidence.stated, *(files if config.labels else ())}
     by_table, origins = _table_labels(tables, files, asked, wanted, config)
+    checks.check_paired(contents.images, by_table)
     for path in origins:
         contents.files.pop(path, None)
 
@@ -84,8 +88,7 @@ def _labels(
             reason = "the table gives it no class"
         elif found := group.labels:
             reason, origins[_FOLDERS] = "not in a class's folder", []
-            empty = folder_layout.empty_folders(contents, group)
-            contents.leave_out(empty, "no images, so it is no class")
+            contents.leave_out(_empty_folders(contents, group), "no images, so it is no class")
         elif group.split == "test" and len(groups) > 1:
             contents.leave_out([group.home], f"{len(group.paths):,} images, unlabelled")
             continue
@@ -100,10 +103,17 @@ def _labels(
         labels |= {path: label for path, label in found.items() if label}
     if by_folder := {path: label for path, label in labels.items() if path not in by_table}:
         for other in tables if not config.labels else ():
-            folder_checks.check_table(other, by_folder, config.label_column)
+            checks.check_table(other, by_folder, config.label_column)
         if by_table.keys().isdisjoint(groups[0].paths):
-            folder_checks.check_depth(groups)
+            checks.check_depth(groups)
     return labels, list(origins)
+
+
+def _empty_folders(contents: pictures.Contents, group: Group) -> list[str]:
+    folder = contents.root.find(*group.home.split("/")[:-1])
+    filled = folder_layout.by_folder(group.paths, group.home)
+    names = folder.folders().keys() - filled if folder else ()
+    return [f"{group.home}{name}/" for name in names if not splits.named(name)]
 
 
 def _table_labels(

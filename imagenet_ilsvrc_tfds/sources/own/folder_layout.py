@@ -9,14 +9,11 @@ from typing import NamedTuple
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits
-from imagenet_ilsvrc_tfds.sources.own.splits import Rank
+from imagenet_ilsvrc_tfds.sources.own.evidence import STRAY, Evidence, Rank
 
 NO_CLASS = re.compile(
-    r"(?i)((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)"
-    "|unlabell?ed|annotations"
+    r"(?i)((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)|unlabell?ed"
 )
-# Folders that people put beside a dataset.
-ASIDE = re.compile(r"(?i)(.*[\W_])?(example|sample|preview|doc|asset|extra|eval|holdout|pred)s?")
 
 
 class Group(NamedTuple):
@@ -52,7 +49,7 @@ def wrapper(paths: Collection[str], folder: str, *, of_split: bool = False) -> s
     return folder
 
 
-def find_groups(contents: pictures.Contents, top: str, evidence: splits.Evidence) -> list[Group]:
+def find_groups(contents: pictures.Contents, top: str, evidence: Evidence) -> list[Group]:
     """The group of the training images comes first."""
     found: dict[tuple[str | None, str], list[str]] = collections.defaultdict(list)
     rest = []
@@ -70,7 +67,7 @@ def find_groups(contents: pictures.Contents, top: str, evidence: splits.Evidence
         evidence.add(paths, Rank.FOLDER, f"{top}{name}", split)
     rest = [path for paths in children.values() for path in paths]
     if any(split in ("train", splits.TRAINVAL) for split, _ in found):
-        contents.leave_out(rest, splits.STRAY)
+        contents.leave_out(rest, STRAY)
     elif rest:
         home = wrapper(rest, top)
         if found and not evidence.stated and any(map(splits.words, home[len(top) :].split("/"))):
@@ -92,24 +89,22 @@ def find_groups(contents: pictures.Contents, top: str, evidence: splits.Evidence
 
 
 def _split_folders(
-    children: Mapping[str, list[str]], top: str, evidence: splits.Evidence
+    children: Mapping[str, list[str]], top: str, evidence: Evidence
 ) -> dict[str, str]:
     """A class may be called `train` or `test_tube`, but then it stands beside other classes."""
-    named = splits.preferring_plain({name: name for name in children})
+    named = splits.among({name: name for name in children})
     loose = {name: by_folder(children[name], f"{top}{name}/").get("", []) for name in named}
     nested = [name for name in named if 2 * len(loose[name]) < len(children[name])]
     others = [n for n in children if n and not splits.named(n) and not NO_CLASS.fullmatch(n)]
-    has_classes_beside = not all(map(ASIDE.fullmatch, others))
-    kinds = {(split, *splits.other_words(name)) for name, split in named.items()}
-    has_pair = len({kind[1:] for kind in kinds}) < len(kinds)  # Such as cars_train and cars_test.
+    is_alone = all(map(splits.ASIDE.fullmatch, others))
+    kinds = {(split, splits.other_words(name)) for name, split in named.items()}
+    has_pair = len({rest for _, rest in kinds}) < len(kinds)  # Such as cars_train and cars_test.
     is_one_kind = len(named) > 1 and len(set(named.values())) == 1  # As red_test, blue_test.
     if nested:
         is_likely = any(map(splits.is_plain, nested)) and evidence.counts(Rank.FOLDER)
-        are_splits = has_pair or is_likely or not (has_classes_beside or is_one_kind)
+        are_splits = has_pair or is_likely or (is_alone and not is_one_kind)
     else:  # Their images have no class folders, so only a table could label them.
-        plain = [name for name in named if splits.is_plain(name)]
-        is_likely = plain == list(named) or bool(plain and evidence.contents.files)
-        are_splits = not has_classes_beside and (has_pair or (is_likely and not others))
+        are_splits = is_alone and (has_pair or (all(map(splits.is_plain, named)) and not others))
     if not are_splits:
         return {}
     for split in set(named.values()).difference(evidence.stated.values()):
@@ -122,7 +117,7 @@ def _split_folders(
     return named
 
 
-def _add_splits_within_classes(group: Group, evidence: splits.Evidence) -> None:
+def _add_splits_within_classes(group: Group, evidence: Evidence) -> None:
     """As in `cat/train/` and `cat/test/`."""
     inner = collections.defaultdict(list)
     for path in group.paths:
@@ -149,9 +144,3 @@ def _folder_labels(home: str, paths: list[str], trained: Collection[str]) -> dic
         if is_filler or splits.is_plain(name) or f"/{home}".endswith(f"/{name}/"):
             return {}
     return {path: label for label, some in classes.items() for path in some}
-
-
-def empty_folders(contents: pictures.Contents, group: Group) -> list[str]:
-    folder = contents.root.find(*group.home.split("/")[:-1])
-    names = folder.folders().keys() - by_folder(group.paths, group.home) if folder else ()
-    return [f"{group.home}{name}/" for name in names if not splits.named(name)]

@@ -5,7 +5,7 @@ import collections
 import contextlib
 import logging
 from collections.abc import Collection, Iterable, Mapping
-from posixpath import basename, dirname, join
+from posixpath import basename, dirname, join, splitext
 from typing import TYPE_CHECKING
 
 from imagenet_ilsvrc_tfds.boxes import Labelled, geometry, yolo
@@ -14,9 +14,9 @@ from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import annotations, lists, pairing, splits
+from imagenet_ilsvrc_tfds.sources.own import annotations, checks, lists, pairing, splits
 from imagenet_ilsvrc_tfds.sources.own.annotations import AnnotationInFile, Annotations
-from imagenet_ilsvrc_tfds.sources.own.splits import Rank
+from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
 
 if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig
@@ -27,11 +27,12 @@ log = logging.getLogger(__name__)
 def read(source: Source, config: "BoxesConfig") -> Catalog:
     stated = config.stated_splits()
     contents = pictures.Contents(source, config.ignore or (), list(stated))
-    evidence = splits.Evidence(contents, stated, config.splits)
+    evidence = Evidence(contents, stated, config.splits)
     index = pairing.Index(contents.images, by_name=config.pair_by == "name")
     (format_name, used), *others = annotations.read(contents, config.annotations).items()
     _check_boxes(used.found)
     paired = _pair(contents, index, used.found, evidence.stated)
+    checks.check_paired(contents.images, paired)
     for name, other in others:
         _compare(paired, index, other.found, format_name, name)
     if format_name == "yolo":
@@ -84,6 +85,8 @@ def _check_boxes(found: list[AnnotationInFile]) -> None:
         log.warning(
             "%d of %d boxes end well outside their image. Check their format.", beyond, count
         )
+    if predicted := [path for path in in_pixels if "predict" in dirname(path).lower()]:
+        log.warning("%s may hold a model's predictions. If so, --ignore its folder.", predicted[0])
     for warning, path in {item.labelled.warning: item.path for item in found}.items():
         if warning:
             log.warning("%s: %s.", path, warning)
@@ -184,7 +187,7 @@ def _negatives(
 
 
 def _splits(
-    evidence: splits.Evidence,
+    evidence: Evidence,
     index: pairing.Index,
     paired: dict[str, AnnotationInFile],
     used: Annotations,
@@ -193,17 +196,25 @@ def _splits(
     folders = {above for path in paired for above in pictures.upward(dirname(path))}
     declared = yolo.declared_splits(used.class_lists, folders | contents.files.keys())
     labels = {shape.label for item in used.found for shape in item.labelled.annotation.shapes}
-    of_images = splits.of_folders(paired, declared, labels)
-    of_files = splits.of_folders([item.path for item in paired.values()], {}, labels)
+    of_images = splits.of_folders(paired, labels)
+    files = {item.path: item for item in paired.values()}
+    of_files = splits.of_folders(files, labels)
+    names = {path: splitext(basename(path))[0] for path in files if files[path].labelled.listed}
+    of_names = splits.among(names, labels)
     for path, item in paired.items():
         evidence.add_stated_folder(path, path)
         evidence.add_stated_folder(path, item.path)
-        evidence.add([path], Rank.ANNOTATION, item.path, item.split)
-        if said := of_images.get(dirname(path)) or of_files.get(dirname(item.path)):
-            evidence.add([path], Rank.FOLDER, *said)
-    lists.read(evidence, index, declared=declared)
+        split = splits.named(item.labelled.subset) or of_names.get(item.path)
+        evidence.add([path], Rank.ANNOTATION, item.path, split)
+        said = [(folder, declared.get(folder)) for folder in pictures.upward(dirname(path))]
+        said.append((dirname(path), of_images[dirname(path)]))
+        said.append((dirname(item.path), of_files[dirname(item.path)]))
+        evidence.add([path], Rank.FOLDER, *next((pair for pair in said if pair[1]), ("", None)))
+    checks.check_split_columns(lists.read(evidence, index, labels, declared=declared), evidence)
 
     by_split = evidence.assign(paired, labels, refuse_strays=True)
+    if len(by_split) == 1:
+        checks.check_unsplit([*of_images, *names])
     for split in by_split.keys() - {"train", *evidence.stated.values()}:
         if labels and not any(paired[path].labelled.annotation.shapes for path in by_split[split]):
             reason = f"{split} has no box, so it looks unlabelled; --split {split}=PATH keeps it"

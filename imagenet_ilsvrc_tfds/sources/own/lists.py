@@ -1,16 +1,14 @@
 """Which of a source's text files are tables of labels or lists of splits, and what they say."""
 
 import contextlib
-import logging
 import posixpath
 import re
 from collections.abc import Collection, Mapping
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.sources.own import pairing, splits
+from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
 from imagenet_ilsvrc_tfds.sources.own.table import Table
-
-log = logging.getLogger(__name__)
 
 # Tables of labels that are read unasked.
 USUAL = re.compile(
@@ -19,8 +17,9 @@ USUAL = re.compile(
 
 
 def read(
-    evidence: splits.Evidence,
+    evidence: Evidence,
     index: pairing.Index,
+    classes: Collection[str],
     *,
     labels: Collection[str] = (),
     declared: Mapping[str, str] | None = None,
@@ -31,7 +30,7 @@ def read(
     A fault stops the build only in a file that is needed: `labels`, those that --split names, and
     a list with a plain name such as `val.txt`, unless the source `has_folders` for its splits.
     """
-    contents, uses_lists = evidence.contents, evidence.counts(splits.Rank.LIST)
+    contents, uses_lists = evidence.contents, evidence.counts(Rank.LIST)
     names = {
         path: name[:-4]
         for path in contents.files
@@ -39,9 +38,11 @@ def read(
         and (name[:-4].lower() not in contents.stems or splits.is_plain(name[:-4]))
         and not re.search("(?i)submission|preds?(?![a-z])|predict|result", name)
     }
-    named = _named_as_splits(splits.preferring_plain(names) | dict(declared or {}), evidence)
+    named = _in_use(splits.among(names, classes) | dict(declared or {}), evidence)
     plain = {p for p in named if p in (declared or ()) or splits.is_plain(names[p])}
-    lists = _defining_splits(named, plain, evidence.with_folders) if uses_lists else {}
+    # Beside held-out folders, a longer name such as `test_errors.txt` is that of a note.
+    counting = named if evidence.with_folders.isdisjoint(splits.HELD_OUT) else plain
+    lists = {path: named[path] for path in counting if uses_lists}
     if has_folders and set(lists.values()) == {"train"}:
         lists = {}  # Folders for held-out images were cut out of what `train.csv` lists.
     needed = {*labels, *evidence.stated, *(() if has_folders else plain.intersection(lists))}
@@ -54,55 +55,28 @@ def read(
             is_expected = path in needed or (has_usual_name and not table.header)
             if not table.lines or not (table.is_sure or is_expected):
                 continue
-            if evidence.with_folders:
-                table.trust_only_titles()
             split = evidence.stated.get(path) or lists.get(path)
-            table.split = split or named.get(path)
             subset = split or splits.named(posixpath.basename(path)) or ""
+            # A lone `train_v2.csv` defines no split, but may have the labels.
+            table.split = (split or named.get(path)) if named or evidence.stated else subset
             rows = list(zip(table.names(), table.splits(strict=uses_lists), strict=True))
             references = [pairing.Reference(path, name, True, own or subset) for name, own in rows]
             table.images = index.find(references)
             tables.append(table)
-            if uses_lists and not has_folders and (flags := table.titled("is(val|train|test).*")):
-                message = "%s: the column %s is not read. To give splits, it needs their names."
-                log.warning(message, path, table.header[flags[0]])
             if split or path in needed or table.split_at is not None:
                 del contents.files[path]
                 for (name, own), image in zip(rows, table.images, strict=True):
                     if image:  # A row's own split comes before that of its file.
-                        evidence.add([image], splits.Rank.LIST, path, own or split)
+                        evidence.add([image], Rank.LIST, path, own or split)
                     else:
                         contents.leave_out([name], f"in {path}, but not to be found")
     return tables
 
 
-def _named_as_splits(lists: dict[str, str], evidence: splits.Evidence) -> dict[str, str]:
+def _in_use(lists: dict[str, str], evidence: Evidence) -> dict[str, str]:
     """Less those of VOC's other tasks, and of a split for which --split names another file."""
     if any("imagesets/main/" in path.lower() for path in lists):
         lists = {p: s for p, s in lists.items() if not re.search("(?i)imagesets/(?!main/).+/", p)}
     stated = {split for path, split in evidence.stated.items() if path in evidence.contents.files}
     stated |= {splits.TRAINVAL} if "train" in stated else set()
     return {path: split for path, split in lists.items() if split not in stated}
-
-
-def _defining_splits(
-    lists: dict[str, str], plain: set[str], with_folders: set[str]
-) -> dict[str, str]:
-    """A name that says more than its split, such as `test_errors.txt`, may be that of a note.
-
-    Such a list gives a held-out split only if that has no folder, and beside other held-out folders
-    only together with a list for train. It gives train only together with a held-out list.
-    """
-    has_train = any(split not in splits.HELD_OUT for split in lists.values())
-    may_hold_out = has_train or with_folders.isdisjoint(splits.HELD_OUT)
-    held_out = {
-        path
-        for path, split in lists.items()
-        if split in splits.HELD_OUT
-        and (path in plain or (may_hold_out and split not in with_folders))
-    }
-    return {
-        path: split
-        for path, split in lists.items()
-        if path in plain or path in held_out or (held_out and split not in splits.HELD_OUT)
-    }

@@ -14,13 +14,13 @@ import collections
 import functools
 import itertools
 import logging
-import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from posixpath import basename, dirname, join, normpath, splitext
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing, stop_or_warn
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits
 
@@ -43,11 +43,11 @@ class Reference(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return posixpath.dirname(self.file)
+        return dirname(self.file)
 
     @property
     def subfolder(self) -> str:
-        return posixpath.dirname(self.name) if self.listed else ""
+        return dirname(self.name) if self.listed else ""
 
     @property
     def stem(self) -> str:
@@ -59,7 +59,7 @@ class Index:
 
     def __init__(self, paths: Iterable[str], *, by_name: bool = False) -> None:
         self._key = functools.cache((lambda _: ()) if by_name else _key)
-        self._images = [(path, posixpath.dirname(path), pictures.stem(path)) for path in paths]
+        self._images = [(path, dirname(path), pictures.stem(path)) for path in paths]
         self._keys = {folder: self._key(folder) for _, folder, _ in self._images}
         self._series = {_series(name) for key in self._keys.values() for name in key}
         self._at: dict[tuple[str | Key, str], list[str]] = {}
@@ -71,22 +71,7 @@ class Index:
         """The path of each reference's image."""
         homes = self._annotation_folder_keys(references)
         found = [self._beside_or_mirrored(r, homes[r.folder]) for r in references]
-        found = found if all(found) else self._with_namesakes(references, homes, found)
-        self._check_for_masks(set(filter(None, found)))
-        return found
-
-    def _check_for_masks(self, taken: set[str]) -> None:
-        """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
-        lossless = {pictures.stem(path): path for path in taken if not pictures.is_jpeg(path)}
-        for path, folder, stem in self._images if lossless else ():
-            if stem not in lossless or path in taken or pictures.MASKS.search(folder):
-                continue
-            mask, home = lossless[stem], posixpath.dirname(lossless[stem])
-            signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(home))
-            if any(signs) and splits.of_folder(folder) == splits.of_folder(home):
-                advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
-                stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
-                return
+        return found if all(found) else self._with_namesakes(references, homes, found)
 
     def _is_foreign(self, name: str) -> bool:
         """Whether no image lies in a folder with such a name. `video3` is like `video2`."""
@@ -114,7 +99,7 @@ class Index:
         """If the annotation names `a.jpg`, that comes before an `a.png`, which may be a mask."""
         folder = _normal(reference.folder, reference.subfolder)
         beside = _only(self._at.get((folder, reference.stem), []), reference)
-        named = "/" + posixpath.basename(reference.name)
+        named = "/" + basename(reference.name)
         if beside and (f"/{beside}".endswith(named) or pictures.stem(named) != reference.stem):
             return beside
         mirrored = self._mirrored(reference, home)
@@ -156,23 +141,20 @@ class Index:
             around = (p for end in _ends(home) - {home} for p in self._at.get((end, r.stem), ()))
             choices = [*within.get((home or given, r.stem), ()), *around]
             if not r.listed or (r.file, r.subfolder) in valid:
-                choices = [path for path in choices if posixpath.dirname(path) not in served]
+                choices = [path for path in choices if dirname(path) not in served]
             choices = self._fitting(choices, r, given)
             if choices and taken.isdisjoint(choices):
                 found[number] = path = _only(choices, r) or ""
-                if self._key(f"{r.folder}/{r.subfolder}") not in ((), self._key_of(path)):
+                if self._key(f"{r.folder}/{r.subfolder}") not in ((), self._key(dirname(path))):
                     doubtful.append(f"{r}: {path}")
         if doubtful:
             log.warning("Paired by name, though their folders differ:\n%s", listing(doubtful, 3))
         return found
 
-    def _key_of(self, path: str) -> Key:
-        return self._keys[posixpath.dirname(path)]
-
     def _fitting(self, paths: list[str], reference: Reference, given: Key) -> list[str]:
         """Those whose folder ends as the list gives it, and is not of another split."""
-        paths = [path for path in paths if not given or self._key_of(path)[-len(given) :] == given]
-        split_of = {path: splits.of_folder(posixpath.dirname(path)) for path in paths}
+        paths = [p for p in paths if not given or self._key(dirname(p))[-len(given) :] == given]
+        split_of = {path: splits.of_folder(dirname(path)) for path in paths}
         folder = reference.subfolder if reference.listed else reference.folder
         if said := splits.of_folder("/".join(filter(splits.is_plain, folder.split("/")))):
             paths = [path for path in paths if split_of[path] in (said, None)]
@@ -191,7 +173,7 @@ def _series(name: str) -> str:
 
 
 def _normal(*folders: str) -> str:
-    return posixpath.normpath(unicodedata.normalize("NFC", posixpath.join(*folders)))
+    return normpath(unicodedata.normalize("NFC", join(*folders)))
 
 
 def _ends(key: Key) -> set[Key]:
@@ -200,10 +182,10 @@ def _ends(key: Key) -> set[Key]:
 
 def _only(paths: list[str], reference: Reference) -> str | None:
     """Picks one image, preferring the stated suffix and then the exact case. A tie is an error."""
-    name = reference.name if reference.listed else posixpath.basename(reference.file)
-    suffix = posixpath.splitext(reference.name)[1].lower()
+    name = reference.name if reference.listed else basename(reference.file)
+    suffix = splitext(reference.name)[1].lower()
     paths = [path for path in paths if path.lower().endswith(suffix)] or paths
-    for exact in (name, posixpath.basename(name)):
+    for exact in (name, basename(name)):
         paths = [p for p in paths if f"/{exact.rpartition('.')[0] or exact}." in f"/{p}"] or paths
     if len(paths) > 1:
         first, second, *_ = sorted(paths)

@@ -19,7 +19,8 @@ CORNERS = [f"(b?box)?({t})" for t in ("xmin|x1", "ymin|y1", "xmax|x2", "ymax|y2"
 SIZE = ["(image|img)?width", "(image|img)?height"]
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
 _NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
-_SPLIT, _PERHAPS_SPLIT = "split|subset|partition", "(data)?set"
+_SPLIT = "split|subset|partition"
+_PERHAPS_SPLIT = ".*(split|set|usage|phase|fold|stage)(name|type)?"
 SCORE = "score|prob(ability)?"  # A model's predictions have one.
 _ROWS_SAMPLED = 1000
 _FEW_VALUES = 8  # A column of splits has fewer, even with a footer or other spellings.
@@ -44,7 +45,8 @@ class Table:
             rows = dict(self._cells(content, delimiter))
             self._take_rows(rows, max(naming, key=naming.__getitem__), is_spaced=delimiter == " ")
             self.name_at = self._name_column(naming)
-            self.split_at = next(filter(self._gives_splits, range(len(self.header))), None)
+            perhaps = filter(self.has_splits, self.titled(_PERHAPS_SPLIT))
+            self.split_at = next(itertools.chain(self.titled(_SPLIT), perhaps), None)
 
     def _cells(self, content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         """By line number, without empty rows or empty cells at a row's end."""
@@ -109,21 +111,10 @@ class Table:
         self.is_sure = bool(most[0] or not is_doubtful or choices[0] in self.titled(*_NAME))
         return choices[0]
 
-    def _gives_splits(self, at: int) -> bool:
-        """By its title, or by its cells: `phase` does if all are such as `train` and `test`."""
-        cells = self.column(at)
-        values = set(cells)
-        has_splits = len(values) < _FEW_VALUES and any(map(splits.named, values))
-        rows = zip(self.names(), cells, strict=True) if has_splits else ()
-        found = {splits.named(cell) for name, cell in rows if cell and self._is_image(name)}
-        if at in self.titled(_SPLIT, _PERHAPS_SPLIT):
-            return any(found) or at in self.titled(_SPLIT)
-        return all(found) and found > {"train"} and at not in [self.name_at, *self.titled(_CLASS)]
-
-    def trust_only_titles(self) -> None:
-        """For a source whose folders give the splits, where `origin` may hold `coco_val2017`."""
-        if self.split_at not in self.titled(_SPLIT, _PERHAPS_SPLIT):
-            self.split_at = None
+    def has_splits(self, at: int) -> bool:
+        """Whether a column has few values, and one of them names a split."""
+        values = set(self.column(at))
+        return len(values) < _FEW_VALUES and any(map(splits.named, values))
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)

@@ -3,10 +3,12 @@
 import logging
 import random
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError
-from tests.support import build_boxes, build_folders, by_name, notes
+from tests.support import build_boxes, build_folders, by_name, notes, write
 from tests.support.annotations import (
     classes_and_splits,
     coco_of,
@@ -134,6 +136,7 @@ def test_class_folders_that_are_surely_wrong_are_refused(source, data_dir, paths
         ),
         ("cat/a.jpg dog/b.jpg", {"out.csv": "file,label,score\na.jpg,dog,1"}, "--labels out.csv"),
         ("cat/a.jpg dog/b.jpg", {"x.csv": "file,is_valid\na.jpg,True"}, "is_valid is not read"),
+        ("cat/a.jpg dog/b.jpg", {"x.csv": "file,use\na.jpg,train\nb.jpg,val"}, "use is not read"),
         (
             "cat/a.jpg dog/b.jpg",
             {"train_errors.csv": "file,loss\na.jpg,.3"},
@@ -185,6 +188,8 @@ CAT = {"a.xml": voc(("cat", 80, 30, 120, 70))}
         ({"a.txt": "0 .5 .5 .2 .4 .4 .4 .5 .5 .6 .6", "classes.txt": "cat"}, "kpt_shape"),
         ({"a.txt": "0 .5 .5 .2 .4", "data.yaml": "names: [cat]\nval: lost"}, "gives lost as val"),
         ({"b.csv": "file,class,x1,y1,x2,y2,score\na.jpg,cat,1,1,9,9,.5"}, "predictions"),
+        ({"runs/predict/a.txt": "0 .5 .5 .2 .4", "classes.txt": "cat"}, "predictions"),
+        ({"all.json": coco_of("a.jpg", ignore=1)}, "`ignore` are kept"),
         (CAT | {"a.txt": "0 .3 .5 .2 .4"}, "--annotations yolo"),
         (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "dog"}, "a.xml and a.txt"),
         (CAT | {"a.txt": "0 .5 .5 .2 .4", "classes.txt": "cat"}, None),
@@ -261,6 +266,14 @@ def test_a_random_source_gives_its_truth_or_names_the_cause(tmp_path, with_boxes
         assert found == truth, seed
         assert set(masks) <= set(left_out(builder)), seed
     assert built >= 30
+
+
+def test_photographs_that_share_a_stem_are_not_refused_as_masks(source, data_dir, caplog):
+    for number, path in enumerate(["cat/1.jpg", "cat/1.png", "dog/2.jpg", "dog/2.png"]):
+        pixels = np.random.default_rng(number).integers(0, 256, (32, 32, 3), np.uint8)
+        Image.fromarray(pixels).save(write(source / path, b""))
+    assert len(by_name(build_folders(source, data_dir))) == 4
+    assert "may be an image and its mask" in warnings(caplog)
 
 
 def naming(file_name, *boxes):

@@ -149,6 +149,17 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             id="stand-ins for the labels of test",
         ),
         ({"cat/a.jpg": "train cat", "dog/b.jpg": "train dog", "test/cat/c.jpg": "test cat"}, {}),
+        pytest.param(
+            {"bus/a.jpg": "train bus", "train/b.jpg": "train train"},
+            {"bus.txt": "a.jpg", "train.txt": "b.jpg"},
+            id="a list for each class",
+        ),
+        pytest.param(
+            {"train-jpg/a.jpg": "train haze", "test-jpg/b.jpg": None},
+            {"train_v2.csv": "image_name,tags\na,haze"},
+            id="a lone table for train",
+        ),
+        ({"text/a.jpg": "train text", "annotations/b.jpg": "train annotations"}, {}),
         ({"cars_train/vw/a.jpg": "train vw", "cars_eval/vw/b.jpg": None}, {}),
         ({"train/a/1.jpg": "train a", "test/a/2.jpg": "test a", "test_old/a/3.jpg": None}, {}),
         (
@@ -227,6 +238,25 @@ def test_a_folder_that_is_called_after_its_class_is_no_split(source, data_dir):
     tree(source, "train/train.jpg bus/bus.jpg", texts)
     builder = build_boxes(source, data_dir, train_fraction=1)
     assert splits(builder) == {"train": "bus/bus.jpg train/train.jpg"}
+
+
+@pytest.mark.parametrize(
+    ("paths", "texts"),
+    [
+        (annotated("train_station/a", "airport/b"), {}),
+        ("a.jpg b.jpg", {"freight_train.json": coco_of("a.jpg"), "bus.json": coco_of("b.jpg")}),
+        ("a.jpg b.jpg", {"mytrain.json": coco_of("a.jpg"), "myval.json": coco_of("b.jpg")}),
+    ],
+)
+def test_a_name_that_only_looks_like_train_is_no_split(source, data_dir, caplog, paths, texts):
+    builder = build_boxes(tree(source, paths, texts), data_dir, train_fraction=1)
+    assert builder.info.splits["train"].num_examples == 2
+    assert "is not taken for a split" in caplog.text
+
+
+def test_a_longer_name_is_train_beside_a_folder_that_is_set_aside(source, data_dir):
+    with pytest.raises(DatasetError, match=r"WIDER_extra/b\.jpg lies in none"):
+        build_boxes(tree(source, annotated("WIDER_train/a", "WIDER_extra/b")), data_dir)
 
 
 @pytest.mark.parametrize("way", ["folders", "lists"])

@@ -1,17 +1,24 @@
-"""Holds the classes that the folders give against the other evidence in the source.
+"""Holds the reading of a layout against the other evidence in the source.
 
 What is surely wrong stops the build. What may be meant draws a warning.
 """
 
 import contextlib
+import logging
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
+from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, in_short, stop_or_warn
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import splits, table
-from imagenet_ilsvrc_tfds.sources.own.folder_layout import ASIDE, NO_CLASS, Group, by_folder
+from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
+from imagenet_ilsvrc_tfds.sources.own.folder_layout import NO_CLASS, Group, by_folder
+from imagenet_ilsvrc_tfds.sources.own.splits import ASIDE
+
+log = logging.getLogger(__name__)
 
 # Folders that people cut a large dataset into.
 _CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
@@ -94,7 +101,7 @@ def check_table(found: table.Table, labels: Mapping[str, str], column: str | Non
         )
 
 
-def check_masks(home: str, labels: Mapping[str, str]) -> None:
+def check_masks(contents: pictures.Contents, home: str, labels: Mapping[str, str]) -> None:
     """`a.png`, `a_lesion.png` and `masks/a.png` may be masks of `a.jpg`."""
     places = {
         path: (
@@ -125,8 +132,9 @@ def check_masks(home: str, labels: Mapping[str, str]) -> None:
         for mask, image in masks.items()
     )
     mask, image = min(masks.items())
+    is_usual = sure > 1 and 3 * sure >= 2 * (len(places) - len(masks))
     stop_or_warn(
-        sure > 1 and 3 * sure >= 2 * (len(places) - len(masks)),
+        is_usual and not _is_colourful(contents.images[mask]),
         f"{image} and {mask} may be an image and its mask ({len(masks):,} such pairs). Leave "
         "masks out with --ignore, and a pattern such as '*.png', '*_mask.png' or masks.",
     )
@@ -135,3 +143,45 @@ def check_masks(home: str, labels: Mapping[str, str]) -> None:
 def _around(folder: str) -> list[str]:
     """Where the image of a mask in this folder is sought: in it, in its class, and anywhere."""
     return [folder, folder.partition("/")[0] + "/*", "*"]
+
+
+def _is_colourful(blob: Blob) -> bool:
+    """Whether it has more colours than a mask would."""
+    with contextlib.suppress(BadFile), blob.opened() as file:
+        return codec.to_rgb(codec.open_image(file)).getcolors(256) is None
+    return False
+
+
+def check_paired(images: Iterable[str], taken: Collection[str]) -> None:
+    """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
+    lossless = {pictures.stem(path): path for path in taken if not pictures.is_jpeg(path)}
+    for path in images if lossless else ():
+        mask, folder = lossless.get(pictures.stem(path)), posixpath.dirname(path)
+        if not mask or path in taken or pictures.MASKS.search(folder):
+            continue
+        home = posixpath.dirname(mask)
+        signs = pictures.is_jpeg(path), bool(pictures.MASKS.search(home))
+        if any(signs) and splits.of_folder(folder) == splits.of_folder(home):
+            advice = f"Leave it out with --ignore if it is a mask, or else {folder}."
+            stop_or_warn(all(signs), f"{mask} is taken, and not {path}. {advice}")
+            return
+
+
+def check_unsplit(paths: Collection[str]) -> None:
+    """No split was found, though one of these folders and files may be named like one."""
+    top = posixpath.commonpath(paths)
+    if named := [p for p in sorted(paths) if re.search("(?i)(?<!s)train", p.removeprefix(top))]:
+        log.warning("%s is not taken for a split. If it is one, give it with --split.", named[0])
+
+
+def check_split_columns(tables: Iterable[table.Table], evidence: Evidence) -> None:
+    """A column may give splits under another title, or as flags such as `is_valid`."""
+    for found in tables if evidence.counts(Rank.LIST) and not evidence.with_folders else ():
+        columns = filter(found.has_splits, range(len(found.header)))
+        named = [at for at in columns if all(map(splits.named, found.column(at)))]
+        if found.split_at is None and (unread := found.titled("is(val|train|test).*") or named):
+            log.warning(
+                "%s: the column %s is not read. For splits, call it `split`, with train, val or "
+                "test in each row.",
+                *(found.path, found.header[unread[0]]),
+            )
