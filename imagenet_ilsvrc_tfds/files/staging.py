@@ -101,7 +101,8 @@ class Staging:
         is_ours = _MARK in names or self._read_swap() or {REQUEST, "journal"} <= names
         if not is_ours and self._files(*names - {lease.FOLDER}):
             raise DatasetError(f"{self.work} is in the way. Move it, or choose another folder.")
-        self._finish_or_undo_swap()
+        if is_ours:
+            self._finish_or_undo_swap()
         if not resumable:
             self.discard()
         self._store.write(f"{self.work}/{_MARK}", b"")

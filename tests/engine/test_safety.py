@@ -69,6 +69,13 @@ def test_folders_with_our_names_that_we_did_not_make(cli, data_dir, name):
     assert files(data_dir) == before
 
 
+def test_a_users_folder_does_not_take_the_place_of_an_absent_dataset(cli, data_dir):
+    write(data_dir / f"{TARGET}.before-overwrite/a", "mine")
+    before = files(data_dir)
+    assert "in the way" in cli("build", DUMMY, "--data-dir", data_dir, status=1).err
+    assert files(data_dir) == before
+
+
 @pytest.fixture
 def after_listing(monkeypatch):
     """Runs a function between the listing and the first read."""

@@ -50,7 +50,8 @@ def read(source: Source, config: "BoxesConfig") -> Catalog:
         contents.notes += [Note("boxes_dropped", name, why) for why in item.labelled.dropped]
         return Entry(name, None, blob, _cleaned(item, config.difficult, first_use))
 
-    by_split = _splits(evidence, index, paired, used)
+    copies = {item.path for _, other in others for item in other.found} - evidence.stated.keys()
+    by_split = _splits(evidence, index, paired, used, sorted(copies))
     entries = {split: list(map(entry, paths)) for split, paths in by_split.items()}
     assert config.label_map is None or isinstance(config.label_map, dict)
     if not (ids := _class_ids(first_use, format_name, used, config.label_map)):
@@ -191,7 +192,9 @@ def _splits(
     index: pairing.Index,
     paired: dict[str, AnnotationInFile],
     used: Annotations,
+    copies: Iterable[str],
 ) -> dict[str, list[str]]:
+    """`copies` are the annotation files in other formats."""
     contents = evidence.contents
     folders = {above for path in paired for above in pictures.upward(dirname(path))}
     declared = yolo.declared_splits(used.class_lists, folders | contents.files.keys())
@@ -210,6 +213,8 @@ def _splits(
         said.append((dirname(path), of_images[dirname(path)]))
         said.append((dirname(item.path), of_files[dirname(item.path)]))
         evidence.add([path], Rank.FOLDER, *next((pair for pair in said if pair[1]), ("", None)))
+    if evidence.with_folders > {"train"}:  # A table that was made from them may be out of date.
+        contents.leave_out((p for p in copies if contents.files.pop(p, None)), pictures.UNREAD)
     checks.check_split_columns(lists.read(evidence, index, labels, declared=declared), evidence)
 
     by_split = evidence.assign(paired, labels, refuse_strays=True)

@@ -287,6 +287,13 @@ def test_the_tables_beside_vocs_files_give_the_splits(source, data_dir):
     }
 
 
+def test_an_outdated_table_beside_split_folders_loses_no_image(source, data_dir):
+    rows = "filename,class,xmin,ymin,xmax,ymax\n{}.jpg,cat,1,1,9,9".format
+    texts = {"train_labels.csv": rows("a"), "test_labels.csv": rows("c")}
+    builder = build_boxes(tree(source, annotated("train/a", "train/b", "test/c"), texts), data_dir)
+    assert splits(builder) == {"train": "train/a.jpg train/b.jpg", "test": "test/c.jpg"}
+
+
 # --split.
 
 
