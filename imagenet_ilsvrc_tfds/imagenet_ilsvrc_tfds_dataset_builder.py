@@ -18,6 +18,7 @@ class ImagenetIlsvrc(Builder):
     """ImageNet (ILSVRC 2012 to 2017), from the download in `manual_dir`."""
 
     PRESETS = PRESETS
+    HOMEPAGE = "https://image-net.org/"
     # `tfds build` builds every entry of this list, at 140 GB each, so it has one.
     BUILDER_CONFIGS: ClassVar = [PRESETS["default"]]
     MANUAL_DOWNLOAD_INSTRUCTIONS = """\
@@ -27,11 +28,10 @@ class ImagenetIlsvrc(Builder):
     Hugging Face's files.
     """
 
-    def _info(self) -> tfds.core.DatasetInfo:
+    def _features(self) -> dict[str, Any]:
         config = self.builder_config
         wnids = list(config.classes or facts.official_wnids())
         features: dict[str, Any] = {
-            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
             "label": self._class_label(len(wnids), wnids if config.label_order == "wnid" else None),
             "name": tfds.features.Text(),
         }
@@ -41,12 +41,7 @@ class ImagenetIlsvrc(Builder):
             features["real_label"] = tfds.features.Sequence(np.int64)
         if config.bboxes:
             features["bboxes"] = tfds.features.Sequence(tfds.features.BBoxFeature())
-        return self.dataset_info_from_configs(
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=("image", "label"),
-            homepage="https://image-net.org/",
-            metadata=tfds.core.MetadataDict(),
-        )
+        return features
 
     def catalog(self, source: Source) -> IlsvrcCatalog:
         return reader.read(Request(source, self.builder_config))

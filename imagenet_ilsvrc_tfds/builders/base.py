@@ -39,11 +39,12 @@ tfds_internals.check()
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """A builder describes its dataset by `catalog` and `recipe`, and `_info` if it has more."""
+    """A builder describes its dataset by `catalog` and `recipe`, and `_features` if it has more."""
 
     VERSION = tfds.core.Version(manifest.FORMAT_VERSION)
     RELEASE_NOTES: ClassVar = {"1.0.0": "First format."}
     PRESETS: ClassVar[Mapping[str, Config]]
+    HOMEPAGE: ClassVar[str | None] = None
     # People add to their own images, so such a source is compared at every build.
     OWN_IMAGES: ClassVar = False
 
@@ -80,17 +81,19 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             workspace.require_replaceable(self.data_dir)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        features = {
-            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
-            "label": self._class_label(),
-            "name": tfds.features.Text(),
-        }
+        image = tfds.features.Image(encoding_format=self.builder_config.encoding)
+        features = {"image": image, **self._features()}
         return self.dataset_info_from_configs(
             description=inspect.getdoc(type(self)),
+            homepage=self.HOMEPAGE,
             features=tfds.features.FeaturesDict(features),
-            supervised_keys=("image", "label"),
+            supervised_keys=("image", "label") if "label" in features else None,
             metadata=tfds.core.MetadataDict(),
         )
+
+    def _features(self) -> dict[str, Any]:
+        """Those beside the image."""
+        return {"label": self._class_label(), "name": tfds.features.Text()}
 
     @abc.abstractmethod
     def catalog(self, source: Source) -> Catalog:

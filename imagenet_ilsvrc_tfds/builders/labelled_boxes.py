@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import os
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -70,20 +70,11 @@ class LabelledBoxes(OwnBuilder):
     BUILDER_CONFIGS: ClassVar = list(PRESETS.values())
     MANUAL_DOWNLOAD_INSTRUCTIONS = "manual_dir holds images and their annotation files."
 
-    def _info(self) -> tfds.core.DatasetInfo:
+    def _features(self) -> dict[str, Any]:
         objects = {"bbox": tfds.features.BBoxFeature(), "label": self._class_label()}
         if self.builder_config.difficult:
             objects["is_difficult"] = np.bool_
-        features = {
-            "image": tfds.features.Image(encoding_format=self.builder_config.encoding),
-            "name": tfds.features.Text(),
-            "objects": tfds.features.Sequence(objects),
-        }
-        return self.dataset_info_from_configs(
-            description=LabelledBoxes.__doc__,
-            features=tfds.features.FeaturesDict(features),
-            metadata=tfds.core.MetadataDict(),
-        )
+        return {"name": tfds.features.Text(), "objects": tfds.features.Sequence(objects)}
 
     def _read(self, source: Source) -> Catalog:
         return labelled_boxes.read(source, self.builder_config)
