@@ -1,4 +1,4 @@
-"""Holds the reading of a layout against the other evidence in the source.
+"""Compares the classes and splits that we found with the rest of the source.
 
 What is surely wrong stops the build. What may be meant draws a warning.
 """
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
 # What a mask's name may have before or after that of its image.
 _PREFIX = re.compile(r"^(image|img|mask|gt|label)s?[\W_]")
+_MASK_WORD = re.compile("(?i)mask|(?<![a-z])(seg|gt)(?![a-z])").search
 _SUFFIX = re.compile(r"[\W_][a-z]+(_\d)?$")
 
 
@@ -74,22 +75,23 @@ def check_table(found: table.Table, labels: Mapping[str, str], column: str | Non
     by_chance = "".join(found.names()).isdecimal() and 2 * len(found.lines) < len(labels)
     if by_chance or found.width == 1 or found.titled(*table.CORNERS):
         return
-    columns = (pairs_with(found.column(at)) for at in range(found.width) if at != found.name_at)
-    if any(all(a == b for a, b in pairs) for pairs in columns if pairs):
+    columns = {at: pairs_with(found.column(at)) for at in range(found.width) if at != found.name_at}
+    agreeing = {at for at, pairs in columns.items() if pairs and all(a == b for a, b in pairs)}
+    if agreeing.intersection(found.class_columns(column) or agreeing):
         return
-    has_labels = bool(re.search("(?i)(label|_classes)[^/]*$", found.path))
+    by_name = bool(re.search("(?i)(label|_classes)[^/]*$", found.path))
     is_list = bool(found.split) and not found.header and found.width == 2
     pairs = set()
-    if has_labels or found.class_columns(column) or is_list:
+    if by_name or found.class_columns(column) or is_list:
         with contextlib.suppress(DatasetError):
             pairs = pairs_with(found.labels(column))
     folders, cells = {folder for folder, _ in pairs}, {cell for _, cell in pairs}
     differing = in_short([f"{cell!r} in {name}/" for name, cell in sorted(pairs) if name != cell])
     names = {label.lower() for label in labels.values()}
 
-    has_labels |= bool(column or found.split or found.titled("(label|class).*"))
-    is_crossed = len(pairs) > max(len(folders), len(cells)) or bool(differing and cells <= names)
-    is_wrong = is_crossed and has_labels and not found.titled(table.SCORE)
+    has_labels = bool(by_name or column or found.split or found.titled("(label|class).*"))
+    contradicts = len(pairs) > max(len(folders), len(cells)) or bool(differing and cells <= names)
+    is_wrong = contradicts and has_labels and not (agreeing or found.titled(table.SCORE))
     is_wrong |= bool(pairs or found.header) and all(map(_CHUNK.fullmatch, names))
     are_numbered = len(pairs) == len(folders) == len(cells) and "".join(cells).isdecimal()
     if is_wrong or (differing and not are_numbered):
@@ -121,6 +123,7 @@ def check_masks(contents: pictures.Contents, home: str, labels: Mapping[str, str
         if image := next((other for other in fitting if other != path), None):
             masks[path] = image
     if not masks:
+        _check_mask_names(labels)
         return
     sure = sum(
         labels[mask] == labels[image]
@@ -132,12 +135,24 @@ def check_masks(contents: pictures.Contents, home: str, labels: Mapping[str, str
         for mask, image in masks.items()
     )
     mask, image = min(masks.items())
-    is_usual = sure > 1 and 3 * sure >= 2 * (len(places) - len(masks))
+    most_have_masks = sure > 1 and 3 * sure >= 2 * (len(places) - len(masks))
     stop_or_warn(
-        is_usual and not _is_colourful(contents.images[mask]),
+        most_have_masks and not _is_colourful(contents.images[mask]),
         f"{image} and {mask} may be an image and its mask ({len(masks):,} such pairs). Leave "
         "masks out with --ignore, and a pattern such as '*.png', '*_mask.png' or masks.",
     )
+
+
+def _check_mask_names(labels: Mapping[str, str]) -> None:
+    """Masks that no rule pairs with their images, as `1_mask.png` beside `1_sat.jpg`."""
+    named = [
+        path
+        for path, label in labels.items()
+        if _MASK_WORD(pictures.stem(path)) and not (_MASK_WORD(label) or pictures.is_jpeg(path))
+    ]
+    if 0.25 * len(labels) < len(named) < 0.75 * len(labels):
+        message = "%s may be a mask (%s such names). Leave masks out with --ignore."
+        log.warning(message, min(named), f"{len(named):,}")
 
 
 def _around(folder: str) -> list[str]:
@@ -176,12 +191,12 @@ def check_unsplit(paths: Collection[str]) -> None:
 
 def check_split_columns(tables: Iterable[table.Table], evidence: Evidence) -> None:
     """A column may give splits under another title, or as flags such as `is_valid`."""
-    for found in tables if evidence.counts(Rank.LIST) and not evidence.with_folders else ():
-        columns = filter(found.has_splits, range(len(found.header)))
-        named = [at for at in columns if all(map(splits.named, found.column(at)))]
-        if found.split_at is None and (unread := found.titled("is(val|train|test).*") or named):
+    is_open = evidence.allows(Rank.LIST) and "validation" not in evidence.folder_splits
+    for found in (found for found in tables if is_open and found.split_at is None):
+        others = set(range(found.width)) - {found.name_at, *found.class_columns(None)}
+        if unread := found.titled("is(val|train|test).*") or [*filter(found.has_splits, others)]:
             log.warning(
                 "%s: the column %s is not read. For splits, call it `split`, with train, val or "
                 "test in each row.",
-                *(found.path, found.header[unread[0]]),
+                *(found.path, found.header[unread[0]] if found.header else unread[0] + 1),
             )

@@ -3,6 +3,7 @@
 import collections
 import logging
 import posixpath
+import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,9 @@ def _labels(
     files = files or [path for path in contents.files if wanted and lists.USUAL.fullmatch(path)]
     has_tables = files or any(path.lower().endswith(pictures.TEXTS) for path in contents.files)
     index = pairing.Index(contents.images if has_tables or evidence.stated else ())
-    tables = lists.read(evidence, index, classes, labels=files, has_folders=len(groups) > 1)
+    tables = lists.read(
+        evidence, index, classes, labels=files, declared={}, has_folders=len(groups) > 1
+    )
     checks.check_split_columns(tables, evidence)
     if config.labels and (unread := set(files) - {found.path for found in tables}):
         raise DatasetError(
@@ -162,6 +165,8 @@ def _classes(by_split: Mapping[str, list[Entry]], from_table: bool) -> dict[str,
         names.sort(key=int)
     if untrained := [name for name in names if name not in used["train"]]:
         log.warning("These classes have no training image: %s.", in_short(untrained, 5))
+    if aside := [n for n in names if re.fullmatch("(?i)examples|previews?|docs|assets", n)]:
+        log.warning("%s is taken for a class. If it is none, --ignore it.", aside[0])
     plain = [] if from_table else list(filter(splits.is_plain, names))
     if held_out := [name for name in plain if splits.named(name) != "train"]:
         advice = "If it is a split, see --split, --splits none and --ignore."

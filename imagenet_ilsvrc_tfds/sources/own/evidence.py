@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own.splits import HELD_OUT, TRAINVAL, is_plain, named
+from imagenet_ilsvrc_tfds.sources.own.splits import HELD_OUT, TRAINVAL, named
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ STRAY = "in no split; --split NAME=PATH gives it one, and --splits none uses no 
 
 
 class Rank(enum.IntEnum):
-    """What can put an image in a split. The first counts."""
+    """What can put an image in a split. The lowest wins."""
 
     STATED_FILE = 0  # By --split.
     STATED_FOLDER = 1
@@ -45,25 +45,24 @@ class Evidence:
         self.contents, self._way = contents, way
         self._claims: dict[str, tuple[Claim, ...]] = collections.defaultdict(tuple)
         self._lists: dict[str, str] = {}  # One list of each split that has any.
-        self.with_folders: set[str] = set()
+        self.folder_splits: set[str] = set()
 
-    def counts(self, rank: Rank) -> bool:
-        return rank < Rank.LIST or self._way in (
-            "auto",
-            "folders" if rank == Rank.FOLDER else "lists",
-        )
+    def allows(self, rank: Rank) -> bool:
+        """Whether --splits lets this kind of claim count."""
+        way = "folders" if rank == Rank.FOLDER else "lists"
+        return rank < Rank.LIST or self._way in ("auto", way)
 
     def add(self, images: Iterable[str], rank: Rank, origin: str, split: str | None) -> None:
         if origin in self.stated and rank in (Rank.LIST, Rank.ANNOTATION):
             rank, split = Rank.STATED_FILE, self.stated[origin]
-        if split and self.counts(rank):
+        if split and self.allows(rank):
             claim = (Claim(rank, origin, split),)
             for image in images:
                 self._claims[image] += claim
             if rank == Rank.LIST:
                 self._lists["train" if split == TRAINVAL else split] = origin
             elif rank == Rank.FOLDER:
-                self.with_folders.add(split)
+                self.folder_splits.add(split)
 
     def add_stated_folder(self, image: str, path: str) -> str:
         """Adds and returns the innermost folder around `path` that --split names, if any."""
@@ -126,7 +125,7 @@ class Evidence:
                 "--split train=PATH, or divide all the images at random: --splits none, and "
                 "no --split."
             )
-        if self.counts(Rank.FOLDER) and "train" not in self.stated.values():
+        if self.allows(Rank.FOLDER) and "train" not in self.stated.values():
             _warn_of_held_out(splits, classes)
         return dict(splits)
 
@@ -141,13 +140,12 @@ class Evidence:
                 )
         if self._way in ("lists", "folders") and not splits:
             raise DatasetError(
-                f"--splits {self._way} finds no split: none has train, val or test in its name. "
-                "Give each with --split NAME=PATH."
+                f"--splits {self._way} finds no split. Give each with --split NAME=PATH."
             )
 
 
 def _decide(image: str, claims: list[Claim]) -> Claim:
-    """A list may take images out of a folder for train, but not put held-out ones into train."""
+    """The best claim wins. Another split is an error if the ranks tie, or the best says train."""
     if claims[0].rank < Rank.LIST:
         claims = [claim for claim in claims if claim.rank < Rank.LIST]
     if any(claim.split == "validation" for claim in claims):
@@ -168,6 +166,6 @@ def _warn_of_held_out(splits: Mapping[str, list[str]], classes: Collection[str])
     top = posixpath.commonpath([image for images in splits.values() for image in images])
     for folder in sorted(set(map(posixpath.dirname, splits["train"]))):
         names = (name for name in folder.removeprefix(top).split("/") if name not in classes)
-        if any(is_plain(name) and named(name) in HELD_OUT for name in names):
+        if any(named(name) in HELD_OUT for name in names):
             log.warning("%s is taken for train. If it is held out, give it with --split.", folder)
             return

@@ -101,15 +101,17 @@ def _split_folders(
     has_pair = len({rest for _, rest in kinds}) < len(kinds)  # Such as cars_train and cars_test.
     is_one_kind = len(named) > 1 and len(set(named.values())) == 1  # As red_test, blue_test.
     if nested:
-        is_likely = any(map(splits.is_plain, nested)) and evidence.counts(Rank.FOLDER)
+        is_likely = any(map(splits.is_plain, nested)) and evidence.allows(Rank.FOLDER)
+        has_pair |= {named[name] for name in nested} > {"train"}
         are_splits = has_pair or is_likely or (is_alone and not is_one_kind)
     else:  # Their images have no class folders, so only a table could label them.
-        are_splits = is_alone and (has_pair or (all(map(splits.is_plain, named)) and not others))
+        are_plain = all(map(splits.is_plain, filter(splits.named, children)))
+        are_splits = is_alone and (has_pair or (are_plain and not others))
     if not are_splits:
         return {}
     for split in set(named.values()).difference(evidence.stated.values()):
         same = [top + name for name in named if named[name] == split]
-        if len(same) > 1 and evidence.counts(Rank.FOLDER):
+        if len(same) > 1 and evidence.allows(Rank.FOLDER):
             raise DatasetError(
                 f"The split {split} has several folders:\n{listing(same)}\n"
                 "Give each that counts with --split NAME=PATH."
@@ -124,8 +126,8 @@ def _add_splits_within_classes(group: Group, evidence: Evidence) -> None:
         inner[posixpath.dirname(path).removeprefix(group.home).partition("/")[2]].append(path)
     held_out = (n for f in inner for n in f.split("/") if splits.named(n) in splits.HELD_OUT)
     if any(map(splits.is_plain, held_out)) or all(map(splits.of_folder, inner)):
-        for folder, paths in inner.items():
-            evidence.add(paths, Rank.FOLDER, f"{group.home}*/{folder}", splits.of_folder(folder))
+        for folder, split in splits.of_folders((f"{folder}/" for folder in inner), ()).items():
+            evidence.add(inner[folder], Rank.FOLDER, f"{group.home}*/{folder}", split)
 
 
 def _folder_labels(home: str, paths: list[str], trained: Collection[str]) -> dict[str, str]:

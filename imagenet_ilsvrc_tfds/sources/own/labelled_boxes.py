@@ -72,7 +72,7 @@ def _check_boxes(found: list[AnnotationInFile]) -> None:
     for path, labelled in found:
         (width, height), shapes = labelled.annotation
         for _, corners in shapes:
-            in_pixels[path] += corners if width >= 0 else ()
+            in_pixels[path] += () if (width, height) == geometry.FRACTIONS else corners
             sides = zip(corners, (abs(width), abs(height)) * 2, strict=True)  # Fractions have -1.
             beyond += any(side and not -0.05 < value / side < 1.05 for value, side in sides)
             count += 1
@@ -203,7 +203,7 @@ def _splits(
     files = {item.path: item for item in paired.values()}
     of_files = splits.of_folders(files, labels)
     names = {path: splitext(basename(path))[0] for path in files if files[path].labelled.listed}
-    of_names = splits.among(names, labels)
+    of_names = {p: splits.named(names[p]) for p in names} if splits.among(names, labels) else {}
     for path, item in paired.items():
         evidence.add_stated_folder(path, path)
         evidence.add_stated_folder(path, item.path)
@@ -213,7 +213,7 @@ def _splits(
         said.append((dirname(path), of_images[dirname(path)]))
         said.append((dirname(item.path), of_files[dirname(item.path)]))
         evidence.add([path], Rank.FOLDER, *next((pair for pair in said if pair[1]), ("", None)))
-    if evidence.with_folders > {"train"}:  # A table that was made from them may be out of date.
+    if evidence.folder_splits > {"train"}:  # They win over a table, which may be out of date.
         contents.leave_out((p for p in copies if contents.files.pop(p, None)), pictures.UNREAD)
     checks.check_split_columns(lists.read(evidence, index, labels, declared=declared), evidence)
 

@@ -61,7 +61,7 @@ class Index:
         self._key = functools.cache((lambda _: ()) if by_name else _key)
         self._images = [(path, dirname(path), pictures.stem(path)) for path in paths]
         self._keys = {folder: self._key(folder) for _, folder, _ in self._images}
-        self._series = {_series(name) for key in self._keys.values() for name in key}
+        self._names = {_unnumbered(name) for key in self._keys.values() for name in key}
         self._at: dict[tuple[str | Key, str], list[str]] = {}
         for path, folder, stem in self._images:
             self._at.setdefault((_normal(folder), stem), []).append(path)
@@ -75,7 +75,7 @@ class Index:
 
     def _is_foreign(self, name: str) -> bool:
         """Whether no image lies in a folder with such a name. `video3` is like `video2`."""
-        return _series(name) not in self._series
+        return _unnumbered(name) not in self._names
 
     def _annotation_folder_keys(self, references: Sequence[Reference]) -> dict[str, Key]:
         """The keys of the annotations' folders, less a name such as `out` that all of them share.
@@ -96,14 +96,14 @@ class Index:
         return tuple(itertools.dropwhile(self._is_foreign, self._key(reference.subfolder)))
 
     def _beside_or_mirrored(self, reference: Reference, home: Key) -> str | None:
-        """If the annotation names `a.jpg`, that comes before an `a.png`, which may be a mask."""
+        """The image beside it wins, unless only the mirrored one has the name that it states."""
         folder = _normal(reference.folder, reference.subfolder)
         beside = _only(self._at.get((folder, reference.stem), []), reference)
-        named = "/" + basename(reference.name)
-        if beside and (f"/{beside}".endswith(named) or pictures.stem(named) != reference.stem):
+        ending = "/" + basename(reference.name)
+        if beside and (f"/{beside}".endswith(ending) or pictures.stem(ending) != reference.stem):
             return beside
         mirrored = self._mirrored(reference, home)
-        return mirrored if not beside or f"/{mirrored}".endswith(named) else beside
+        return mirrored if not beside or f"/{mirrored}".endswith(ending) else beside
 
     def _mirrored(self, reference: Reference, home: Key) -> str | None:
         given, stem = self._listed_folder_key(reference), reference.stem
@@ -121,27 +121,33 @@ class Index:
         """A namesake is not taken from another annotation, another split, or a folder of masks."""
         taken, keys = set(filter(None, found)), set(self._keys.values())
         stems = set(map(pictures.stem, taken))
-        served = {folder for _, folder, stem in self._images if stem in stems}
-        valid = {(r.file, r.subfolder) for r, path in zip(references, found, strict=True) if path}
+        paired_folders = {folder for _, folder, stem in self._images if stem in stems}
+        resolved = {
+            (r.file, r.subfolder) for r, path in zip(references, found, strict=True) if path
+        }
         uses = collections.Counter((r.file, r.stem) for r in references)
         wanted = {r.stem for r, path in zip(references, found, strict=True) if not path}
-        within = collections.defaultdict(list)
+        by_key_end = collections.defaultdict(list)
         for path, folder, stem in self._images:
-            for end in _ends(self._keys[folder]) if stem in wanted else ():
-                within[end, stem].append(path)
+            for end in _heads_and_tails(self._keys[folder]) if stem in wanted else ():
+                by_key_end[end, stem].append(path)
 
         doubtful = []
         for number, r in enumerate(references):
             home, given = homes[r.folder], self._listed_folder_key(r)
-            own = given and home + given if r.listed else home
+            own = () if r.listed and not given else home + given
             has_own_folder = (own and own in keys) or (not r.listed and r.folder in self._keys)
             is_vague = given != self._key(r.subfolder) and uses[r.file, r.stem] > 1
             if found[number] or has_own_folder or is_vague:
                 continue
-            around = (p for end in _ends(home) - {home} for p in self._at.get((end, r.stem), ()))
-            choices = [*within.get((home or given, r.stem), ()), *around]
-            if not r.listed or (r.file, r.subfolder) in valid:
-                choices = [path for path in choices if dirname(path) not in served]
+            around = (
+                p
+                for end in _heads_and_tails(home) - {home}
+                for p in self._at.get((end, r.stem), ())
+            )
+            choices = [*by_key_end.get((home or given, r.stem), ()), *around]
+            if not r.listed or (r.file, r.subfolder) in resolved:
+                choices = [path for path in choices if dirname(path) not in paired_folders]
             choices = self._fitting(choices, r, given)
             if choices and taken.isdisjoint(choices):
                 found[number] = path = _only(choices, r) or ""
@@ -168,7 +174,7 @@ def _key(folder: str) -> Key:
     return tuple(re.sub(r"^(train|validation|test) \d{4}$", r"\1", name) for name in names if name)
 
 
-def _series(name: str) -> str:
+def _unnumbered(name: str) -> str:
     return name.rstrip("0123456789 ")
 
 
@@ -176,7 +182,7 @@ def _normal(*folders: str) -> str:
     return normpath(unicodedata.normalize("NFC", join(*folders)))
 
 
-def _ends(key: Key) -> set[Key]:
+def _heads_and_tails(key: Key) -> set[Key]:
     return {end for cut in range(len(key) + 1) for end in (key[:cut], key[cut:])}
 
 

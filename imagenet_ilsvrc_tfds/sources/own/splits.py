@@ -1,10 +1,11 @@
 """The one rule for splits: a folder, list or file is a split if a word of its name is one."""
 
 import functools
+import itertools
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 TRAINVAL = "trainval"  # Train and validation together. What validation lacks is train.
 HELD_OUT = ("validation", "test")
@@ -58,29 +59,32 @@ def of_folder(folder: str) -> str | None:
     return next(filter(None, map(named, names)), None)
 
 
-def among(names: Mapping[str, str], classes: Iterable[str] = ()) -> dict[str, str]:
-    """The split of each of these siblings that is one. Both they and the result are by path.
+def among(names: Mapping[str, str], classes: Collection[str] = ()) -> dict[str, str]:
+    """Given the names of siblings by their paths, returns the split of each that is one.
 
     A longer name gives way to a plain one, as `val_old` does to `val`. It is train only beside
     a held-out split or a name such as `eval`, so `train_station` beside `airport` is none.
-    And `train` beside `bus` is no split if both are classes.
+    Nor is `train` beside `bus`, if both are words of classes and nothing else is a split.
     """
-    of_classes = {*map(words, names.values())} & {*map(words, classes)}
-    names = {p: n for p, n in names.items() if len(of_classes) < 2 or words(n) not in of_classes}
     found = {path: split for path, name in names.items() if (split := named(name))}
-    closed = {split for path, split in found.items() if is_plain(names[path])}
+    in_classes = {word for label in classes for word in words(label)}
+    others = {word for path in names.keys() - found for word in words(names[path])}
+    if in_classes >= set(found.values()) and in_classes & others:
+        return {}
+    plain_only = {split for path, split in found.items() if is_plain(names[path])}
     has_others = set(found.values()) & {*HELD_OUT} or any(map(ASIDE.fullmatch, names.values()))
-    closed |= {"train"} if TRAINVAL in closed or not has_others else set()
-    return {p: split for p, split in found.items() if is_plain(names[p]) or split not in closed}
+    plain_only |= {"train"} if TRAINVAL in plain_only or not has_others else set()
+    return {p: split for p, split in found.items() if is_plain(names[p]) or split not in plain_only}
 
 
-def of_folders(paths: Iterable[str], classes: Iterable[str]) -> dict[str, str | None]:
+def of_folders(paths: Iterable[str], classes: Collection[str]) -> dict[str, str | None]:
     """The split of each file's folder. A parent of all the files is ignored."""
-    folders = {posixpath.dirname(path) for path in paths}
+    folders = {path.rpartition("/")[0] for path in paths}
     top = posixpath.commonpath(folders)
-    inner = {folder: folder.removeprefix(top).strip("/") for folder in folders}
-    firsts = among({name: name for name, *_ in (f.split("/") for f in inner.values())}, classes)
+    inner = {folder: folder.removeprefix(top).strip("/").split("/") for folder in folders}
+    levels = itertools.zip_longest(*inner.values(), fillvalue="")
+    found = [among({name: name for name in level}, classes) for level in levels]
     return {
-        folder: of_folder(path if path.partition("/")[0] in firsts else path.partition("/")[2])
+        folder: of_folder("/".join(name for depth, name in enumerate(path) if name in found[depth]))
         for folder, path in inner.items()
     }

@@ -20,7 +20,7 @@ SIZE = ["(image|img)?width", "(image|img)?height"]
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
 _NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
 _SPLIT = "split|subset|partition"
-_PERHAPS_SPLIT = ".*(split|set|usage|phase|fold|stage)(name|type)?"
+_PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold|stage)(name|type)?"
 SCORE = "score|prob(ability)?"  # A model's predictions have one.
 _ROWS_SAMPLED = 1000
 _FEW_VALUES = 8  # A column of splits has fewer, even with a footer or other spellings.
@@ -112,9 +112,9 @@ class Table:
         return choices[0]
 
     def has_splits(self, at: int) -> bool:
-        """Whether a column has few values, and one of them names a split."""
+        """Whether a column has few values, which name several splits."""
         values = set(self.column(at))
-        return len(values) < _FEW_VALUES and any(map(splits.named, values))
+        return len(values) < _FEW_VALUES and len({*map(splits.named, values)} - {None}) > 1
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)

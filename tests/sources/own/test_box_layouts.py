@@ -256,6 +256,15 @@ def test_cocos_ids_reach_the_export_if_a_label_map_can_hold_them(source, tmp_pat
         ]
 
 
+def test_ids_that_changed_since_the_build_are_reported(source, data_dir, caplog):
+    lay_out(source, "a.jpg")
+    for ids in [1], [1], [7]:
+        assert "other class ids" not in caplog.text
+        write(source / "all.json", coco("a.jpg", ids=ids))
+        build_boxes(source, data_dir)
+    assert "other class ids" in caplog.text
+
+
 def test_labelmes_groups_are_one_object(source, data_dir):
     parts = [("cat", 0, 10), ("dog", 0, 30), ("cat", 0, 50), ("cat", None, 70), ("cat", None, 90)]
     document = labelme(*((label, x, x / 2, x + 5, 60) for label, _, x in parts))

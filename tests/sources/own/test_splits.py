@@ -20,6 +20,10 @@ def annotated(*stems):
     return " ".join(f"{stem}.jpg {stem}.xml" for stem in stems)
 
 
+def cats(*stems):
+    return {f"{stem}.xml": voc(("cat", 1, 1, 9, 9)) for stem in stems}
+
+
 @pytest.mark.parametrize(
     ("train", "val"),
     [
@@ -159,6 +163,47 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             {"train_v2.csv": "image_name,tags\na,haze"},
             id="a lone table for train",
         ),
+        pytest.param(
+            {"aug_train/cat/a.jpg": "train cat", "clean_val/cat/b.jpg": "validation cat"}
+            | {"figures/plot.png": None},
+            {},
+            id="two longer names beside another folder",
+        ),
+        ({f"{name}/1.jpg": f"train {name}" for name in ("valid", "not_valid")}, {}),
+        pytest.param(
+            {"beaker/a.jpg": "train beaker", "test_tube/b.jpg": "train test_tube"},
+            {
+                "beaker_sources.csv": "file,url\na.jpg,x",
+                "test_tube_sources.csv": "file,url\nb.jpg,x",
+            },
+            id="a table for each class",
+        ),
+        pytest.param(
+            {"cat/a.jpg": "train cat", "dog/b.jpg": "test dog"},
+            {"food_train.txt": "a.jpg", "food_test.txt": "b.jpg", "logs/test.txt": "accuracy 0.93"},
+            id="a log with a plain name",
+        ),
+        pytest.param(
+            {"cat/a.jpg": "train cat", "dog/b.jpg": "test dog"},
+            {"meta/train/list.txt": "cat/a.jpg", "meta/test/list.txt": "dog/b.jpg"},
+            id="lists in folders that are named like splits",
+        ),
+        pytest.param(
+            {"train/cat/a.jpg": "train cat", "train/dog/b.jpg": "validation dog"}
+            | {"test/cat/c.jpg": "test cat"},
+            {"cub_train.txt": "a.jpg", "cub_val.txt": "b.jpg"},
+            id="lists that divide the folder for train",
+        ),
+        pytest.param(
+            {"train/cat/a.jpg": "train cat", "test/dog/b.jpg": "test dog"},
+            {"origin.csv": "file,source_dataset\na.jpg,coco_val2017\nb.jpg,coco_train2017"},
+            id="a column of origins",
+        ),
+        (
+            {"cat/train/a.jpg": "train cat", "dog/val/b.jpg": "validation dog"}
+            | {"dog/val_old/c.jpg": None},
+            {},
+        ),
         ({"text/a.jpg": "train text", "annotations/b.jpg": "train annotations"}, {}),
         ({"cars_train/vw/a.jpg": "train vw", "cars_eval/vw/b.jpg": None}, {}),
         ({"train/a/1.jpg": "train a", "test/a/2.jpg": "test a", "test_old/a/3.jpg": None}, {}),
@@ -226,7 +271,7 @@ def test_cocos_images_may_give_their_splits(source, data_dir):
 
 
 def test_images_beside_a_train_folder_are_not_mixed_into_it(source, data_dir):
-    tree(source, annotated("train/a", "holdout/b"))
+    tree(source, "train/a.jpg holdout/b.jpg", cats("train/a", "holdout/b"))
     with pytest.raises(DatasetError, match=r"holdout/b\.jpg lies in none.*--split NAME=PATH"):
         build_boxes(source, data_dir)
     builder = build_boxes(source, data_dir, split="test=holdout")
@@ -254,9 +299,34 @@ def test_a_name_that_only_looks_like_train_is_no_split(source, data_dir, caplog,
     assert "is not taken for a split" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("train", "test", "classes"),
+    [
+        ("train/a", "test/b", ["train", "test", "control"]),
+        ("veh_train/bus/a", "veh_test/train/b", ["train", "bus"]),
+    ],
+)
+def test_classes_that_are_named_like_splits_leave_the_splits(
+    source, data_dir, train, test, classes
+):
+    texts = {
+        f"{stem}.xml": voc(*((name, 1, 1, 9, 9) for name in classes)) for stem in (train, test)
+    }
+    builder = build_boxes(tree(source, f"{train}.jpg {test}.jpg", texts), data_dir)
+    assert splits(builder) == {"train": f"{train}.jpg", "test": f"{test}.jpg"}
+
+
+def test_a_split_may_have_several_annotation_files(source, data_dir):
+    names = {"train": "a.jpg", "train_night": "b.jpg", "val": "c.jpg"}
+    texts = {f"{name}.json": coco_of(image) for name, image in names.items()}
+    builder = build_boxes(tree(source, "a.jpg b.jpg c.jpg", texts), data_dir)
+    assert splits(builder) == {"train": "a.jpg b.jpg", "validation": "c.jpg"}
+
+
 def test_a_longer_name_is_train_beside_a_folder_that_is_set_aside(source, data_dir):
+    stems = "WIDER_train/a", "WIDER_extra/b"
     with pytest.raises(DatasetError, match=r"WIDER_extra/b\.jpg lies in none"):
-        build_boxes(tree(source, annotated("WIDER_train/a", "WIDER_extra/b")), data_dir)
+        build_boxes(tree(source, " ".join(f"{s}.jpg" for s in stems), cats(*stems)), data_dir)
 
 
 @pytest.mark.parametrize("way", ["folders", "lists"])
@@ -399,6 +469,12 @@ def test_repeated_flags_add_up_and_info_gives_them_back(cli, source, data_dir):
     shutil.rmtree(data_dir)
     cli(*(source if word == "SOURCE" else word for word in shlex.split(row["command"])[1:]))
     assert files(data_dir) == before
+
+
+def test_a_value_that_looks_like_a_flag_comes_back_as_one_word(cli, source, data_dir):
+    tree(source, "cat/1.jpg -old/2.jpg")
+    cli("folders", source, "--name", "a", "--ignore=-old", "--data-dir", data_dir)
+    assert " --ignore=-old " in cli("info", "class_folders/a", "--data-dir", data_dir).out
 
 
 def test_no_other_flag_loses_its_first_value_in_silence(cli, source, data_dir):
