@@ -6,11 +6,13 @@ import os
 if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders, FoldersConfig
     from imagenet_ilsvrc_tfds.builders.eval_set import EvalConfig, ImagenetEval
-    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
     from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig, LabelledBoxes
     from imagenet_ilsvrc_tfds.checking import check
     from imagenet_ilsvrc_tfds.errors import DatasetError
-    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
+    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import (
+        IlsvrcConfig,
+        ImagenetIlsvrc,
+    )
     from imagenet_ilsvrc_tfds.published.alias import alias
     from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
     from imagenet_ilsvrc_tfds.published.exports.writer import export

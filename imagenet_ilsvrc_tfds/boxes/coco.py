@@ -41,7 +41,7 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             shapes[image].append(_shape(label, item))
     warning = _check_areas([a for a in document["annotations"] if a.get("bbox") and a.get("area")])
     warning = warning if document["annotations"] else "it has no box, and may be unlabelled"
-    if any(item.get("ignore") == 1 != item.get("iscrowd") for item in document["annotations"]):
+    if any(a.get("ignore") == 1 and not a.get("iscrowd") for a in document["annotations"]):
         warning = warning or "objects that are marked `ignore` are kept as boxes"
     return [
         boxes.Labelled(

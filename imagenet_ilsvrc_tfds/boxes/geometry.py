@@ -30,7 +30,7 @@ class Shape(NamedTuple):
 
 
 class DifficultShape(Shape):
-    """A new field would change each shape's `repr`, and so the source digest of built datasets."""
+    """A subclass, as a new field in `Shape` would change the source digest of built datasets."""
 
     __slots__ = ()
 

@@ -21,7 +21,7 @@ from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.builders import existing, metadata, stock, tfds_internals
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.job import Job
-from imagenet_ilsvrc_tfds.engine import build, workspace
+from imagenet_ilsvrc_tfds.engine import build
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing, require_tensorflow
@@ -77,8 +77,10 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         if isinstance(self.stored, DatasetError):
             log.warning("%s", self.stored)
         making = tfds_internals.tfds_build_frame("_make_builder")
-        if making and making.f_locals.get("overwrite"):  # It is about to delete the whole folder.
-            workspace.require_replaceable(self.data_dir)
+        if making and making.f_locals.get("overwrite") and self.is_prepared():
+            calling = tfds_internals.tfds_build_frame("_make_builders")
+            source = calling and calling.f_locals["args"].paths.manual_dir
+            existing.require_deletable(self.data_dir, source, str(self.data_dir_root))
 
     def _info(self) -> tfds.core.DatasetInfo:
         image = tfds.features.Image(encoding_format=self.builder_config.encoding)

@@ -17,6 +17,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Member
 from imagenet_ilsvrc_tfds.files.staging import work_folder
+from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -80,6 +81,8 @@ def require_same_source(stored: Dataset, plan: Plan, source: str) -> None:
             f"{source} has changed since {stored.folder} was built (files were added, removed or "
             f"saved again), or is another source.\n{REBUILD}"
         )
+    if plan.catalog.class_ids not in (None, stored.metadata["class_ids"]):
+        log.warning("%s has other class ids than %s has now. %s", stored.name, source, REBUILD)
 
 
 def _digests(plan: Plan) -> Iterator[str]:
@@ -98,10 +101,18 @@ def require_empty(folder: str) -> None:
         raise DatasetError(f"{folder} holds no whole dataset. {REBUILD}")
 
 
-def refuse_as_source(folder: str, catalog: Catalog) -> None:
-    def real(path: str) -> str:
-        return f"{os.path.realpath(path) if storage.is_local(path) else path}/"
+def require_deletable(folder: str, given: storage.PathLike | None, data_dir: str) -> None:
+    """`tfds build --overwrite` deletes the dataset before it looks at its source, `given`."""
+    workspace.require_replaceable(folder)
+    source = given and storage.resolved(places.source_path(given, data_dir))
+    if source in (storage.resolved(folder), storage.resolved(os.path.dirname(folder))):
+        raise DatasetError(f"{folder} is the source itself. Build with another --data_dir.")
+    if os.path.islink(folder):
+        raise DatasetError(f"{folder} is a link. Use `imagenet-ilsvrc build --overwrite`.")
 
+
+def refuse_as_source(folder: str, catalog: Catalog) -> None:
     for entries in catalog.splits.values():
-        if entries and real(entries[0].image.place()[0]).startswith(real(folder)):
+        first = storage.resolved(entries[0].image.place()[0]) if entries else ""
+        if first.startswith(f"{storage.resolved(folder)}/"):
             raise DatasetError(f"{folder} is the source itself. Give the new dataset a --name.")

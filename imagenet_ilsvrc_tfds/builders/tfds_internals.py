@@ -45,7 +45,7 @@ def check(builder: type = dataset_builder.GeneratorBasedBuilder) -> None:
         used = inspect.unwrap(vars(owner)["__init__"]).__code__.co_names
         changed += [name for name in names if name not in used]
     if command := sys.modules.get(_TFDS_BUILD):  # Its frames matter only when it runs us.
-        frames = {"_download": "builder", "_make_builder": "overwrite"}
+        frames = {"_download": "builder", "_make_builder": "overwrite", "_make_builders": "args"}
         changed += [
             n for n, local in frames.items() if local not in (_parameters(command, n) or ())
         ]

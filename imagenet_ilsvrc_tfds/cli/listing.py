@@ -9,8 +9,9 @@ from typing import Any
 from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import listing
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.published import inventory, places
+from imagenet_ilsvrc_tfds.published.description import INFO
 from imagenet_ilsvrc_tfds.published.inventory import Item
 from imagenet_ilsvrc_tfds.published.sisters import REAL
 
@@ -127,6 +128,8 @@ def _command(item: Item) -> str | None:
         words += ["--num-shards", count]
     if (megabytes := item.sharding.get("max_shard_size", 0) >> 20) not in (0, _USUAL_SHARD_MB):
         words += ["--max-shard-size-mb", megabytes]
+    published = places.Place(item.folder.removesuffix(staging.SUFFIX))
+    words += ["--overwrite"] if item.state != "built" and published.has(INFO) else []
     return shlex.join(map(str, [*words, *_data_dir_flag(item)]))
 
 
@@ -152,7 +155,9 @@ def _flag(option: str, value: Any) -> list[object]:
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]
     if option in flags.REPEATABLE and isinstance(value, list):
-        return [word for each in value for word in (f"--{flag}", each)]
+        return [word for each in value for word in _flag(option, each)]
     if isinstance(value, dict):
         return [f"--{flag}", "FILE"]
+    if str(value).startswith("-"):
+        return [f"--{flag}={value}"]
     return [f"--{flag}", *(value if isinstance(value, list) else [value])]

@@ -9,7 +9,7 @@ from typing import Any
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.published import alias
+from imagenet_ilsvrc_tfds.published import alias, places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
 from imagenet_ilsvrc_tfds.published.exports.writer import EXPORTS, export
@@ -68,8 +68,8 @@ def add_commands(commands: flags.Commands) -> None:
         "--as-version",
         dest="version",
         choices=SISTERS["imagenet2012"].versions,
-        default="5.1.0",
-        help="imagenet2012: the version to pose as (default: 5.1.0)",
+        default=alias.DEFAULT_VERSION,
+        help="imagenet2012: the version to pose as (default: %(default)s)",
     )
     add("--overwrite", action="store_true", help="replace the alias of another dataset")
 
@@ -138,7 +138,9 @@ def _duplicates(args: argparse.Namespace) -> int:
         raise DatasetError(f"{output}: its folder does not exist. Make it, or choose another.")
     found = find_duplicates(args.dataset, args.other, data_dir=args.data_dir, workers=args.workers)
     if output:
-        storage.write(output, "".join(f"{_line(name)}\n" for name in found["exclude"]).encode())
+        places.write_output(
+            output, "".join(f"{_line(name)}\n" for name in found["exclude"]).encode()
+        )
     if args.json:
         print(json.dumps(found, indent=1))
         return 0

@@ -207,6 +207,7 @@ class Spill:
     def _read_journal(self) -> None:
         """Indexes the spilled records, and deletes stale or unfinished spill files."""
         work, sizes = self._work, self._work.store.walk(self._work.spill)
+        sizes = {name: size for name, size in sizes.items() if _SPILL_FILE(name)}
         numbers = sorted({int(n.split("-")[1]) for n in sizes if n.startswith(f"{self._key}-")})
         names = [f"{self._key}-{number}" for number in numbers]
         journals = parallel.imap(work.read_journal, names, storage.readers(work.root))
@@ -218,8 +219,7 @@ class Spill:
             rows = np.array(index, np.intp).reshape(-1, 4)
             rows = rows[np.isin(rows[:, 1], whole)]
             self._rows[rows[:, 0]] = np.c_[np.full(len(rows), number), rows[:, 2:]]
-        stale = filter(_SPILL_FILE, sizes.keys() - self._files)
-        work.store.remove(f"{work.spill}/{name}" for name in stale)
+        work.store.remove(f"{work.spill}/{name}" for name in sizes.keys() - self._files)
 
     def tasks(self, workers: int) -> list[SpillTask]:
         """For the chunks that lack a record of a pending shard."""
@@ -254,10 +254,10 @@ class Spill:
 
     def _chunk_count(self, seconds: float) -> int:
         splits = [shard.split for shard in self._plan.shards]
-        opens = max(map(splits.count, set(splits))) + 4 * _BANDS
-        affordable = len(self._plan.entries) / _IMAGES_PER_OPEN / opens
-        heavy = seconds / 8  # With work this long, a chunk's files cost nothing beside it.
-        return min(_CHUNKS, math.ceil(min(seconds, max(affordable, heavy, _BANDS))))
+        opens_per_chunk = max(map(splits.count, set(splits))) + 4 * _BANDS
+        by_images = len(self._plan.entries) / _IMAGES_PER_OPEN / opens_per_chunk
+        by_time = seconds / 8  # Beside 8 seconds of work, a chunk's files cost nothing.
+        return min(_CHUNKS, math.ceil(min(seconds, max(by_images, by_time, _BANDS))))
 
     def merge_tasks(self, files: dict[str, ShardFile]) -> list[MergeTask]:
         self._read_journal()

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _SHARD = r"(imagenet_ilsvrc|imagenet_eval|class_folders|labelled_boxes)-\w+\.\w+-\d{5,}-of-\d{5,}"
 _SURELY_OURS = re.compile(rf"{_SHARD}|\.[0-9a-f]{{32}}\{storage.PARTIAL}")
 _ALWAYS_THERE = {"dataset_info.json", "features.json", "manifest.json", "metadata.json"}
-_DATASET_FILE = re.compile(
+is_dataset_file = re.compile(
     "|".join([_SURELY_OURS.pattern, *map(re.escape, [*_ALWAYS_THERE, *storage.LITTER])])
     + r"|imagenet_mean\.json|(objects-)?label\.labels\.txt"
 ).fullmatch
@@ -58,7 +58,7 @@ class Workspace:
     def keep_only(self, files: Container[str]) -> None:
         """Clears the future dataset of what other plans and attempts left in it."""
         others = [name for name in self.store.walk(self.content) if name not in files]
-        _require_dataset_files(self.content, [n for n in others if not _DATASET_FILE(n)])
+        _require_dataset_files(self.content, [n for n in others if not is_dataset_file(n)])
         self.store.remove([self.problems_file, *map(self._journal, others)])
         self.store.remove([f"{self.content}/{name}" for name in others])
 
@@ -99,7 +99,7 @@ def request_for(target: str) -> dict[str, Any]:
 def require_replaceable(target: str) -> None:
     """Raises unless the folder holds nothing but the files of a dataset of ours, whole or not."""
     names = storage.store(target).walk(target).keys() - storage.LITTER
-    foreign = [name for name in names if not _DATASET_FILE(name)]
+    foreign = [name for name in names if not is_dataset_file(name)]
     # Other tools use the small files' names, so they are ours only together or beside a shard.
     if not names >= _ALWAYS_THERE and not any(map(_SURELY_OURS.fullmatch, names)):
         foreign = foreign or list(names)

@@ -76,6 +76,9 @@ class Writer:
         outcomes = self._outcomes(list(self._files.values()), of_earlier_attempt=True)
         if outcomes:
             log.info("Resuming: %d of %d shards are done.", len(outcomes), len(self._files))
+        written = self._files.keys() & self.work.store.files(self.work.content)
+        if stale := len(written) - len(outcomes):
+            log.info("Shards to write again, as their files or options changed: %d.", stale)
         for _ in range(_ROUNDS):
             self.work.keep_only({file.name for file in outcomes})
             if pending := [s for s in self.plan.shards if self._files[s.name] not in outcomes]:

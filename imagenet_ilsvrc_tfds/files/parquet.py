@@ -151,8 +151,8 @@ def _mean_size(file: FileBlob, chunk: Any) -> int:
 def _dictionary(header: bytes) -> tuple[int, int]:
     """A dictionary page's size and count of values, which pyarrow does not show.
 
-    The header is compact Thrift. Each number is a byte that ends in 5 and a zigzag varint. The
-    size is the second, and the count is the first after the byte that opens a struct, ending in C.
+    In compact Thrift, an int32 is a tag of type 5 and a zigzag varint. The size is the second
+    int32. The count is the first in the nested struct, whose tag has the type 0xC.
     """
     numbers, stream, nested = [], iter(header), False
     for kind in stream:

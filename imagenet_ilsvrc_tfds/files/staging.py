@@ -44,7 +44,7 @@ def work_folder(target: str) -> str:
 
 def scratch(work: str) -> Path:
     """A folder of this machine, for files on their way to a bucket."""
-    name = hashlib.sha256(work.encode()).hexdigest()[:16]
+    name = hashlib.sha256(os.fsencode(work)).hexdigest()[:16]
     return Path(tempfile.gettempdir(), f"imagenet-ilsvrc-{os.getuid()}-{name}")
 
 
@@ -98,7 +98,8 @@ class Staging:
 
     def open(self, resumable: bool) -> None:
         names = {*self._store.files(self.work), *self._store.folders(self.work)}
-        is_ours = _MARK in names or self._read_swap() or {REQUEST, "journal"} <= names
+        is_older = resumable and {REQUEST, "journal"} <= names  # Older releases left no mark.
+        is_ours = _MARK in names or self._read_swap() or is_older
         if not is_ours and self._files(*names - {lease.FOLDER}):
             raise DatasetError(f"{self.work} is in the way. Move it, or choose another folder.")
         if is_ours:
@@ -164,6 +165,8 @@ class Staging:
             for folder, _, _ in os.walk(self.content):
                 disk.sync(folder)
             if os.path.exists(self.target):
+                with contextlib.suppress(OSError):  # Some mounts have no modes.
+                    shutil.copymode(self.target, self.content)
                 os.rename(self.target, self._old)
             os.rename(self.content, self.target)
             disk.sync(os.path.dirname(self.target))

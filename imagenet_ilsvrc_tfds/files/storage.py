@@ -42,6 +42,12 @@ def absolute(path: PathLike) -> str:
     return os.path.abspath(os.path.expanduser(text)) if is_local(text) else text.rstrip("/")
 
 
+def resolved(path: PathLike) -> str:
+    """With its links followed."""
+    whole = absolute(path)
+    return os.path.realpath(whole) if is_local(whole) else whole
+
+
 def store(path: PathLike) -> Store:
     if is_local(path):
         return _DISK

@@ -62,7 +62,7 @@ def alias(
     stored = Dataset(dataset, data_dir)
     _require_fit(stored, name, has_real_labels=bool(real_labels))
     stored.require_shards()
-    target = output.resolved(f"{places.root(data_dir or stored.data_dir)}/{name}/{version}")
+    target = storage.resolved(f"{places.root(data_dir or stored.data_dir)}/{name}/{version}")
     builder, file_format = name.partition("/")[0], stored.manifest.file_format
     sharding = Sharding(
         file_format,
@@ -113,7 +113,7 @@ def _require_fit(stored: Dataset, name: str, *, has_real_labels: bool) -> None:
     for other, sizes in (
         (n, s.sizes) for n, s in SISTERS.items() if s.sizes.keys() == sister.sizes.keys()
     ):
-        unlike[f"it has the size of {other}"] = sister.sizes != sizes == stored.sizes
+        unlike[f"it has the size of {other}"] = sizes == stored.sizes and sizes != sister.sizes
     if found := [reason for reason, holds in unlike.items() if holds]:
         command = "`eval-set`" if sister.builder == "imagenet_eval" else "--config standard"
         raise DatasetError(

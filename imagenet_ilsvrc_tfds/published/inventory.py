@@ -6,7 +6,7 @@ from typing import Any, Literal
 from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.staging import work_folder
+from imagenet_ilsvrc_tfds.files.staging import SUFFIX, work_folder
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
 
@@ -46,9 +46,11 @@ def survey(data_dir: storage.PathLike | None) -> list[Item]:
 
 def describe(dataset: DatasetLike, data_dir: storage.PathLike | None) -> Item:
     try:
-        return _published(places.find(dataset, data_dir))
+        place = places.find(dataset, data_dir)
     except places.Unfinished as error:
         return _unfinished(error.place)
+    is_work = str(dataset).rstrip("/").endswith(SUFFIX) and place.has_work()
+    return _unfinished(place) if is_work else _published(place)
 
 
 def _is_only_begun(place: places.Place) -> bool:

@@ -4,8 +4,10 @@ import dataclasses
 import os
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.published import sisters
@@ -104,6 +106,18 @@ def source_path(given: storage.PathLike, data_dir: str) -> str:
         return ours.folder
     other = f"{data_dir}/{os.fspath(given).replace(':', '/')}"  # Such as imagenet2012:5.1.0.
     return other if storage.store(other).folders(other) or Place(other).has(INFO) else path
+
+
+def write_output(given: storage.PathLike, data: bytes) -> None:
+    """Writes the file that a user has named, as a shell would, but never over a dataset's own."""
+    path = storage.absolute(given)
+    if os.path.exists(path) and not os.path.isfile(path):  # Such as /dev/stdout.
+        Path(path).write_bytes(data)
+        return
+    folder, _, name = storage.resolved(path).rpartition("/")
+    if workspace.is_dataset_file(name) and Place(folder).has(manifest.FILE_NAME):
+        raise DatasetError(f"{path} is a file of a dataset. Choose another name.")
+    storage.write(f"{folder}/{name}", data)
 
 
 def _named(given: str, data_dir: str) -> Place:

@@ -20,6 +20,7 @@ from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.parallel import memory
+from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, Record
 
 _THUMBNAIL = 200
@@ -73,7 +74,7 @@ def write_report(
         notes={k.replace("_", " ").capitalize(): about["notes"].get(k) for k in _NOTE_ORDER},
         notes_shown=_NOTES_SHOWN,
     )
-    storage.write(storage.absolute(out), page.encode(errors="replace"))
+    places.write_output(out, page.encode(errors="replace"))
 
 
 def _labels(stored: Dataset, classes: Sequence[str] | None) -> set[int] | None:

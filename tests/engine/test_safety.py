@@ -1,8 +1,11 @@
 """Nothing of the user's is deleted or replaced unasked, and what is read is what was listed."""
 
 import errno
+import json
 import os
+import shlex
 import shutil
+from concurrent import futures
 
 import pytest
 
@@ -67,6 +70,61 @@ def test_folders_with_our_names_that_we_did_not_make(cli, data_dir, name):
     assert "in the way" in cli("build", DUMMY, "--data-dir", data_dir, "--overwrite", status=1).err
     cli("build", DUMMY, "--data-dir", data_dir)
     assert files(data_dir) == before
+
+
+@pytest.mark.parametrize("source", [TARGET, os.path.dirname(TARGET)])
+def test_tfds_build_does_not_delete_its_own_source(data_dir, source):
+    build(DUMMY, data_dir)
+    before = files(data_dir)
+    flags = "--imports", "imagenet_ilsvrc_tfds", "--data_dir", data_dir, "--overwrite"
+    done = run(
+        "tfds", "build", "imagenet_ilsvrc", *flags, "--manual_dir", data_dir / source, status=1
+    )
+    assert "is the source itself" in done.stderr
+    assert files(data_dir) == before
+
+
+def test_an_output_file_replaces_no_shard_link_or_pipe(cli, data_dir, tmp_path):
+    build(DUMMY, data_dir)
+    before, folder = files(data_dir), data_dir / TARGET
+    (tmp_path / "link").symlink_to(next(folder.glob("*train*")))
+    for command in "report", "duplicates":
+        assert "a file of a dataset" in cli(command, folder, "-o", tmp_path / "link", status=1).err
+    assert files(data_dir) == before
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with futures.ThreadPoolExecutor() as thread:
+        page = thread.submit(pipe.read_text)
+        cli("report", folder, "-o", pipe)
+    assert "</html>" in page.result() and pipe.is_fifo()
+
+
+def test_an_export_keeps_its_folders_mode_and_a_strangers_journal(cli, data_dir, tmp_path):
+    build(DUMMY, data_dir)
+    (tmp_path / "private").mkdir(0o700)
+    cli("export", data_dir / TARGET, tmp_path / "private", "--format", "flat")
+    assert (tmp_path / "private").stat().st_mode & 0o777 == 0o700
+    theirs = [write(tmp_path / f"out.unfinished/{n}", "{}") for n in ("journal/a", "request.json")]
+    done = cli("export", data_dir / TARGET, tmp_path / "out", "--format", "flat", status=1)
+    assert "in the way" in done.err and all(path.exists() for path in theirs)
+
+
+def test_a_data_dir_need_not_be_utf8(tmp_path):
+    data_dir = tmp_path / os.fsdecode(b"caf\xe9")
+    run("imagenet-ilsvrc", "build", DUMMY, "--data-dir", data_dir)
+    assert (data_dir / TARGET / "manifest.json").exists()
+
+
+def test_the_command_that_info_gives_replaces_what_must_go(cli, data_dir):
+    build(DUMMY, data_dir)
+    before, folder = files(data_dir), data_dir / TARGET
+    next(folder.glob("*train*")).unlink()
+    command = json.loads(cli("info", folder, "--json", status=1).out)["command"]
+    cli(*(DUMMY if word == "SOURCE" else word for word in shlex.split(command)[1:]))
+    assert files(data_dir) == before
+    options = json.loads((folder / "metadata.json").read_text())["options"]
+    write(data_dir / f"{TARGET}.unfinished/request.json", {"options": options})
+    found = json.loads(cli("info", f"{folder}.unfinished", "--json").out)
+    assert found["state"] == "unfinished" and "--overwrite" in found["command"]
 
 
 def test_a_users_folder_does_not_take_the_place_of_an_absent_dataset(cli, data_dir):

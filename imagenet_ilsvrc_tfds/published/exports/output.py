@@ -50,11 +50,6 @@ def staged(target: str, require_replaceable: Callable[[], None]) -> Iterator[Out
         work.publish(require_replaceable)
 
 
-def resolved(path: storage.PathLike) -> str:
-    whole = storage.absolute(path)
-    return os.path.realpath(whole) if storage.is_local(whole) else whole
-
-
 def contents(folder: str) -> dict[str, int]:
     """The size of each file below a folder."""
     found = storage.store(folder).walk(folder)

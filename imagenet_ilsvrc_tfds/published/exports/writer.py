@@ -59,7 +59,7 @@ def export(
         raise OptionError(f"The {format} format has no option {foreign[0]}.")
     stored = Dataset(dataset, data_dir)
     schema = EXPORTS[format](stored, **options)
-    target = output.resolved(out)
+    target = storage.resolved(out)
     require_replaceable = functools.partial(_require_replaceable, target, overwrite)
 
     total = sum(len(file.span) for file in schema.files)

@@ -12,7 +12,7 @@ from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
 
 if TYPE_CHECKING:  # Workers import this module, and must not import TFDS.
-    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
+    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import IlsvrcConfig
 
 
 THINNING = ("max_per_class", "fraction", "images", "exclude")  # Options that leave images out.

@@ -12,6 +12,7 @@ from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, hub, webdataset
+from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
 T = TypeVar("T")
 Finder = Callable[[Folder, Request], Download | None]
@@ -71,7 +72,7 @@ def _is_not_for_images(folder: Folder) -> bool:
     if folder.folders():
         return False
     names = folder.files()
-    if any(name.lower().endswith((".jpeg", ".jpg")) for name in names):
+    if any(map(is_jpeg, names)):
         return False
     return {name.rpartition(".")[2] for name in names} == {"xml"} or any(map(_SHARD, names))
 

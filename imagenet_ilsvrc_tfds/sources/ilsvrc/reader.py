@@ -145,9 +145,8 @@ def _apply_options(
     config, earlier = request.config, download.earlier
     had = earlier.options if earlier else {}
     is_official = facts.are_official(catalog.classes)
-    if config.label_order == "devkit" != had.get("label_order") and not (
-        kit.classes or is_official
-    ):
+    reorders = config.label_order == "devkit" and had.get("label_order") != "devkit"
+    if reorders and not (kit.classes or is_official):
         raise _needs_devkit(
             request, "the devkit's label order", "--label-order wnid --no-blacklist"
         )

@@ -19,9 +19,10 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import stated_classes
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, NamesByFile
 
-# The stem; in it a training image's WNID, or else the split; the WNID that Hugging Face appends.
 match_ilsvrc_name = re.compile(
-    r"(?:.*[/\\])?((n\d{8})_[^\W_]+|ILSVRC2012_(val|test)_\d{8})(?:_(n\d{8}))?(?:\.\w+)?", re.ASCII
+    r"(?:.*[/\\])?(?P<stem>(?P<wnid>n\d{8})_[^\W_]+|ILSVRC2012_(?P<split>val|test)_\d{8})"
+    r"(?:_(?P<appended>n\d{8}))?(?:\.\w+)?",  # Hugging Face appends the WNID.
+    re.ASCII,
 ).fullmatch
 is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
 
@@ -158,11 +159,11 @@ def _identify(row: Row, split: str | None, labels: _Labels) -> tuple[str | None,
     """The name as ILSVRC spells it if the row has one, the split, and the WNID if any is said."""
     name, classes = None, labels.candidates(row.label)
     if found := match_ilsvrc_name(row.name or ""):
-        name, own_split = f"{found[1]}.JPEG", _SPLIT_OF[found[3]]
+        name, own_split = f"{found['stem']}.JPEG", _SPLIT_OF[found["split"]]
         if split is not None and own_split != ("train" if split == "test" else split):
             raise ValueError(f"an image of {own_split} in a file of {split}. {RESPLIT}")
         split = split or own_split
-        for wnid in filter(None, (found[2], found[4])):
+        for wnid in filter(None, found.group("wnid", "appended")):
             if classes is not None and wnid not in classes:
                 remedy = "" if labels.are_stated else f" or, if it is a subset, {HOW_TO_STATE}"
                 said = f"its name says class {wnid}, but its label is {labels.text(row.label)}"

@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.sources import name_lists, sampling
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 if TYPE_CHECKING:
-    from imagenet_ilsvrc_tfds.builders.ilsvrc import IlsvrcConfig
+    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import IlsvrcConfig
 
 _TEST_IMAGES_PER_CLASS = 50
 

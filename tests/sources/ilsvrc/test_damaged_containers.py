@@ -11,10 +11,10 @@ import re
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.builders.ilsvrc import PRESETS
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import PRESETS
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.parallel import Pool
 from imagenet_ilsvrc_tfds.sources.ilsvrc import reader

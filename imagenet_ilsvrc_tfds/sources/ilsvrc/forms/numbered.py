@@ -18,10 +18,6 @@ def files_in(folder: Folder) -> list[Blob]:
     return [blob for each in (folder, *inner) for blob in each.files().values()]
 
 
-def any_named(files: Iterable[Blob], pattern: str) -> bool:
-    return any(re.fullmatch(pattern, blob.name) for blob in files)
-
-
 def by_split(
     files: Iterable[Blob],
     pattern: str,

@@ -3,6 +3,7 @@
 import collections
 import functools
 import json
+import re
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import limits
@@ -21,7 +22,7 @@ _IMAGES = ("jpg", "jpeg", "png", "webp")
 
 def find(folder: Folder, request: Request) -> Download | None:
     files = numbered.files_in(folder)
-    if not numbered.any_named(files, _NAME):
+    if not any(re.fullmatch(_NAME, blob.name) for blob in files):
         return None
     lengths = _lengths(folder.files().get("_info.json"))
     counts = {split: len(some) for split, some in lengths.items()}
