@@ -4,7 +4,6 @@ import dataclasses
 import os
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from imagenet_ilsvrc_tfds.engine import workspace
@@ -109,11 +108,10 @@ def source_path(given: storage.PathLike, data_dir: str) -> str:
 
 
 def write_output(given: storage.PathLike, data: bytes) -> None:
-    """Writes the file that a user has named, as a shell would, but never over a dataset's own."""
+    """Writes the file that a user has named. It follows a link, and spares a dataset's files."""
     path = storage.absolute(given)
-    if os.path.exists(path) and not os.path.isfile(path):  # Such as /dev/stdout.
-        Path(path).write_bytes(data)
-        return
+    if path.startswith("/dev/std") or (os.path.exists(path) and not os.path.isfile(path)):
+        raise DatasetError(f"{path} is not a regular file. Give the name of one.")
     folder, _, name = storage.resolved(path).rpartition("/")
     if workspace.is_dataset_file(name) and Place(folder).has(manifest.FILE_NAME):
         raise DatasetError(f"{path} is a file of a dataset. Choose another name.")

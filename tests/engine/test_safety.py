@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import shutil
-from concurrent import futures
 
 import pytest
 
@@ -92,10 +91,8 @@ def test_an_output_file_replaces_no_shard_link_or_pipe(cli, data_dir, tmp_path):
         assert "a file of a dataset" in cli(command, folder, "-o", tmp_path / "link", status=1).err
     assert files(data_dir) == before
     os.mkfifo(pipe := tmp_path / "pipe")
-    with futures.ThreadPoolExecutor() as thread:
-        page = thread.submit(pipe.read_text)
-        cli("report", folder, "-o", pipe)
-    assert "</html>" in page.result() and pipe.is_fifo()
+    assert "not a regular file" in cli("report", folder, "-o", pipe, status=1).err
+    assert pipe.is_fifo()
 
 
 def test_an_export_keeps_its_folders_mode_and_a_strangers_journal(cli, data_dir, tmp_path):

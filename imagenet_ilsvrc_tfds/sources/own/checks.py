@@ -13,7 +13,7 @@ from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, in_short, stop_or
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import splits, table
+from imagenet_ilsvrc_tfds.sources.own import lists, splits, table
 from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
 from imagenet_ilsvrc_tfds.sources.own.folder_layout import NO_CLASS, Group, by_folder
 from imagenet_ilsvrc_tfds.sources.own.splits import ASIDE
@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 _CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
 # What a mask's name may have before or after that of its image.
 _PREFIX = re.compile(r"^(image|img|mask|gt|label)s?[\W_]")
-_MASK_WORD = re.compile("(?i)mask|(?<![a-z])(seg|gt)(?![a-z])").search
 _SUFFIX = re.compile(r"[\W_][a-z]+(_\d)?$")
+_MASK_WORD = re.compile("(?i)mask|(?<![a-z])(seg|gt)(?![a-z])").search
+_LIKE_TRAIN = re.compile("(?i)(?<!s)train(?!er)").search
 
 
 def check_depth(groups: list[Group]) -> None:
@@ -100,6 +101,17 @@ def check_table(found: table.Table, labels: Mapping[str, str], column: str | Non
             f"{found.path} has other classes than the folders: "
             f"{differing or 'its columns are ' + in_short(found.header, 8)}. Take the table's "
             f"with --labels {found.path}, or the folders' with --ignore {found.path}.",
+        )
+
+
+def check_unused_table(found: table.Table, labels: Mapping[str, str]) -> None:
+    """`labels.csv` is for `images/`, while `masks/` and `plots/` pass for the classes."""
+    images = set(filter(None, found.images))
+    has_labels = lists.USUAL.fullmatch(found.path) and not found.split
+    if has_labels and images and images.isdisjoint(labels):
+        raise DatasetError(
+            f"{found.path} labels only images outside the class folders, such as {min(images)}. "
+            f"Take those with --labels {found.path}, or the folders with --ignore {found.path}."
         )
 
 
@@ -185,16 +197,19 @@ def check_paired(images: Iterable[str], taken: Collection[str]) -> None:
 def check_unsplit(paths: Collection[str]) -> None:
     """No split was found, though one of these folders and files may be named like one."""
     top = posixpath.commonpath(paths)
-    if named := [p for p in sorted(paths) if re.search("(?i)(?<!s)train", p.removeprefix(top))]:
+    if named := sorted(path for path in paths if _LIKE_TRAIN(path.removeprefix(top))):
         log.warning("%s is not taken for a split. If it is one, give it with --split.", named[0])
 
 
 def check_split_columns(tables: Iterable[table.Table], evidence: Evidence) -> None:
     """A column may give splits under another title, or as flags such as `is_valid`."""
-    is_open = evidence.allows(Rank.LIST) and "validation" not in evidence.folder_splits
-    for found in (found for found in tables if is_open and found.split_at is None):
-        others = set(range(found.width)) - {found.name_at, *found.class_columns(None)}
-        if unread := found.titled("is(val|train|test).*") or [*filter(found.has_splits, others)]:
+    known = evidence.folder_splits
+    for found in tables if evidence.allows(Rank.LIST) and "validation" not in known else ():
+        columns = set(range(found.width)) - {found.name_at, *found.class_columns(None)}
+        said = {at: set(map(splits.named, set(found.column(at)))) - {None} for at in columns}
+        adding = [at for at, some in said.items() if some - known and len(some | known) > 1]
+        flags = found.titled("isval.*" if known else "is(val|train|test).*")
+        if found.split_at is None and (unread := flags or adding):
             log.warning(
                 "%s: the column %s is not read. For splits, call it `split`, with train, val or "
                 "test in each row.",

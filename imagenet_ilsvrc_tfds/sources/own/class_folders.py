@@ -106,6 +106,7 @@ def _labels(
         labels |= {path: label for path, label in found.items() if label}
     if by_folder := {path: label for path, label in labels.items() if path not in by_table}:
         for other in tables if not config.labels else ():
+            checks.check_unused_table(other, labels)
             checks.check_table(other, by_folder, config.label_column)
         if by_table.keys().isdisjoint(groups[0].paths):
             checks.check_depth(groups)

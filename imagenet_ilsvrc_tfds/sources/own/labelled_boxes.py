@@ -4,6 +4,7 @@ import base64
 import collections
 import contextlib
 import logging
+import re
 from collections.abc import Collection, Iterable, Mapping
 from posixpath import basename, dirname, join, splitext
 from typing import TYPE_CHECKING
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig
 
 log = logging.getLogger(__name__)
+
+_PREDICTIONS = re.compile(r"(?i)predict(ions?|ed)?(?![a-z])").search
 
 
 def read(source: Source, config: "BoxesConfig") -> Catalog:
@@ -86,7 +89,7 @@ def _check_boxes(found: list[AnnotationInFile]) -> None:
         log.warning(
             "%d of %d boxes end well outside their image. Check their format.", beyond, count
         )
-    if predicted := [path for path in in_pixels if "predict" in dirname(path).lower()]:
+    if predicted := [path for path in in_pixels if _PREDICTIONS(dirname(path))]:
         log.warning("%s may hold a model's predictions. If so, --ignore its folder.", predicted[0])
     for warning, path in {item.labelled.warning: item.path for item in found}.items():
         if warning:
@@ -218,7 +221,7 @@ def _splits(
     checks.check_split_columns(lists.read(evidence, index, labels, declared=declared), evidence)
 
     by_split = evidence.assign(paired, labels, refuse_strays=True)
-    if len(by_split) == 1:
+    if evidence.origins["train"] == {"the source"} and evidence.allows(Rank.FOLDER):
         checks.check_unsplit([*of_images, *names])
     for split in by_split.keys() - {"train", *evidence.stated.values()}:
         if labels and not any(paired[path].labelled.annotation.shapes for path in by_split[split]):

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, stop_or_warn
 from imagenet_ilsvrc_tfds.sources.own import pairing, splits
 from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
 from imagenet_ilsvrc_tfds.sources.own.table import Table
@@ -32,19 +32,17 @@ def read(
     A fault stops the build only in a file that is needed: `labels`, those that --split names, and
     a list with a plain name such as `val.txt`, unless the source `has_folders` for its splits.
     """
-    contents, uses_lists, names = evidence.contents, evidence.allows(Rank.LIST), _names(evidence)
+    contents, uses_lists = evidence.contents, evidence.allows(Rank.LIST)
+    names = _names(evidence, classes)
     named = {path: split for path, name in names.items() if (split := splits.named(name))}
     named = _in_use(named | dict(declared), evidence)
     plain = {path for path in named if path in declared or splits.is_plain(names[path])}
     needed = {*labels, *evidence.stated, *(plain if uses_lists and not has_folders else ())}
 
-    def reading(path: str) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError)
-
     tables = {}
     for path, blob in contents.files.items():
         if path in needed or path in named or (path in names and _TABLE(path)):
-            with reading(path):
+            with contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError):
                 table = Table(path, blob, contents.stems, 2 if path in labels else 1)
                 is_usual = (path in plain or USUAL.fullmatch(path)) and not table.header
                 if table.lines and (table.is_sure or is_usual or path in needed):
@@ -59,21 +57,23 @@ def read(
         # A lone `train_v2.csv` defines no split, but may have the labels.
         table.split = split or (found or named).get(path)
         if table.split or path in needed or _TABLE(path):
-            with reading(path):
+            try:
                 _pair(table, split, path in needed, index, evidence)
+            except DatasetError as error:
+                stop_or_warn(path in needed, f"{path} cannot be used. {error}")
     return [table for table in tables.values() if table.images]
 
 
-def _names(evidence: Evidence) -> dict[str, str]:
+def _names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
     """Each text file's name without its suffix. `val/list.txt` goes by its folder's."""
     names = {}
     for path in evidence.contents.files:
-        folder, file = posixpath.split(path)
+        *_, folder, file = f"/{path}".split("/")
         name, suffix = posixpath.splitext(file)
         is_an_images = name.lower() in evidence.contents.stems and not splits.is_plain(name)
         if suffix.lower() in (".csv", ".tsv", ".txt") and not (is_an_images or _OF_A_MODEL(name)):
-            is_telling = splits.words(name) or evidence.folder_splits
-            names[path] = name if is_telling else posixpath.basename(folder)
+            is_split = splits.is_plain(folder) and not (folder in classes or evidence.folder_splits)
+            names[path] = folder if is_split and not splits.words(name) else name
     return names
 
 

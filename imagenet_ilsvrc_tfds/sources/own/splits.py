@@ -64,17 +64,20 @@ def among(names: Mapping[str, str], classes: Collection[str] = ()) -> dict[str, 
 
     A longer name gives way to a plain one, as `val_old` does to `val`. It is train only beside
     a held-out split or a name such as `eval`, so `train_station` beside `airport` is none.
-    Nor is `train` beside `bus`, if both are words of classes and nothing else is a split.
+    Nor is `train` beside `bus`, if both begin with a class and nothing else is a split.
     """
     found = {path: split for path, name in names.items() if (split := named(name))}
-    in_classes = {word for label in classes for word in words(label)}
-    others = {word for path in names.keys() - found for word in words(names[path])}
-    if in_classes >= set(found.values()) and in_classes & others:
+    labels = set(map(words, classes))
+    if {path for path, name in names.items() if labels & _beginnings(name)} > found.keys():
         return {}
     plain_only = {split for path, split in found.items() if is_plain(names[path])}
     has_others = set(found.values()) & {*HELD_OUT} or any(map(ASIDE.fullmatch, names.values()))
     plain_only |= {"train"} if TRAINVAL in plain_only or not has_others else set()
     return {p: split for p, split in found.items() if is_plain(names[p]) or split not in plain_only}
+
+
+def _beginnings(name: str) -> set[tuple[str, ...]]:
+    return {words(name)[: last + 1] for last in range(len(words(name)))}
 
 
 def of_folders(paths: Iterable[str], classes: Collection[str]) -> dict[str, str | None]:

@@ -20,10 +20,9 @@ SIZE = ["(image|img)?width", "(image|img)?height"]
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
 _NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
 _SPLIT = "split|subset|partition"
-_PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold|stage)(name|type)?"
+_PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold)(name|type)?"
 SCORE = "score|prob(ability)?"  # A model's predictions have one.
 _ROWS_SAMPLED = 1000
-_FEW_VALUES = 8  # A column of splits has fewer, even with a footer or other spellings.
 
 
 class Table:
@@ -45,7 +44,8 @@ class Table:
             rows = dict(self._cells(content, delimiter))
             self._take_rows(rows, max(naming, key=naming.__getitem__), is_spaced=delimiter == " ")
             self.name_at = self._name_column(naming)
-            perhaps = filter(self.has_splits, self.titled(_PERHAPS_SPLIT))
+            titled = self.titled(_PERHAPS_SPLIT)
+            perhaps = (at for at in titled if any(map(splits.is_plain, set(self.column(at)))))
             self.split_at = next(itertools.chain(self.titled(_SPLIT), perhaps), None)
 
     def _cells(self, content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -110,11 +110,6 @@ class Table:
         is_doubtful = self.header or (self.width > 1 and all(map(str.isdecimal, names)))
         self.is_sure = bool(most[0] or not is_doubtful or choices[0] in self.titled(*_NAME))
         return choices[0]
-
-    def has_splits(self, at: int) -> bool:
-        """Whether a column has few values, which name several splits."""
-        values = set(self.column(at))
-        return len(values) < _FEW_VALUES and len({*map(splits.named, values)} - {None}) > 1
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)

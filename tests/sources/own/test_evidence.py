@@ -78,6 +78,11 @@ def warnings(caplog):
             "--labels metadata.csv",
         ),
         (
+            "images/a.jpg masks/b.png plots/c.png",
+            {"labels.csv": "file,label\na.jpg,cat"},
+            "--labels labels.csv",
+        ),
+        (
             "HAM_part_1/a.jpg HAM_part_2/b.jpg",
             {"HAM_metadata.csv": "image_id,dx,age\na,nv,40\nb,mel,50"},
             "--labels HAM_metadata.csv",
@@ -126,6 +131,7 @@ def test_class_folders_that_are_surely_wrong_are_refused(source, data_dir, paths
         ),
         ("a/1_sat.jpg a/1_mask.png b/2_sat.jpg b/2_mask.png", {}, "1_mask.png may be a mask"),
         ("cat/1.jpg dog/2.jpg Examples/3.jpg", {}, "Examples is taken for a class"),
+        ("cat/a.jpg dog/b.jpg", {"x.csv": "file,split\na.jpg,train\nb.jpg,dev"}, "split is 'dev'"),
         ("mask/1.jpg no_mask/1.jpg", {}, None),
         ("art/bus/1.jpg art/train/2.jpg real/bus/3.jpg real/train/4.jpg", {}, "lie deeper"),
         ("cat/train/1.jpg cat/eval/2.jpg dog/train/3.jpg", {}, "lie deeper"),

@@ -204,6 +204,22 @@ def test_one_word_of_a_name_makes_a_split_for_both_commands(source, tmp_path, tr
             | {"dog/val_old/c.jpg": None},
             {},
         ),
+        pytest.param(
+            {"bullet_train/a.jpg": "train bullet_train", "test_tube/b.jpg": "test test_tube"}
+            | {"license_plate/c.jpg": "train license_plate"},
+            {"train.txt": "a.jpg\nc.jpg", "test.txt": "b.jpg", "LICENSE.txt": "Free"},
+            id="lists that share words with classes",
+        ),
+        pytest.param(
+            {"a.jpg": "train cat", "b.jpg": "test dog"},
+            {"0_labels.csv": "file,label,set\na.jpg,cat,train"}
+            | {"1_labels.csv": "file,label,set\nb.jpg,dog,test"},
+            id="a column with one split in each table",
+        ),
+        (
+            {"bus/a.jpg": "train bus", "train/b.jpg": "train train"},
+            {"train/files.txt": "b.jpg"},
+        ),
         ({"text/a.jpg": "train text", "annotations/b.jpg": "train annotations"}, {}),
         ({"cars_train/vw/a.jpg": "train vw", "cars_eval/vw/b.jpg": None}, {}),
         ({"train/a/1.jpg": "train a", "test/a/2.jpg": "test a", "test_old/a/3.jpg": None}, {}),
