@@ -63,15 +63,12 @@ def _read_folders(
     catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
     lists, source = download.lists.files() if download.lists else {}, request.source
-    if train := download.folders.get("train"):
-        catalog.splits["train"] = image_folders.read_train(
-            train, lists.get("train_cls.txt"), table, catalog.classes, source, catalog.notes
-        )
-    for split, kind in ("validation", "val"), ("unlabelled", "test"):
+    for split, kind in ("train", "train_cls"), ("validation", "val"), ("unlabelled", "test"):
         if folder := download.folders.get(split):
-            catalog.splits[split] = image_folders.read_numbered(
-                kind, folder, lists.get(f"{kind}.txt"), table, source, catalog.notes
-            )
+            listed = lists.get(f"{kind}.txt")
+            images = image_folders.SplitFolder(folder, listed, table, source, catalog.notes)
+            entries = images.train(catalog.classes) if split == "train" else images.numbered(kind)
+            catalog.splits[split] = entries
 
 
 def _read_parts(
