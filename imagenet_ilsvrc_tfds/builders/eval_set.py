@@ -62,9 +62,7 @@ class ImagenetEval(Builder):
         return catalog
 
     def recipe(self, catalog: Catalog) -> Recipe:
-        return IlsvrcRecipe(
-            catalog.labels, self.builder_config.treatment(), bboxes=False, file_name=False
-        )
+        return IlsvrcRecipe(catalog.labels, self.builder_config.treatment())
 
 
 def _classes_of(dataset: Dataset) -> dict[str, str]:

@@ -9,13 +9,10 @@ import os
 import shutil
 from typing import Any
 
-import numpy as np
-
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine import means, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding, in_tfds_order
-from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import storage
@@ -26,6 +23,7 @@ from imagenet_ilsvrc_tfds.published.sisters import Sister
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.sources.ilsvrc import real_labels
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import IlsvrcCatalog
+from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
 log = logging.getLogger(__name__)
 
@@ -66,29 +64,24 @@ def link(paths: dict[str, str]) -> None:
     parallel.run(copy, list(paths), progress, threads=parallel.io_threads(None))
 
 
-@dataclasses.dataclass(frozen=True)
-class _SisterRecipe(Recipe):
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _SisterRecipe(IlsvrcRecipe):
     """`Entry.name` is the key that TFDS sorts by, and gives the `file_name` to store."""
 
-    real_labels: str | None  # Labels by name. As JSON, it travels to a worker quickly.
-    file_names: str  # By name, as JSON too.
+    file_names: str  # By name. As JSON, it travels to a worker quickly.
 
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
-        example: dict[str, Any] = {
-            "image": image.data,
-            "file_name": _parsed(self.file_names)[entry.name],
-        }
-        label = self.labels[str(entry.label)]
-        if self.real_labels is None:
-            return example | {"label": label}
-        real = np.array(_parsed(self.real_labels).get(entry.name, []), np.int64)
-        return example | {"original_label": label, "real_label": real}
+        example = dict(super().example(entry, image, notes))
+        example["file_name"] = _parsed(self.file_names)[example.pop("name")]
+        if self.real_labels:
+            example["original_label"] = example.pop("label")
+        return example
 
     def counted_labels(self, example: Example) -> list[int]:
         return []
 
 
-_parsed = functools.lru_cache(2)(json.loads)
+_parsed = functools.lru_cache(1)(json.loads)
 
 
 def rewrite(
@@ -113,7 +106,12 @@ def rewrite(
             real_labels.attach(catalog, real, is_subset=False)
         catalog.splits[split] = in_tfds_order(catalog.splits[split], split)
         lists = catalog.real_labels_as_json() if real else None
-        recipe = _SisterRecipe(catalog.labels, Treatment(None, 90), lists, json.dumps(file_names))
+        recipe = _SisterRecipe(
+            catalog.labels,
+            Treatment(None, 90),
+            real_labels=lists,
+            file_names=json.dumps(file_names),
+        )
         plan = Plan(catalog, recipe, sharding, False, pool)
         with means.Hook(plan, None, pool) as hook:
             return writing.Writer(plan, work, pool, hook, lambda: None).run()

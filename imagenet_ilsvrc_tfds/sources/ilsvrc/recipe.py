@@ -22,8 +22,8 @@ _parsed = functools.lru_cache(maxsize=1)(json.loads)
 
 @dataclasses.dataclass(frozen=True)
 class IlsvrcRecipe(Recipe):
-    bboxes: bool
-    file_name: bool
+    bboxes: bool = False
+    file_name: bool = False
     real_labels: str | None = None  # Labels by image name. As JSON, it travels to a worker quickly.
 
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
