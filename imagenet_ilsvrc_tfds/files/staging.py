@@ -35,6 +35,7 @@ WORK_FOLDERS = ("content", "journal", "spill", "listings")
 _MARK, _SWAP, _TRIAL = ".imagenet-ilsvrc", "swap.json", "trial"
 _FROM_OLDER_RELEASES = ("piles", "scratch", "lock", "publishing", "published")
 _OUR_NAMES = (*WORK_FOLDERS, *_FROM_OLDER_RELEASES, _TRIAL, REQUEST, _MARK)
+_IN_A_RESULT = {"manifest.json", ".imagenet-ilsvrc.json"}  # Of a dataset, and of an export.
 _INFO = "dataset_info.json"  # Nothing loads without it.
 
 
@@ -102,7 +103,7 @@ class Staging:
         is_ours = _MARK in names or self._read_swap() or is_older
         if not is_ours and self._files(*names - {lease.FOLDER}):
             raise DatasetError(f"{self.work} is in the way. Move it, or choose another folder.")
-        if is_ours:
+        if is_ours or self._store.files(self._old).keys() & _IN_A_RESULT:
             self._finish_or_undo_swap()
         if not resumable:
             self.discard()
