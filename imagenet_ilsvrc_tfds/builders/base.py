@@ -94,7 +94,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         )
 
     def _features(self) -> dict[str, Any]:
-        """Those beside the image."""
+        """The features other than `image`."""
         return {"label": self._class_label(), "name": tfds.features.Text()}
 
     @abc.abstractmethod

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from imagenet_ilsvrc_tfds.builders import existing, metadata, stock
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding
+from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
@@ -99,6 +100,9 @@ class Job:
         catalog = self.builder.catalog(source)
         existing.refuse_as_source(self.target, catalog)
         return catalog
+
+    def recipe(self, catalog: Catalog) -> Recipe:
+        return self.builder.recipe(catalog)
 
     def review(self, plan: Plan) -> None:
         """The last checks and warnings before anything is written."""

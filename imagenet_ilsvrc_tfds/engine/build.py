@@ -106,7 +106,7 @@ def make_plan(job: "Job", source: Source) -> Plan:
                 catalog.splits, key=lambda s: SPLITS.index(s) if s in SPLITS else len(SPLITS)
             )
         }
-        recipe = job.builder.recipe(catalog)
+        recipe = job.recipe(catalog)
         return Plan(catalog, recipe, job.sharding, skip_bad, source.pool, job.settings.read_order)
 
 

@@ -205,11 +205,13 @@ def check_split_columns(tables: Iterable[table.Table], evidence: Evidence) -> No
     """A column may give splits under another title, or as flags such as `is_valid`."""
     known = evidence.folder_splits
     for found in tables if evidence.allows(Rank.LIST) and "validation" not in known else ():
+        if found.split_at is not None:
+            continue
         columns = set(range(found.width)) - {found.name_at, *found.class_columns(None)}
         said = {at: set(map(splits.named, set(found.column(at)))) - {None} for at in columns}
         adding = [at for at, some in said.items() if some - known and len(some | known) > 1]
         flags = found.titled("isval.*" if known else "is(val|train|test).*")
-        if found.split_at is None and (unread := flags or adding):
+        if unread := flags or adding:
             log.warning(
                 "%s: the column %s is not read. For splits, call it `split`, with train, val or "
                 "test in each row.",

@@ -96,17 +96,17 @@ def _split_folders(
     loose = {name: by_folder(children[name], f"{top}{name}/").get("", []) for name in named}
     nested = [name for name in named if 2 * len(loose[name]) < len(children[name])]
     others = [n for n in children if n and not splits.named(n) and not NO_CLASS.fullmatch(n)]
-    is_alone = all(map(splits.ASIDE.fullmatch, others))
+    no_class_beside = all(map(splits.ASIDE.fullmatch, others))
     kinds = {(split, splits.other_words(name)) for name, split in named.items()}
     has_pair = len({rest for _, rest in kinds}) < len(kinds)  # Such as cars_train and cars_test.
     is_one_kind = len(named) > 1 and len(set(named.values())) == 1  # As red_test, blue_test.
     if nested:
         is_likely = any(map(splits.is_plain, nested)) and evidence.allows(Rank.FOLDER)
-        has_pair |= {named[name] for name in nested} > {"train"}
-        are_splits = has_pair or is_likely or (is_alone and not is_one_kind)
+        is_likely |= {named[name] for name in nested} > {"train"}  # Train and another split.
+        are_splits = has_pair or is_likely or (no_class_beside and not is_one_kind)
     else:  # Their images have no class folders, so only a table could label them.
         are_plain = all(map(splits.is_plain, filter(splits.named, children)))
-        are_splits = is_alone and (has_pair or (are_plain and not others))
+        are_splits = no_class_beside and (has_pair or (are_plain and not others))
     if not are_splits:
         return {}
     for split in set(named.values()).difference(evidence.stated.values()):

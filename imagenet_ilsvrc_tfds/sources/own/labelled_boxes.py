@@ -3,6 +3,7 @@
 import base64
 import collections
 import contextlib
+import functools
 import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -207,16 +208,21 @@ def _splits(
     of_files = splits.of_folders(files, labels)
     names = {path: splitext(basename(path))[0] for path in files if files[path].labelled.listed}
     of_names = {p: splits.named(names[p]) for p in names} if splits.among(names, labels) else {}
+
+    @functools.cache
+    def folder_split(of_image: str, of_file: str) -> tuple[str, str | None]:
+        """The folder that gives a split, and that split. `data.yaml` comes first."""
+        said = [(folder, declared.get(folder)) for folder in pictures.upward(of_image)]
+        said += (of_image, of_images[of_image]), (of_file, of_files[of_file])
+        return next(((folder, split) for folder, split in said if split), ("", None))
+
     for path, item in paired.items():
         evidence.add_stated_folder(path, path)
         evidence.add_stated_folder(path, item.path)
         split = splits.named(item.labelled.subset) or of_names.get(item.path)
         evidence.add([path], Rank.ANNOTATION, item.path, split)
-        said = [(folder, declared.get(folder)) for folder in pictures.upward(dirname(path))]
-        said.append((dirname(path), of_images[dirname(path)]))
-        said.append((dirname(item.path), of_files[dirname(item.path)]))
-        evidence.add([path], Rank.FOLDER, *next((pair for pair in said if pair[1]), ("", None)))
-    if evidence.folder_splits > {"train"}:  # They win over a table, which may be out of date.
+        evidence.add([path], Rank.FOLDER, *folder_split(dirname(path), dirname(item.path)))
+    if evidence.folder_splits > {"train"}:  # Folders win over a table, which may be outdated.
         contents.leave_out((p for p in copies if contents.files.pop(p, None)), pictures.UNREAD)
     checks.check_split_columns(lists.read(evidence, index, labels, declared=declared), evidence)
 

@@ -70,8 +70,8 @@ def _names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
     for path in evidence.contents.files:
         *_, folder, file = f"/{path}".split("/")
         name, suffix = posixpath.splitext(file)
-        is_an_images = name.lower() in evidence.contents.stems and not splits.is_plain(name)
-        if suffix.lower() in (".csv", ".tsv", ".txt") and not (is_an_images or _OF_A_MODEL(name)):
+        is_sidecar = name.lower() in evidence.contents.stems and not splits.is_plain(name)
+        if suffix.lower() in (".csv", ".tsv", ".txt") and not (is_sidecar or _OF_A_MODEL(name)):
             is_split = splits.is_plain(folder) and not (folder in classes or evidence.folder_splits)
             names[path] = folder if is_split and not splits.words(name) else name
     return names

@@ -20,6 +20,7 @@ from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
+from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
 _NUMBERED = rf"{numbered.SPLIT}(-{numbered.INDEX_OF_COUNT})?"
 # Older releases of `datasets` end a Parquet file's name with a hash. A cache-*.arrow is of `map`.
@@ -149,7 +150,7 @@ def _tarball_rows(file: Blob | Folder, listings: Listings) -> Iterator[Row]:
 
 def _images(files: Iterable[tuple[str, Blob]]) -> Iterator[Row]:
     for path, blob in files:
-        if path.lower().endswith((".jpeg", ".jpg")):
+        if is_jpeg(path):
             if not rows.match_ilsvrc_name(path):
                 raise DatasetError(
                     f"{blob.where}: expected a name such as n01440764_10026_n01440764.JPEG. "
