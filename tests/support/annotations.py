@@ -111,3 +111,7 @@ def coco_of(*names, **box):
         "categories": [{"id": 1, "name": "cat"}],
         "annotations": [{"image_id": i, **box} for i in range(len(names))],
     }
+
+
+def annotated(*stems):
+    return " ".join(f"{stem}.jpg {stem}.xml" for stem in stems)
