@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.builders import existing, metadata
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
@@ -16,7 +16,6 @@ from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
 from imagenet_ilsvrc_tfds.engine import build, record, unusable, workspace, writing
 from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
 from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts

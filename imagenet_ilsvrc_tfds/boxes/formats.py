@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds import limits, storage
 from imagenet_ilsvrc_tfds.boxes import Labelled, coco, labelme_rectlabel, voc_cvat
 from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")

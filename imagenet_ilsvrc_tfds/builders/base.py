@@ -17,7 +17,7 @@ from typing import Any, ClassVar, Literal
 
 import tensorflow_datasets as tfds
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.builders import existing, metadata, stock, tfds_internals
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.job import Job
@@ -25,13 +25,13 @@ from imagenet_ilsvrc_tfds.engine import build
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing, require_tensorflow
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.published import description
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.stats import devices
+from imagenet_ilsvrc_tfds.storage import staging
 
 log = logging.getLogger(__name__)
 

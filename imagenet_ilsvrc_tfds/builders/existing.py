@@ -8,17 +8,17 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.builders import like
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Member
-from imagenet_ilsvrc_tfds.files.staging import work_folder
 from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.storage.staging import work_folder
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ import functools
 import logging
 from typing import TYPE_CHECKING, Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.builders import existing, metadata, stock
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding
@@ -12,11 +13,11 @@ from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.sources.ilsvrc import verdict
+from imagenet_ilsvrc_tfds.storage import staging
 
 if TYPE_CHECKING:
     from imagenet_ilsvrc_tfds.builders.base import Builder

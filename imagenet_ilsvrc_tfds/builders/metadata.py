@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Note, NoteKind
 from imagenet_ilsvrc_tfds.engine.plan import Plan
@@ -14,7 +15,6 @@ from imagenet_ilsvrc_tfds.engine.record import Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import in_short, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import description
 from imagenet_ilsvrc_tfds.records import manifest
 from imagenet_ilsvrc_tfds.sources import pictures

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.checking import BUILDERS, findings
 from imagenet_ilsvrc_tfds.cli import building, flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, listing
-from imagenet_ilsvrc_tfds.files import storage
 
 # What would be left out or dropped has been shown already, as a warning.
 _LISTS = {

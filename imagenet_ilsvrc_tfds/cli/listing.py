@@ -6,14 +6,15 @@ import json
 import shlex
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.checking import BUILDERS
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import listing
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.description import INFO
 from imagenet_ilsvrc_tfds.published.inventory import Item
 from imagenet_ilsvrc_tfds.published.sisters import REAL
+from imagenet_ilsvrc_tfds.storage import staging
 
 _COMMANDS = {builder.name: command for command, builder in BUILDERS.items()}
 _USUAL_SHARD_MB = 1024

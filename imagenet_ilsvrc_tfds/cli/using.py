@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import alias, places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates

@@ -8,18 +8,18 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import beam, means, unusable, workspace
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS
 from imagenet_ilsvrc_tfds.engine.plan import READ_ORDERS, Plan, in_tfds_order
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Writer
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.files import lease, staging, storage
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS
 from imagenet_ilsvrc_tfds.stats import devices
+from imagenet_ilsvrc_tfds.storage import lease, staging
 
 if TYPE_CHECKING:  # `Job` wraps TFDS, which the engine never imports.
     from imagenet_ilsvrc_tfds.builders.job import Job

@@ -12,13 +12,12 @@ from collections.abc import Mapping
 from concurrent import futures
 from typing import Any, NamedTuple, Self
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.stats import devices
 from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER, Totals, image_sums

@@ -16,9 +16,9 @@ import numpy.typing as npt
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe
-from imagenet_ilsvrc_tfds.files import mounts
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member
 from imagenet_ilsvrc_tfds.records import tfrecord
+from imagenet_ilsvrc_tfds.storage import mounts
 
 Indices = npt.NDArray[np.intp]
 READ_ORDERS = ("auto", "shuffled", "sequential")

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine.catalog import Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.store import Stat
 from imagenet_ilsvrc_tfds.parallel import Tick
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.records.manifest import Summary
 from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER
+from imagenet_ilsvrc_tfds.storage.stores import Stat
 
 
 class Outcome(NamedTuple):

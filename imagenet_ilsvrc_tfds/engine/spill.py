@@ -26,14 +26,13 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import xxhash
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.plan import Indices, Plan, Shard, divide, source_order
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo
 from imagenet_ilsvrc_tfds.engine.shard import ShardFile, encoded
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums

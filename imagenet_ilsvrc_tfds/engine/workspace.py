@@ -18,9 +18,10 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.files.listings import Listings, read_gzipped
+from imagenet_ilsvrc_tfds.storage import staging
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import means, spill, unusable
 from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
@@ -15,7 +15,6 @@ from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile, WriteTask
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE
 from imagenet_ilsvrc_tfds.records.manifest import StoredShard
 from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER

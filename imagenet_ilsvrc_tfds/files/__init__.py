@@ -1,1 +1,1 @@
-"""Bytes from anywhere: folders, tars, zips and buckets, and the places that results go to."""
+"""Reading a source: its folders, archives, tables and text files."""

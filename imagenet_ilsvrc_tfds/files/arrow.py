@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from imagenet_ilsvrc_tfds.files import parquet, storage
+from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds.files import parquet
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 
 _END = b"\xff\xff\xff\xff\0\0\0\0"

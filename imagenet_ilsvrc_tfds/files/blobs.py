@@ -13,10 +13,10 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, ClassVar
 
-from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds import limits, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, naming
-from imagenet_ilsvrc_tfds.files import mounts, storage
-from imagenet_ilsvrc_tfds.files.store import Stat
+from imagenet_ilsvrc_tfds.storage import mounts
+from imagenet_ilsvrc_tfds.storage.stores import Stat
 
 UNREADABLE = "cannot be read"
 LFS_POINTER = b"version https://git-lfs"

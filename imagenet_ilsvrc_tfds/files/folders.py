@@ -8,11 +8,11 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import disk, storage
 from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE, Blob, FileBlob, MissingBlob
 from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.storage import disk
 
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "lost+found"})
 _LONGEST_CHAIN_OF_LINKS = 40

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 
 _VERSION = 1  # Of the rows' meaning.

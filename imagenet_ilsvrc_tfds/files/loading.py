@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import disk
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member, MemoryBlob, MissingBlob
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
+from imagenet_ilsvrc_tfds.storage import disk
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE
 
 _AHEAD = 8
 _WORTH_PREFETCHING = 16 << 10  # Bytes.

@@ -7,9 +7,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds import limits, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Blob, Container, FileBlob, Member, damaged, too_large
 
 _BUFFER_BYTES = 8 << 20

@@ -8,9 +8,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, ClassVar, Self, cast
 
-from imagenet_ilsvrc_tfds import limits, parallel
+from imagenet_ilsvrc_tfds import limits, parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import (
     Blob,
     Container,

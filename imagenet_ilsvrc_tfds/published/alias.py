@@ -7,10 +7,10 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine.plan import Sharding
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published import alias_shards, description, places, sisters
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
 from imagenet_ilsvrc_tfds.published.exports import output

@@ -9,13 +9,12 @@ import os
 import shutil
 from typing import Any
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import means, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Sharding, in_tfds_order
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Prepared, Treatment
 from imagenet_ilsvrc_tfds.published.dataset import Dataset

@@ -9,10 +9,9 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.boxes.geometry import Corners
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.files.blobs import Member
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.files.listings import Listings

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import MALFORMED
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
 
 INFO = "dataset_info.json"

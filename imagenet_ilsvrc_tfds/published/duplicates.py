@@ -12,9 +12,8 @@ import numpy as np
 import numpy.typing as npt
 import xxhash
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, OptionError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, seconds_to_read
 

@@ -3,12 +3,12 @@
 import dataclasses
 from typing import Any, Literal
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
-from imagenet_ilsvrc_tfds.files.staging import SUFFIX, work_folder
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.storage.staging import SUFFIX, work_folder
 
 
 @dataclasses.dataclass

@@ -12,9 +12,8 @@ import tensorflow_datasets as tfds
 from array_record.python.array_record_data_source import ArrayRecordDataSource
 from etils import epy
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, require_tensorflow
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.cropping import Framing
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
 

@@ -6,12 +6,13 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.published import sisters
 from imagenet_ilsvrc_tfds.published.description import INFO
 from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.storage import staging
 
 if TYPE_CHECKING:
     import tensorflow_datasets as tfds

@@ -15,9 +15,8 @@ from typing import Any
 
 import jinja2
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.published import places

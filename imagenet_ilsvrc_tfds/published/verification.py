@@ -3,9 +3,8 @@
 import functools
 import logging
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, listing
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.published import description, places
 from imagenet_ilsvrc_tfds.published.dataset import (

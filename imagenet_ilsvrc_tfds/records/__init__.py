@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.records import array_record, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.manifest import Summary

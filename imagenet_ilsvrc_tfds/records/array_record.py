@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.manifest import Summary
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import disk
 from imagenet_ilsvrc_tfds.files.blobs import Container, FileBlob, Member, damaged
 from imagenet_ilsvrc_tfds.files.listings import Listings, SavedRow
 from imagenet_ilsvrc_tfds.records import array_record, example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Features
+from imagenet_ilsvrc_tfds.storage import disk
 
 
 def records(

@@ -5,8 +5,8 @@ import hashlib
 import json
 from typing import NamedTuple
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
-from imagenet_ilsvrc_tfds.files import storage
 
 FORMAT_VERSION = "1.0.0"
 FILE_NAME = "manifest.json"

@@ -16,10 +16,11 @@ from typing import Any, BinaryIO
 
 import google_crc32c
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
-from imagenet_ilsvrc_tfds.files import appending, storage
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.manifest import Summary
+from imagenet_ilsvrc_tfds.storage import appending
 
 FRAMING = 16
 _HEAD, CRC_BYTES = 12, 4

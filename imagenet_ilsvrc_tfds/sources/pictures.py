@@ -7,9 +7,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
-from imagenet_ilsvrc_tfds.files import archives, folders, loading, storage
+from imagenet_ilsvrc_tfds.files import archives, folders, loading
 from imagenet_ilsvrc_tfds.files.blobs import Blob, Member
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.images import codec

@@ -5,14 +5,16 @@ import os
 import subprocess
 import sys
 
-from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds.storage import staging
 
 INFO = "dataset_info.json"
 OLD = {INFO: b"old", "shard-0": b"old 0", "shard-9": b"old 9"}
 NEW = {INFO: b"new", "shard-0": b"new 0", "more/shard-1": b"new 1"}
 HOLD = """
 import sys
-from imagenet_ilsvrc_tfds.files import staging, storage
+from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds.storage import staging
 with staging.staged(sys.argv[1], resumable=True) as work:
     work.check_can_publish()
     storage.write(work.content + "/shard-0", b"theirs")

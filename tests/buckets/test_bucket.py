@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.files import bucket_client, lease, staging, storage
+from imagenet_ilsvrc_tfds import DatasetError, storage
 from imagenet_ilsvrc_tfds.files.folders import open_folder
 from imagenet_ilsvrc_tfds.published import inventory
+from imagenet_ilsvrc_tfds.storage import bucket_client, lease, staging
 from tests.buckets import proxy, servers
 from tests.buckets.publishing import HOLD, INFO, NEW, OLD, fill, publish, python, staged
 
@@ -232,7 +232,7 @@ def test_uploads_are_listed_without_empty_markers(bucket):
 def test_the_variable_for_a_requester_pays_bucket_reaches_the_client(running, scheme, value):
     variable = re.match(r"\w+", bucket_client.SERVICES[scheme].requester_pays)[0]
     code = f"""
-from imagenet_ilsvrc_tfds.files import bucket_client
+from imagenet_ilsvrc_tfds.storage import bucket_client
 client = bucket_client._client("{scheme}", 0)
 print(getattr(client, "req_kw", None) or client.requester_pays)
 """

@@ -266,7 +266,7 @@ def test_scratch_stays_within_what_is_free(bucket, tmp_path, temporary):
     bucket.write("source", Place(str(folder)).read())
     scaled_down = f"""
 from imagenet_ilsvrc_tfds.cli.main import main
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds import storage
 storage.free_space = lambda folder: {bound} if storage.is_local(folder) else None
 raise SystemExit(main())
 """

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.files import staging, storage
-from imagenet_ilsvrc_tfds.files.bucket import BLOCK
+from imagenet_ilsvrc_tfds import DatasetError, storage
+from imagenet_ilsvrc_tfds.storage import staging
+from imagenet_ilsvrc_tfds.storage.bucket import BLOCK
 from tests.buckets.publishing import HOLD, INFO, NEW, OLD, fill, publish, python, staged
 
 

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from tensorflow_datasets.core.utils import shard_utils
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import means, plan, spill, writing
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.files import parquet, storage
+from imagenet_ilsvrc_tfds.files import parquet
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, Member
-from imagenet_ilsvrc_tfds.files.disk import Disk
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
+from imagenet_ilsvrc_tfds.storage.disk import Disk
 
 SPLITS = {"train": (1_281_167, 294, 114_650), "validation": (50_000, 14, 134_140)}
 ROW_GROUP = 870

@@ -10,7 +10,7 @@ import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.builders.job import Job
-from imagenet_ilsvrc_tfds.files import staging
+from imagenet_ilsvrc_tfds.storage import staging
 from tests.support import DUMMY, TRAIN, build, files, plain, prepare, repacking, run, write
 from tests.support.repacking import HUB
 

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from imagenet_ilsvrc_tfds.files import appending
+from imagenet_ilsvrc_tfds.storage import appending
 
 BLOCK = 4 << 20
 

@@ -12,9 +12,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
+from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
-from imagenet_ilsvrc_tfds.files import staging, storage
 from imagenet_ilsvrc_tfds.records import example, tfrecord
+from imagenet_ilsvrc_tfds.storage import staging
 
 RECEIPT = ".imagenet-ilsvrc.json"
 

@@ -9,9 +9,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.files import storage
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds_to_read
 from imagenet_ilsvrc_tfds.published.exports import edm2, folders, output, tfrecords, webdataset
 from imagenet_ilsvrc_tfds.published.exports.output import Output

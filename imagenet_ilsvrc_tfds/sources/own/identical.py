@@ -5,10 +5,10 @@ import contextlib
 import hashlib
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 
-from imagenet_ilsvrc_tfds import limits, parallel
+from imagenet_ilsvrc_tfds import limits, parallel, storage
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Entry, Note
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files import storage, zips
+from imagenet_ilsvrc_tfds.files import zips
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member
 from imagenet_ilsvrc_tfds.sources import pictures
 

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE
 
 log = logging.getLogger(__name__)
 # gcsfs logs a traceback for each error that it goes on to raise.

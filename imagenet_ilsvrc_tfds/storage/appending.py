@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
 
-from imagenet_ilsvrc_tfds.files import disk, mounts
+from imagenet_ilsvrc_tfds.storage import disk, mounts
 
 _BLOCK_BYTES = 4 << 20
 _FLUSH_BYTES = 16 << 20

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from imagenet_ilsvrc_tfds.errors import naming
-from imagenet_ilsvrc_tfds.files import mounts
-from imagenet_ilsvrc_tfds.files.store import Stat, Store
+from imagenet_ilsvrc_tfds.storage import mounts
+from imagenet_ilsvrc_tfds.storage.stores import Stat, Store
 
 # Python's default follows `st_blksize`, and so reads 4 MiB of Lustre for each header of a tar.
 _BUFFER_BYTES = 4096

@@ -24,8 +24,8 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
-from imagenet_ilsvrc_tfds.files import bucket, disk, lease, mounts, storage
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE
+from imagenet_ilsvrc_tfds.storage import bucket, disk, lease, mounts, paths
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,10 @@ def scratch(work: str) -> Path:
 @contextlib.contextmanager
 def staged(target: str, *, resumable: bool) -> Iterator["Staging"]:
     """Locks the work folder, and deletes it on exit unless it holds work to be resumed."""
-    if not storage.is_local(target) and target.count("/") < 3:
+    if not paths.is_local(target) and target.count("/") < 3:
         raise DatasetError(f"{target} is a whole bucket. Name a folder in it.")
     work = work_folder(target)
-    storage.require_writable(work)
+    paths.require_writable(work)
     new_parents = _missing_parents(work)
     try:
         with lease.Lease(work) as held:
@@ -73,7 +73,7 @@ def staged(target: str, *, resumable: bool) -> Iterator["Staging"]:
             staging.close(resumable)
     finally:
         with contextlib.suppress(DatasetError, OSError):
-            store = storage.store(work)
+            store = paths.store(work)
             store.tidy(f"{work}/{lease.FOLDER}")
             if not store.folders(work):
                 store.tidy(work)
@@ -83,7 +83,7 @@ def staged(target: str, *, resumable: bool) -> Iterator["Staging"]:
 
 def recover(target: str) -> None:
     """Clears up after a process that was killed in or after its swap, if we may."""
-    work, store = work_folder(target), storage.store(target)
+    work, store = work_folder(target), paths.store(target)
     names = store.files(work)
     if _SWAP in names or (REQUEST not in names and store.folders(work)):
         with contextlib.suppress(DatasetError, OSError), staged(target, resumable=True):
@@ -92,7 +92,7 @@ def recover(target: str) -> None:
 
 class Staging:
     def __init__(self, target: str, held: lease.Lease) -> None:
-        self.target, self.lease, self._store = target, held, storage.store(target)
+        self.target, self.lease, self._store = target, held, paths.store(target)
         self.work, self._old = target + SUFFIX, f"{target}.before-overwrite"
         self.content = f"{self.work}/content"
         self._renames_folders = False
@@ -139,14 +139,14 @@ class Staging:
                 ) from None
         if self._store.walk(self._old):
             raise DatasetError(f"{self._old} is in the way. Move it, or choose another folder.")
-        if storage.is_local(self.work):
-            storage.require_writable(self.target)
+        if paths.is_local(self.work):
+            paths.require_writable(self.target)
         else:
             shutil.rmtree(scratch(self.work), ignore_errors=True)
             scratch(self.work).mkdir(0o700)  # This fails if another user has put one there.
 
     def _try_folder_rename(self, folder: str) -> None:
-        if storage.is_local(folder):
+        if paths.is_local(folder):
             with contextlib.suppress(OSError):
                 os.rename(folder, f"{folder}-renamed")
                 mount = mounts.of_device(os.stat(self.work).st_dev, self.work)
@@ -240,4 +240,4 @@ def _followed(target: str) -> str:
 
 
 def _missing_parents(work: str) -> list[Path]:
-    return [p for p in Path(work).parents if not p.exists()] if storage.is_local(work) else []
+    return [p for p in Path(work).parents if not p.exists()] if paths.is_local(work) else []

@@ -18,8 +18,8 @@ from typing import Any, BinaryIO, cast
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files.bucket_client import request, split
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat, Store
+from imagenet_ilsvrc_tfds.storage.bucket_client import request, split
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE, Stat, Store
 
 log = logging.getLogger(__name__)
 

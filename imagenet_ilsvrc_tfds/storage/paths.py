@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import mounts
-from imagenet_ilsvrc_tfds.files.bucket import Bucket
-from imagenet_ilsvrc_tfds.files.bucket_client import SERVICES, split
-from imagenet_ilsvrc_tfds.files.disk import Disk
-from imagenet_ilsvrc_tfds.files.store import REQUESTS_AT_ONCE, Stat, Store
+from imagenet_ilsvrc_tfds.storage import mounts
+from imagenet_ilsvrc_tfds.storage.bucket import Bucket
+from imagenet_ilsvrc_tfds.storage.bucket_client import SERVICES, split
+from imagenet_ilsvrc_tfds.storage.disk import Disk
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE, Stat, Store
 
 PathLike = str | os.PathLike[str]
 

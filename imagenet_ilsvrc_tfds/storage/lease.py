@@ -23,7 +23,7 @@ from typing import Self
 import psutil
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import storage
+from imagenet_ilsvrc_tfds.storage import paths
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Busy(DatasetError):
 
 class Lease:
     def __init__(self, work: str) -> None:
-        self._work, self._store = work, storage.store(work)
+        self._work, self._store = work, paths.store(work)
         host = re.sub(r"[^\w.-]", "_", socket.gethostname())
         self._name = f"{time.time_ns()}-{_machine()}-{os.getpid()}-{host}"
         self._lost = False
@@ -154,7 +154,7 @@ def wait(work: str) -> None:
 
 def _claims(work: str) -> dict[str, float]:
     """When each was last written."""
-    found = storage.store(work).files(f"{work}/{FOLDER}")
+    found = paths.store(work).files(f"{work}/{FOLDER}")
     return {name: stat.mtime for name, stat in found.items() if _CLAIM(name)}
 
 
