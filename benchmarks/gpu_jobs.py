@@ -23,14 +23,17 @@ from PIL import Image
 
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine import means, plan, writing
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.engine import plan, writing
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.engine.spec import Sharding, Spec
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.sources.own.recipes import FoldersRecipe
 from imagenet_ilsvrc_tfds.stats import devices, gpu
+from imagenet_ilsvrc_tfds.stats.gpu_process import GpuProcess
 
 SHARD_IMAGES = 1251  # As in ImageNet's 1,024 training shards.
 Work = Callable[[], int]
@@ -44,10 +47,10 @@ class Setting:
     workers: int
     rehearse: bool
 
-    def decoder(self) -> gpu.GpuDecoder:
+    def opener(self) -> Callable[[], gpu.GpuDecoder]:
         if self.rehearse:
-            return stand_ins.on_the_cpu(self.workers)
-        return devices.open_gpu("gpu", self.workers, 0, "tfrecord")
+            return functools.partial(stand_ins.on_the_cpu, self.workers)
+        return functools.partial(devices.open_tested, 0, self.workers)
 
     def repeated(self, count: int) -> list[bytes]:
         return list(itertools.islice(itertools.cycle(self.photos), count))
@@ -70,7 +73,7 @@ def build(
     images: int,
     folder: Path,
     workers: int,
-    device: gpu.GpuDecoder | str | None,
+    device: GpuProcess | str | None,
     shard_images: int = SHARD_IMAGES,
 ) -> writing.Written:
     """The engine's whole build of a training split that repeats the photographs.
@@ -83,25 +86,19 @@ def build(
         (source / f"{number}.jpg").write_bytes(photo)
         blobs.append(open_file(source / f"{number}.jpg"))
     entries = [Entry(f"{n}.jpg", "photo", blobs[n % len(blobs)]) for n in range(images)]
-    catalog = Catalog("photographs", {"photo": "photo"}, {"train": entries})
+    catalog = Catalog("photographs", {"photo": "photo"}, {"train": Entries.of(entries)})
     recipe = FoldersRecipe({"photo": 0}, Treatment(None, 90), None, 0)
-    sharding = plan.Sharding(
-        "tfrecord",
-        "class_folders-{}.tfrecord-{:05d}-of-{:05d}".format,
-        lambda _, n: -(-n // shard_images),
-        None,
-    )
-    decoder = device if isinstance(device, gpu.GpuDecoder) else None
-    with parallel.Pool(workers) as pool:
-        planned = plan.Plan(catalog, recipe, sharding, False, pool)
-        with mock.patch.object(devices, "open_gpu", return_value=decoder):
-            hook = means.Hook(planned, "auto" if device else None, pool)
-        with hook:
-            work = Workspace(f"{source}/built")
-            return writing.Writer(planned, work, pool, hook, lambda: None).run()
+    sharding = Sharding("class_folders", "tfrecord", lambda _, n: -(-n // shard_images))
+    planned = plan.make_plan(catalog, recipe, Spec(sharding, device="auto" if device else None))
+    decoder = device if isinstance(device, GpuProcess) else None
+    with (
+        parallel.Pool(workers) as pool,
+        mock.patch.object(devices, "open_gpu", return_value=decoder),
+    ):
+        return writing.write(planned, Workspace(f"{source}/built"), pool)
 
 
-def _building(setting: Setting, device: gpu.GpuDecoder | str | None) -> Work:
+def _building(setting: Setting, device: GpuProcess | str | None) -> Work:
     def work() -> int:
         written = build(setting.photos, setting.images, setting.folder, setting.workers, device)
         return sum(shard.summary.records for shard in written.shards["train"])
@@ -151,9 +148,9 @@ def _torchvision(setting: Setting) -> Work:
 JOBS: dict[str, Callable[[Setting], Work]] = {
     "host, tfrecord": functools.partial(_host, "tfrecord"),
     "host, array_record": functools.partial(_host, "array_record"),
-    "decoding": lambda setting: _measuring(setting, setting.decoder(), "tfrecord"),
+    "decoding": lambda setting: _measuring(setting, setting.opener()(), "tfrecord"),
     "torchvision": _torchvision,
-    "build, means on the GPU": lambda setting: _building(setting, setting.decoder()),
+    "build, means on the GPU": lambda setting: _building(setting, GpuProcess(setting.opener())),
     "build, means on the CPU": lambda setting: _building(setting, "cpu"),
     "writing": lambda setting: _building(setting, None),
 }

@@ -13,11 +13,11 @@ if "IMAGENET_ILSVRC_WORKER" not in os.environ:
         IlsvrcConfig,
         ImagenetIlsvrc,
     )
-    from imagenet_ilsvrc_tfds.published.alias import alias
+    from imagenet_ilsvrc_tfds.published.aliases.making import alias
     from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
     from imagenet_ilsvrc_tfds.published.exports.writer import export
-    from imagenet_ilsvrc_tfds.published.labels import map_labels
-    from imagenet_ilsvrc_tfds.published.pipeline import input_pipeline
+    from imagenet_ilsvrc_tfds.published.loading.labels import map_labels
+    from imagenet_ilsvrc_tfds.published.loading.pipeline import input_pipeline
     from imagenet_ilsvrc_tfds.published.report import write_report
     from imagenet_ilsvrc_tfds.published.verification import verify
 

@@ -1,106 +1,113 @@
 """What a build would do, found without writing anything."""
 
 import dataclasses
-from typing import Any
+import logging
+from typing import Annotated, Any
 
+import numpy as np
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import parallel, storage
-from imagenet_ilsvrc_tfds.builders import existing, metadata
-from imagenet_ilsvrc_tfds.builders.base import Builder
-from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders
+from imagenet_ilsvrc_tfds.builder_table import BUILDERS
+from imagenet_ilsvrc_tfds.builders import existing, flow, metadata
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.builders.eval_set import ImagenetEval
-from imagenet_ilsvrc_tfds.builders.job import Job
-from imagenet_ilsvrc_tfds.builders.labelled_boxes import LabelledBoxes
-from imagenet_ilsvrc_tfds.engine import build, record, unusable, workspace, writing
-from imagenet_ilsvrc_tfds.engine.plan import Plan, in_source_order
+from imagenet_ilsvrc_tfds.builders.request import Request
+from imagenet_ilsvrc_tfds.engine import record, source_order, unusable, workspace, writing
+from imagenet_ilsvrc_tfds.engine.catalog import ImageSizes, Note
+from imagenet_ilsvrc_tfds.engine.plan import Plan, make_plan
 from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
 from imagenet_ilsvrc_tfds.files.folders import Source
-from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import ImagenetIlsvrc
-from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
-from imagenet_ilsvrc_tfds.sources.ilsvrc.verdict import compare_archives
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
+from imagenet_ilsvrc_tfds.sources import checksums as archive_checksums
 
-# By the command that builds each.
-BUILDERS: dict[str, type[Builder]] = {
-    "build": ImagenetIlsvrc,
-    "eval-set": ImagenetEval,
-    "folders": ClassFolders,
-    "boxes": LabelledBoxes,
-}
+log = logging.getLogger(__name__)
 
 
+@checks_options
 def check(
     source: storage.PathLike,
     *,
     config: Config | str = "default",
     data_dir: storage.PathLike | None = None,
-    deep: bool = False,
-    checksums: bool = False,
-    workers: int | None = None,
+    deep: Annotated[bool, Option("decode every image")] = False,
+    checksums: Annotated[bool, Option("hash the 2012 tars in full")] = False,
+    workers: Workers = None,
 ) -> dict[str, Any]:
     """Returns the findings as plain data; `ok` says whether a build should succeed.
 
-    The kind of `config` says which kind of source this is. `deep` decodes every image, and
-    `checksums` hashes the archives that have a published sum.
+    The kind of `config` says which kind of source this is.
     """
-    own = (b for b in BUILDERS.values() if isinstance(config, type(b.PRESETS["default"])))
+    builder_class = BUILDERS["build"]
+    for other in BUILDERS.values():
+        if isinstance(config, type(other.BUILDER_CONFIGS[0])):
+            builder_class = other
     with collected_warnings() as warnings:
-        builder = next(own, ImagenetIlsvrc)(data_dir=data_dir, config=config, workers=workers)
-        download = tfds.download.DownloadConfig(manual_dir=source)
-        return findings(builder, download, deep=deep, checksums=checksums) | {"warnings": warnings}
+        builder = builder_class(data_dir=data_dir, config=config, workers=workers)
+        request = builder.request(tfds.download.DownloadConfig(manual_dir=source))
+        return findings(request, deep=deep, checksums=checksums) | {"warnings": warnings}
 
 
-def findings(builder: Builder, download: Any, *, deep: bool, checksums: bool) -> dict[str, Any]:
-    root, job = str(builder.data_dir_root), Job(builder, download)
-    with parallel.Pool(builder.settings.workers) as pool:
-        plan = build.make_plan(job, Source(job.source, pool, for_check=True))
+def findings(request: Request, *, deep: bool, checksums: bool) -> dict[str, Any]:
+    with parallel.Pool(request.workers) as pool:
+        plan = flow.list_and_plan(request, Source(request.source, pool, for_check=True))
         catalog, recipe = plan.catalog, plan.recipe.with_decoding()
-        compare_archives(catalog.archives, builder.url_infos, in_full=checksums)
+        archive_checksums.compare(catalog.archives, request.published_archives, in_full=checksums)
         with_spill = writing.spills(plan, recipe, pool)
-        needed = writing.space_needed(plan, workspace.Workspace(root), with_spill)
-        found = unusable.scan(plan, recipe) if deep else unusable.in_listing(plan)
-    verdict = catalog.verdict and catalog.verdict(lambda split: _sampled_sizes(plan, split))
+        needed = writing.space_needed(plan, workspace.Workspace(request.data_dir), with_spill)
+        found = unusable.scan(plan, recipe, pool) if deep else unusable.in_listing(plan)
+    verdict = catalog.verdict.completed(_sampled_sizes(plan)) if catalog.verdict else None
+    _announce([*catalog.notes, *found], verdict, plan.spec.skip_bad)
+
+    splits = {}
+    for split, entries in catalog.splits.items():
+        splits[split] = {"images": len(entries), "with_box_file": int(entries.have_boxes().sum())}
     bad = [note for note in found if note.kind == "skipped"]
-    kinds = ("left_out", "boxes_dropped", "suspect", *["skipped"] * plan.skip_bad)
-    metadata.announce([note for note in (*catalog.notes, *found) if note.kind in kinds], verdict)
     notes = metadata.by_kind([*catalog.notes, *found])
     del notes["skipped"]
+    free = storage.free_space(request.data_dir)
     result = {
-        **catalog.overview({} if builder.OWN_IMAGES else facts.OFFICIAL_COUNTS),
-        "splits": {
-            split: {"images": len(entries), "with_box_file": sum(bool(e.boxes) for e in entries)}
-            for split, entries in catalog.splits.items()
-        },
-        "space": {"data_dir": root, "needed": needed, "free": storage.free_space(root)},
+        **catalog.overview(),
+        "splits": splits,
+        "space": {"data_dir": request.data_dir, "needed": needed, "free": free},
         "verdict": verdict,
         "unusable": [{"name": note.where, "reason": note.reason} for note in bad],
         **notes,
     }
     try:
-        _require_destination(job, plan, needed)
+        _require_destination(request, plan, needed)
         unusable.refuse(plan, bad, None)
     except DatasetError as error:
         return {"ok": False, **result, "error": str(error)}
     return {"ok": True, **result}
 
 
-def _require_destination(job: Job, plan: Plan, needed: int) -> None:
-    if not job.is_built():
-        job.require_destination()
-        workspace.require_replaceable(job.target)
-        storage.require_space(job.target, needed, "for the dataset")
+def _announce(notes: list[Note], verdict: dict[str, Any] | None, skips_bad: bool) -> None:
+    kinds = ["left_out", "boxes_dropped", "suspect"]
+    if skips_bad:
+        kinds.append("skipped")
+    metadata.announce_notes([note for note in notes if note.kind in kinds])
+    for warning in verdict["warnings"] if verdict else ():
+        log.warning("%s", warning)
+
+
+def _require_destination(request: Request, plan: Plan, needed: int) -> None:
+    if not existing.is_built(request):
+        flow.require_destination(request)
+        storage.require_space(request.target, needed, "for the dataset")
         return
-    stored = job.require_as_asked()
-    if job.options.get("bboxes") is False:  # A build would not have looked for the box files.
-        for entry in plan.entries:
-            entry.boxes = None
-    existing.require_same_source(stored, dataclasses.replace(plan), job.source)
+    stored = existing.require_as_asked(request)
+    if getattr(request.options, "bboxes", None) is False:  # A build would not look for box files.
+        splits = {s: some.with_boxes([None] * len(some)) for s, some in plan.catalog.splits.items()}
+        plan = make_plan(dataclasses.replace(plan.catalog, splits=splits), plan.recipe, plan.spec)
+    existing.require_same_source(stored, plan, request.source)
 
 
-def _sampled_sizes(plan: Plan, split: str) -> list[tuple[int, int]]:
-    """Of the split's first images, or of those that a source read in order has first."""
-    entries = plan.catalog.splits.get(split, [])
-    entries = in_source_order(entries) if plan.why_sequential else entries
-    made = plan.recipe.make_all(entries[: record.SIZES_SAMPLED])
-    return [about.source_size for _, about in made if about.source_size]
+def _sampled_sizes(plan: Plan) -> dict[str, ImageSizes]:
+    """Of each split's first images, or of those that a source read in order has first."""
+    sizes: dict[str, ImageSizes] = {}
+    for split in plan.catalog.verdict.to_sample if plan.catalog.verdict else ():
+        entries = plan.catalog.splits.get(split, plan.entries[:0])
+        rows = source_order.rows(entries) if plan.why_sequential else np.arange(len(entries))
+        made = plan.recipe.make_all(entries[rows[: record.SIZES_SAMPLED]])
+        sizes[split] = [about.source_size for _, about in made if about.source_size]
+    return sizes

@@ -1,86 +1,101 @@
-"""The engine as a TFDS builder. This file overrides and uses non-public parts of TFDS.
+"""What all our builders share. A builder works out a `Request`, and flow.py carries it out.
 
 TFDS's own `download_and_prepare` deletes unfinished work on an error, deletes the old dataset
 before it builds the new one, and runs its post-processing hook only after publishing. So it is
-replaced by engine/build.py, which has the statistics done before it publishes.
+replaced.
 """
 
-import abc
 import dataclasses
-import functools
 import inspect
 import logging
-import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar
 
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import parallel, storage
-from imagenet_ilsvrc_tfds.builders import existing, metadata, stock, tfds_internals
+from imagenet_ilsvrc_tfds.builders import (
+    adapter,
+    existing,
+    flow,
+    from_tfds,
+    generated,
+    metadata,
+    reuse,
+)
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.builders.job import Job
-from imagenet_ilsvrc_tfds.engine import build
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog
-from imagenet_ilsvrc_tfds.engine.record import Recipe
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing, require_tensorflow
+from imagenet_ilsvrc_tfds.builders.request import Description, Request, WriterName
+from imagenet_ilsvrc_tfds.engine import workspace
+from imagenet_ilsvrc_tfds.engine.spec import ReadOrder, Spec
+from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.folders import Source
-from imagenet_ilsvrc_tfds.published import description
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options, declared
+from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
-from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, file_names, manifest
 from imagenet_ilsvrc_tfds.records.example import Example
-from imagenet_ilsvrc_tfds.stats import devices
+from imagenet_ilsvrc_tfds.sources import checksums, outline
+from imagenet_ilsvrc_tfds.sources.checksums import Published
+from imagenet_ilsvrc_tfds.sources.reading import Reader
+from imagenet_ilsvrc_tfds.stats.devices import Device
 from imagenet_ilsvrc_tfds.storage import staging
 
 log = logging.getLogger(__name__)
 
-tfds_internals.check()
+_PACKAGE = __name__.partition(".")[0]
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """A builder describes its dataset by `catalog` and `recipe`, and `_features` if it has more."""
+class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg]
+    """A builder describes its dataset by its `READER`, its presets and its `_features`."""
 
     VERSION = tfds.core.Version(manifest.FORMAT_VERSION)
     RELEASE_NOTES: ClassVar = {"1.0.0": "First format."}
-    PRESETS: ClassVar[Mapping[str, Config]]
+    READER: ClassVar[Reader]
     HOMEPAGE: ClassVar[str | None] = None
-    # People add to their own images, so such a source is compared at every build.
-    OWN_IMAGES: ClassVar = False
 
-    @tfds_internals.without_traceback()
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """As in TFDS, a builder may list its configs in `BUILDER_CONFIGS` alone."""
+        super().__init_subclass__(**kwargs)
+        if "BUILDER_CONFIGS" in vars(cls) and "PRESETS" not in vars(cls):
+            cls.PRESETS = {config.name: config for config in cls.BUILDER_CONFIGS}
+
+    @adapter.without_traceback()
+    @checks_options
     def __init__(
         self,
         *,
         data_dir: storage.PathLike | None = None,
-        workers: int | None = None,
-        device: devices.Device = "auto",
-        writer: Literal["direct", "stock"] = "direct",
-        read_order: Literal["auto", "shuffled", "sequential"] = "auto",
-        file_format: str | tfds.core.FileFormat | None = None,
-        wait: bool = True,
+        workers: Workers = None,
+        device: Annotated[Device, Option("where the statistics are computed")] = "auto",
+        writer: Annotated[WriterName, Option("stock is TFDS's own, slower one")] = "direct",
+        read_order: Annotated[ReadOrder, Option("sequential suits slow disks")] = "auto",
+        file_format: Annotated[
+            str | tfds.core.FileFormat | None,
+            Option("default: tfrecord; the other suits PyTorch", FILE_FORMATS),
+        ] = None,
+        wait: Annotated[bool, Option("wait for another build of it, and use its result")] = True,
         **kwargs: Any,
     ) -> None:
         """All but `data_dir` and `config` change how a build runs, not which records it makes."""
-        wait = wait and not tfds_internals.tfds_build_frame()
-        self.settings = build.Settings(
-            workers, device, writer, read_order, _name(file_format), wait
-        )
-        self.stored: Dataset | DatasetError | None = None
-        self._feed: stock.Feed | None = None
-        if not storage.is_local(default := tfds.core.constants.DATA_DIR):
-            data_dir = data_dir or default
-        super().__init__(data_dir=storage.absolute(data_dir) if data_dir else None, **kwargs)
-        self._data_dir = self._folder
-        self._original_state.update(vars(self.settings))
-        self._refresh_info()
-        if isinstance(self.stored, DatasetError):
-            log.warning("%s", self.stored)
-        making = tfds_internals.tfds_build_frame("_make_builder")
-        if making and making.f_locals.get("overwrite") and self.is_prepared():
-            calling = tfds_internals.tfds_build_frame("_make_builders")
-            source = calling and calling.f_locals["args"].paths.manual_dir
-            existing.require_deletable(self.data_dir, source, str(self.data_dir_root))
+        self._settings: dict[str, Any] = {
+            "workers": workers,
+            "device": device,
+            "writer": writer,
+            "read_order": read_order,
+            "file_format": from_tfds.format_name(file_format),
+            "wait": wait and not adapter.is_under_tfds_build(),
+        }
+        self._stored: Dataset | DatasetError | None = None
+        self._label: tfds.features.ClassLabel | None = None
+        self._running: Request | None = None  # While TFDS's own writer is at work.
+        self._feed: generated.Feed | None = None
+        super().__init__(data_dir, self._settings, **kwargs)
+        self._asked_config: Config = self.builder_config
+        self._read_stored()
+        if isinstance(self._stored, DatasetError):
+            log.warning("%s", self._stored)
+
+    # The description.
 
     def _info(self) -> tfds.core.DatasetInfo:
         image = tfds.features.Image(encoding_format=self.builder_config.encoding)
@@ -97,127 +112,65 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         """The features other than `image`."""
         return {"label": self._class_label(), "name": tfds.features.Text()}
 
-    @abc.abstractmethod
-    def catalog(self, source: Source) -> Catalog:
-        """Reads the source, and divides it into splits."""
-
-    @abc.abstractmethod
-    def recipe(self, catalog: Catalog) -> Recipe: ...
-
-    # Configs and info.
-
-    def _build_data_dir(self, given_data_dir: str | None) -> tuple[str, str]:
-        """Gives TFDS's constructor `os.devnull` to read. It would hand a bucket to TensorFlow,
-        and fail on a damaged dataset that we are about to replace."""
-        root, self._folder = super()._build_data_dir(given_data_dir)
-        return root, os.devnull
-
-    @classmethod
-    def get_builder_config(cls, name: str, version: object = None) -> Config | None:
-        return cls.PRESETS.get(name)
-
-    def _create_builder_config(self, builder_config: Any, version: object) -> Config:
-        name = builder_config if isinstance(builder_config, str) else "default"
-        if builder_config is None or isinstance(builder_config, str):
-            if name.partition(":")[0] not in self.PRESETS:
-                raise OptionError(
-                    f"{self.name}/{name} is not built in this data_dir, and is not a preset "
-                    f"({', '.join(self.PRESETS)})."
-                )
-            return self.PRESETS[name.partition(":")[0]]
-        preset = self.PRESETS.get(builder_config.name)
-        if not isinstance(builder_config, type(self.PRESETS["default"])):
-            raise OptionError(f"config must be a {type(self.PRESETS['default']).__name__}.")
-        if preset and preset.options() != builder_config.options():
-            raise OptionError(f"{preset.name!r} is a preset's name. Give other options another.")
-        return preset or builder_config
-
-    @functools.cached_property
-    def info(self) -> tfds.core.DatasetInfo:
-        info = self._info()
-        info.initialize_from_bucket = lambda: None  # TFDS's public bucket has none of ours.
-        return info
-
-    @property
-    def MAX_SIMULTANEOUS_DOWNLOADS(self) -> None:
-        """The first thing that `--download_only` asks, before it fetches `checksums.tsv`'s URLs."""
-        if tfds_internals.tfds_build_frame("_download"):
-            raise SystemExit(f"error: Nothing is downloaded.\n{self.MANUAL_DOWNLOAD_INSTRUCTIONS}")
-
-    def _refresh_info(self) -> None:
-        self.stored = None
-        if self.is_prepared():
-            try:
-                self.stored = Dataset(self.data_dir)
-            except DatasetError as damage:
-                self.stored = damage
-        self.info = self._info()
-        if not isinstance(self.stored, Dataset):
-            self.info.set_file_format(self.settings.file_format)
-        elif storage.is_local(self.data_dir):
-            self.info.read_from_directory(self.data_dir)
-        else:
-            self._read_info_from_bucket(self.stored)
-
-    def _read_info_from_bucket(self, stored: Dataset) -> None:
-        with description.local_copy(stored.files) as copy:
-            self.info.read_from_directory(copy)
-        self.info._metadata = tfds.core.MetadataDict(stored.metadata)
-        self.info._identity = dataclasses.replace(self.info._identity, data_dir=self.data_dir)
-        splits = [split.replace(filename_template=None) for split in self.info.splits.values()]
-        self.info.set_splits(tfds.core.SplitDict(splits))
-
-    def is_prepared(self) -> bool:
-        return storage.stat(f"{self.data_dir}/{description.INFO}") is not None
-
     def _class_label(self, count: int | None = None, names: list[str] | None = None) -> Any:
-        """A label with what is known before the build, or ready to take the stored names."""
-        if isinstance(self.stored, Dataset):
-            return tfds.features.ClassLabel()
-        return tfds.features.ClassLabel(num_classes=None if names else count, names=names)
+        """The feature that gets the source's classes. Give it what is known before the build."""
+        if isinstance(self._stored, Dataset):  # It takes the stored names.
+            count = names = None
+        self._label = tfds.features.ClassLabel(num_classes=None if names else count, names=names)
+        return self._label
 
-    def reset_info(self, file_format: str, class_names: list[str]) -> None:
-        """Forgets the stored dataset, to describe the one that is about to be written."""
-        self.stored = None
+    def _read_stored(self) -> None:
+        self._stored = None
+        if places.Place(self.data_dir).has(file_names.INFO):
+            try:
+                self._stored = Dataset(self.data_dir)
+            except DatasetError as damage:
+                self._stored = damage
         self.info = self._info()
-        self.info.set_file_format(file_format)
-        self._set_class_names(class_names)
+        if isinstance(self._stored, Dataset):
+            adapter.read_info(self.info, self._stored)
+        else:
+            self.info.set_file_format(self._settings["file_format"])
 
-    def _set_class_names(self, names: list[str]) -> None:
-        features = self.info.features
-        label = features["objects"].feature["label"] if "objects" in features else features["label"]
-        label._num_classes = label._int2str = None
-        label.names = names
+    def _fresh_description(self, file_format: str) -> Description:
+        """That of the dataset to be written, with nothing of one that is stored."""
+        stored, self._stored, self._label = self._stored, None, None
+        info, self._stored = self._info(), stored
+        info.set_file_format(file_format)
+        return Description(info, self._label, self.BUILDER_CONFIGS[0].name)
 
-    # Loading refuses damage, but only warns of other options.
+    # Loading.
 
     def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
-        self._before_loading()
+        self._require_loadable()
         return super().as_dataset(*args, **kwargs)
 
     def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
-        self._before_loading()
+        self._require_loadable()
         return super().as_data_source(*args, **kwargs)
 
-    def _before_loading(self) -> None:
-        if isinstance(self.stored, DatasetError):
-            raise self.stored
-        if difference := self.other_options(max_examples=None):
-            log.warning("%s was built with other options:\n%s", self.data_dir, difference)
+    def _require_loadable(self) -> None:
+        if isinstance(self._stored, DatasetError):
+            raise self._stored
+        if self._stored is None:
+            return
+        has = self._defaults() | self._stored.metadata["options"]
+        if difference := existing.other_options(has, self.builder_config.options()):
+            raise DatasetError(
+                f"{self.data_dir} was built with other options:\n{difference}\nTo load it as it "
+                f"is, use tfds.load({self._stored.name!r}). For these, build under another name."
+            )
+        if has["max_examples_per_split"] and self.builder_config.name in self.PRESETS:
+            log.warning("%s is only a trial. Build the whole dataset over it.", self._stored.name)
 
-    def other_options(self, max_examples: int | None) -> str:
-        if not isinstance(self.stored, Dataset):
-            return ""
-        asked, defaults = self.stored_options(max_examples), self.PRESETS["default"]
-        file_format = self.settings.file_format
-        return listing(existing.differences(self.stored, defaults, asked, file_format))
-
-    def stored_options(self, max_examples: int | None) -> dict[str, Any]:
-        return metadata.options(self.builder_config, self.PRESETS["default"], max_examples)
+    def _defaults(self) -> dict[str, Any]:
+        """What the options that a dataset does not store were, as they did not exist yet."""
+        defaults = {each.name: each.default for each in declared(type(self.builder_config))}
+        return defaults | {"max_examples_per_split": None}
 
     # Building.
 
-    @tfds_internals.without_traceback()
+    @adapter.without_traceback()
     def download_and_prepare(
         self,
         *,
@@ -229,81 +182,151 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     ) -> None:
         """Builds the dataset, or checks that the one that is there is the one asked for.
 
-        `compare_source` also refuses a dataset whose source has changed since it was built.
+        `compare_source` lists the whole source for that, even if it looks the same at a glance.
         """
-        if super().download_and_prepare.__module__.endswith("testing.mocking"):
-            return  # `tfds.testing.mock_data` has switched building off.
-        config = download_config or tfds.download.DownloadConfig()
-        if file_format:
-            self.settings = dataclasses.replace(self.settings, file_format=_name(file_format))
-        if self.is_prepared() or config.download_mode.overwrite_dataset:
-            staging.recover(self.data_dir)
-        self._refresh_info()
-        if config.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
-            self._update_dataset_info()
+        if self.is_mocked():
             return
-        job, has_built = Job(self, config, download_dir), False
+        download = download_config or tfds.download.DownloadConfig()
+        if file_format:
+            self._settings["file_format"] = from_tfds.format_name(file_format)
+        if download.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
+            self.update_stored_info()
+            return
+        self._choose_name(download)
+        if self.is_prepared() or download.download_mode.overwrite_dataset:
+            staging.recover(self.data_dir, workspace.LAYOUT)
+        request = self.request(download, permissions)
+        is_built = existing.is_built(request)
+        if (compare_source or not is_built) and not request.source and not self._has_own_splits():
+            source = storage.absolute(self.default_manual_dir(download_dir, download))
+            request = dataclasses.replace(request, source=source)
         try:
-            if not (self.is_prepared() and job.is_built()):
-                job.require_destination()
-                has_built = build.build(job)
+            if is_built:
+                has_built = False
+            elif self._needs_tfds_writer(request):
+                has_built = self._build_with_tfds(request, download_dir, download)
+            else:
+                has_built = flow.build(request)
         finally:
-            self._refresh_info()
+            self._read_stored()
         if has_built:
-            self._post_download_and_prepare_hook()
+            self.call_hook_after_publishing()
         else:
-            self._reuse(job, compare_source)
+            reuse.require_as_asked(request, compare_source=compare_source)
 
-    def _reuse(self, job: Job, compare_source: bool) -> None:
-        stored = job.require_as_asked()
-        given = job.download.manual_dir and storage.absolute(job.download.manual_dir)
-        at_hand = given and (not storage.is_local(given) or os.path.exists(given))
-        if compare_source or (self.OWN_IMAGES and at_hand):
-            with parallel.Pool(self.settings.workers) as pool:
-                plan = build.make_plan(job, Source(job.source, pool))
-                existing.require_same_source(stored, plan, job.source)
-        log.info("%s is already built.", self.data_dir)
-        metadata.announce([], stored.metadata.get("verdict"))
+    def request(self, download: Any, permissions: object = None) -> Request:
+        """What this builder and a `DownloadConfig` ask for."""
+        self._choose_name(download)
+        config, settings, data_dir = self.builder_config, self._settings, str(self.data_dir_root)
+        for sentence in config.idle_options():
+            log.warning("%s", sentence)
+        spec = from_tfds.spec(self.name, config, settings, download)
+        source = places.source_path(download.manual_dir, data_dir) if download.manual_dir else ""
+        overwrite = download.download_mode.overwrite_dataset or self._outgrows_trial(spec, source)
+        urls = (self.url_infos or {}).values()
+        return Request(
+            name=f"{self.name}/{config.name}",
+            source=source,
+            reader=self.READER,
+            options=config,
+            defaults=self._defaults(),
+            spec=spec,
+            description=self._fresh_description(spec.sharding.file_format),
+            data_dir=data_dir,
+            target=self.data_dir,
+            overwrite=overwrite,
+            replaces=storage.stat(f"{self.data_dir}/{file_names.INFO}") if overwrite else None,
+            file_format=settings["file_format"],
+            sharding=from_tfds.sharding(download),
+            permissions=permissions,
+            workers=settings["workers"],
+            wait=settings["wait"],
+            settings=from_tfds.flags(settings, download),
+            published_archives={u.filename: Published(int(u.size), u.checksum) for u in urls},
+            hash_archives=download.force_checksums_validation,
+        )
 
-    def manual_dir(self, download_dir: Any, download: Any) -> storage.PathLike:
-        """The source, where the `DownloadConfig` names none."""
-        downloads = download_dir or f"{self.data_dir_root}/downloads"
-        if not storage.is_local(downloads):
-            return f"{downloads}/manual"
-        try:  # TFDS's test case answers in this manager's place.
-            return Path(self._make_download_manager(downloads, download).manual_dir)
-        except AssertionError as error:  # It has our instructions in it.
-            raise DatasetError(str(error)) from None
+    def _choose_name(self, download: Any) -> None:
+        """A preset's name promises the whole dataset, so a trial of one gets a name of its own."""
+        from_tfds.check(download)
+        config, most = self._asked_config, download.max_examples_per_split
+        if most and config.name in self.PRESETS:
+            config = config.renamed(config.derived_name(config, most))
+        if config.name != self.builder_config.name:
+            self.switch_config(config)
+            self._read_stored()
+            if most:
+                log.warning("This is a trial, so its name is %s/%s.", self.name, config.name)
 
-    # TFDS's own writer, over the same examples.
+    def _outgrows_trial(self, spec: Spec, source: str) -> bool:
+        """Whether this is the whole build of a trial that is stored. That needs no flag."""
+        if not (isinstance(self._stored, Dataset) and source) or spec.most_per_split:
+            return False
+        has = self._defaults() | self._stored.metadata["options"]
+        is_alike = not existing.other_options(has, self.builder_config.options())
+        return is_alike and bool(has["max_examples_per_split"])
 
-    def generate_splits(self, feed: stock.Feed, folder: str, download: Any) -> dict[str, list[str]]:
-        """Returns each split's files."""
-        require_tensorflow("The stock writer")
-        assign = tfds.core.utils.temporary_assignment
-        try:
-            os.makedirs(folder, exist_ok=True)
-            with assign(self, "_data_dir", folder), assign(self, "_feed", feed):
-                splits = self._generate_splits(None, download)
-        except (DatasetError, MemoryError):
-            raise
-        except Exception as error:  # TensorFlow has errors of its own for a full disk.
-            raise DatasetError(f"{folder}: TFDS's writer failed ({error}).") from error
-        return {split.name: [os.fspath(path) for path in split.filepaths] for split in splits}
+    # The route through TFDS's own writer.
+
+    def _has_own_splits(self) -> bool:
+        return type(self)._split_generators is not Builder._split_generators
+
+    def _needs_tfds_writer(self, request: Request) -> bool:
+        """Our writer knows only the examples and the features that our own recipes make."""
+        has_own_examples = type(self)._generate_examples is not Builder._generate_examples
+        ours: Any = next(c for c in type(self).__mro__ if c.__module__.startswith(f"{_PACKAGE}."))
+        has_own_features = set(request.description.info.features.keys()) != {
+            "image",
+            *ours._features(self),
+        }
+        if self._has_own_splits() or has_own_examples or has_own_features:
+            return True
+        if self._settings["writer"] != "stock":
+            return False
+        if not storage.is_local(request.target):
+            log.warning("The stock writer takes no bucket. Ours writes the same records.")
+            return False
+        if request.spec.device == "gpu" or request.spec.beam:
+            log.warning("The stock writer runs on this machine's CPU alone, statistics included.")
+        return True
+
+    def _build_with_tfds(self, request: Request, download_dir: Any, download: Any) -> bool:
+        """As `flow.build`, with TFDS's writer in the place of ours."""
+        with flow.claimed(request) as staged:
+            if staged is None:
+                return False
+            work = workspace.Workspace(staged.attempt.folder)
+            glance = outline.of(request.source) if request.source else ""
+            self.info, self._running, self._feed = request.description.info, request, None
+            if storage.is_local(request.target):
+                folder, downloads = work.for_tfds, download_dir or f"{request.data_dir}/downloads"
+            else:
+                folder, downloads = str(work.scratch), download_dir or work.scratch / "downloads"
+            try:
+                files = self.run_tfds_writer(folder, downloads, download)
+            finally:
+                self._running = None
+            written = generated.take_in(request, files, self._feed, work)
+            about = metadata.describe(request, self._feed and self._feed.plan, written, glance)
+            flow.publish(request, staged, written, metadata.small_files(request, written, about))
+        return True
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        feed = self._feed
-        if feed is None:  # TFDS's own `download_and_prepare` is calling.
-            job = Job(self, tfds.download.DownloadConfig(manual_dir=dl_manager.manual_dir))
-            feed = stock.Feed(
-                build.make_plan(job, Source(job.source, parallel.Pool(1))), stats=False
-            )
-            self._set_class_names(list(feed.plan.catalog.classes))
-        return {split: self._generate_examples(feed, split) for split in feed.plan.catalog.splits}
+        request = self._running
+        if request is None:  # TFDS's own `download_and_prepare` is calling.
+            request = self.request(tfds.download.DownloadConfig())
+            self.info = request.description.info
+        request = dataclasses.replace(request, source=request.source or str(dl_manager.manual_dir))
+        with parallel.Pool(request.workers) as pool:
+            plan = flow.list_and_plan(request, Source(request.source, pool))
+        self._feed = feed = generated.Feed(plan, request.workers)
+        checksums.compare(
+            plan.catalog.archives, request.published_archives, in_full=request.hash_archives
+        )
+        if request.description.label:
+            adapter.set_class_names(request.description.label, list(plan.catalog.classes))
+        return {split: self._generate_examples(feed, split) for split in plan.catalog.splits}
 
-    def _generate_examples(self, feed: stock.Feed, split: str) -> Iterator[tuple[str, Example]]:
+    def _generate_examples(self, feed: generated.Feed, split: str) -> Iterator[tuple[str, Example]]:
+        """Yields each example with its key. The image is encoded bytes, and the label a number."""
         return feed.examples(split)
-
-
-def _name(file_format: str | tfds.core.FileFormat | None) -> str | None:
-    return getattr(file_format, "value", file_format)

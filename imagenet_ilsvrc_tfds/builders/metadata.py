@@ -3,70 +3,81 @@
 import json
 import logging
 import typing
+from collections.abc import Mapping
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import storage
-from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Note, NoteKind
+from imagenet_ilsvrc_tfds.builders import adapter
+from imagenet_ilsvrc_tfds.builders.request import Request
+from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Catalog, Note, NoteKind
 from imagenet_ilsvrc_tfds.engine.plan import Plan
-from imagenet_ilsvrc_tfds.engine.record import Tally
-from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.engine.writing import Written
 from imagenet_ilsvrc_tfds.errors import in_short, listing
-from imagenet_ilsvrc_tfds.published import description
-from imagenet_ilsvrc_tfds.records import manifest
+from imagenet_ilsvrc_tfds.published import description, places
+from imagenet_ilsvrc_tfds.records import file_names, manifest
 from imagenet_ilsvrc_tfds.sources import pictures
 
 log = logging.getLogger(__name__)
 
 _NOTES_SHOWN = 5
-# The options of release 1.0.0. Any other is stored only where it is used, so that adding an option
-# changes no dataset that does without it.
-_ALWAYS_STORED = frozenset(
-    """seed stats on_bad_image resize quality label_order blacklist test_size bboxes file_name
-    classes max_per_class test_fraction copies rotation_range width_shift_range height_shift_range
-    shear_range zoom_range channel_shift_range horizontal_flip vertical_flip fill_mode cval
-    train_fraction annotations label_map""".split()  # noqa: SIM905
-)
 
 
-def options(config: Config, defaults: Config, max_examples: int | None) -> dict[str, Any]:
-    usual = defaults.options()
-    used = {k: v for k, v in config.options().items() if k in _ALWAYS_STORED or v != usual[k]}
-    return {**used, "max_examples_per_split": max_examples}
+def describe(request: Request, plan: Plan | None, written: Written, outline: str) -> dict[str, Any]:
+    """`info.metadata`. There is no `plan` if a subclass has read a source of its own."""
+    catalog = plan.catalog if plan else Catalog("read by a subclass", {}, {})
+    label = request.description.label
+    if plan and label:
+        adapter.set_class_names(label, list(catalog.classes))
+    names = _class_names(request.description.info)
 
+    notes = set(catalog.notes)
+    counts, negatives, sizes = {}, {}, {}
+    for split, tally in written.tallies.items():
+        notes.update(tally.notes)
+        counts[split] = [tally.labels[number] for number in range(len(names))]
+        negatives[split], sizes[split] = tally.labels[NEGATIVE], tally.source_sizes
+    verdict = catalog.verdict.completed(sizes) if catalog.verdict else None
+    announce_notes(sorted(notes))
+    announce_verdict(verdict)
 
-def describe(plan: Plan, written: Written, options: dict[str, Any]) -> dict[str, Any]:
-    catalog, tallies = plan.catalog, written.tallies
-    labels = range(len(catalog.classes))
-    notes = sorted({*catalog.notes, *(note for tally in tallies.values() for note in tally.notes)})
-    verdict = catalog.verdict and catalog.verdict(lambda s: tallies.get(s, Tally()).source_sizes)
-    announce(notes, verdict)
-    negatives = {split: tally.labels[NEGATIVE] for split, tally in tallies.items()}
-    return {
+    has_its_classes = names == list(catalog.classes)
+    digest = plan.source_digest if plan else None
+    about = {
         **written.statistics,
-        "options": options,
-        "source": {"layout": catalog.layout, "digest": plan.source_digest},
-        "readable_names": list(catalog.classes.values()),
-        "class_ids": catalog.class_ids or [label + 1 for label in labels],
-        "class_counts": {split: [t.labels[i] for i in labels] for split, t in tallies.items()},
-        "notes": {kind: some for kind, some in by_kind(notes).items() if some or kind != "suspect"},
-        **({"negatives": negatives} if any(negatives.values()) else {}),
-        **({"verdict": verdict} if verdict else {}),
-        **catalog.metadata,
+        "options": request.stored_options,
+        "source": {"layout": catalog.layout, "digest": digest, "outline": outline},
+        "readable_names": [catalog.classes.get(name, name) for name in names],
+        "class_ids": (has_its_classes and catalog.class_ids) or list(range(1, len(names) + 1)),
+        "class_counts": counts,
+        "notes": by_kind(sorted(notes)),
     }
+    if not about["notes"]["suspect"]:
+        del about["notes"]["suspect"]
+    if any(negatives.values()):
+        about["negatives"] = negatives
+    if verdict:
+        about["verdict"] = verdict
+    return about | catalog.metadata
+
+
+def _class_names(info: tfds.core.DatasetInfo) -> list[str]:
+    """Those of the feature `label`, or of the boxes' label."""
+    features = info.features["objects"].feature if "objects" in info.features else info.features
+    label = features["label"] if "label" in features else None  # noqa: SIM401  It has no `get`.
+    is_class = isinstance(label, tfds.features.ClassLabel) and label.num_classes
+    return list(label.names) if label and is_class else []
 
 
 def by_kind(notes: list[Note]) -> dict[str, list[dict[str, str]]]:
-    return {
-        kind: [{"name": note.name, "reason": note.reason} for note in notes if note.kind == kind]
-        for kind in typing.get_args(NoteKind)
-    }
+    kinds: dict[str, list[dict[str, str]]] = {kind: [] for kind in typing.get_args(NoteKind)}
+    for note in notes:
+        kinds[note.kind].append({"name": note.name, "reason": note.reason})
+    return kinds
 
 
-def announce(notes: list[Note], verdict: dict[str, Any] | None) -> None:
+def announce_notes(notes: list[Note]) -> None:
     """A loss is a warning. A repair is only counted."""
     for kind, found in by_kind(notes).items():
         title = f"{kind.replace('_', ' ').capitalize()} ({len(found):,})"
@@ -77,7 +88,13 @@ def announce(notes: list[Note], verdict: dict[str, Any] | None) -> None:
         elif found:
             lines = [f"{note['name']}: {note['reason']}" for note in found]
             log.warning("%s:\n%s", title, listing(lines, _NOTES_SHOWN))
+
+
+def announce_verdict(verdict: Mapping[str, Any] | None) -> None:
+    """A warning that goes on to a list is cut to its first sentence."""
     for warning in verdict["warnings"] if verdict else ():
+        if "\n" in warning:
+            warning = f"{warning.partition('. ')[0]}. `check` or `info` lists them."
         log.warning("%s", warning)
 
 
@@ -90,36 +107,27 @@ def _by_reason(notes: list[dict[str, str]]) -> list[str]:
     return [f"{in_short(names[reason])}: {reason}" for reason in reasons]
 
 
-def save(
-    info: tfds.core.DatasetInfo, work: Workspace, written: Written, about: dict[str, Any]
-) -> None:
-    """Puts the small files beside the shards."""
-    splits = [
-        tfds.core.SplitInfo(
-            name=split,
-            shard_lengths=[shard.summary.records for shard in some],
-            num_bytes=sum(shard.summary.payload for shard in some),
-        )
-        for split, some in written.shards.items()
-    ]
+def small_files(request: Request, written: Written, about: dict[str, Any]) -> dict[str, bytes]:
+    """Every file of the dataset that is not a shard."""
+    info, splits = request.description.info, []
+    for split, shards in written.shards.items():
+        lengths = [shard.summary.records for shard in shards]
+        size = sum(shard.summary.payload for shard in shards)
+        splits.append(tfds.core.SplitInfo(name=split, shard_lengths=lengths, num_bytes=size))
     info.set_splits(tfds.core.SplitDict(splits))
-    info.metadata.update(about)
+    adapter.set_metadata(info, {**(info.metadata or {}), **about})
     files = description.written_by(info.write_to_directory)
     if "rgb_mean" in about:
-        files["imagenet_mean.json"] = json.dumps(about["rgb_mean"]).encode()
-    digests = manifest.digests({n: data for n, data in files.items() if n != description.INFO})
-    listed = manifest.Manifest(info.file_format.value, written.shards, digests)
-    for name, content in (files | {manifest.FILE_NAME: listed.as_json().encode()}).items():
-        work.store.write(f"{work.content}/{name}", content, durable=True)
+        files[file_names.MEANS] = json.dumps(about["rgb_mean"]).encode()
+    digests = manifest.digests({n: data for n, data in files.items() if n != file_names.INFO})
+    unusual = description.unusual_info(files)
+    listed = manifest.Manifest(written.file_format, written.shards, digests, unusual)
+    return files | {file_names.MANIFEST: listed.as_json().encode()}
 
 
-def config_folder(version_folder: str) -> str:
-    return f"{version_folder.rsplit('/', 2)[0]}/.config"
-
-
-def save_default_config(version_folder: str) -> None:
-    """So that a bare name loads the config `default`, even without this package."""
-    path = f"{config_folder(version_folder)}/metadata.json"
-    content = json.dumps({"default_config_name": "default"}).encode()
+def save_default_config(request: Request) -> None:
+    """So that a bare name loads the default config, even without this package."""
+    path = places.default_config_file(request.target)
+    content = json.dumps({"default_config_name": request.description.default_config}).encode()
     if not storage.stat(path) or storage.read_bytes(path) != content:
         storage.write(path, content)

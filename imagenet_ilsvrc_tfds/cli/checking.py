@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds import storage
-from imagenet_ilsvrc_tfds.checking import BUILDERS, findings
-from imagenet_ilsvrc_tfds.cli import building, flags
+from imagenet_ilsvrc_tfds.builder_table import BUILDERS
+from imagenet_ilsvrc_tfds.checking import check, findings
+from imagenet_ilsvrc_tfds.cli import building, flags, summary
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, listing
 
 # What would be left out or dropped has been shown already, as a warning.
@@ -33,11 +34,11 @@ def add_commands(commands: flags.Commands) -> None:
         default="build",
         help="the command that would read the source (default: build); it takes that one's flags",
     )
-    parser.add_argument("--deep", action="store_true", help="decode every image")
+    flags.add_options_of(check, parser, without=["workers"])  # A build has that one too.
     parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a warning")
-    parser.add_argument("--checksums", action="store_true", help="hash the 2012 tars in full")
     building.add_arguments(parser, needs_name=False)
-    flags.add_options(parser, {name: each.PRESETS["default"] for name, each in BUILDERS.items()})
+    configs = {name: type(each.PRESETS["default"]) for name, each in BUILDERS.items()}
+    flags.add_config_options(parser, configs)
 
 
 def _check(args: argparse.Namespace) -> int:
@@ -47,9 +48,9 @@ def _check(args: argparse.Namespace) -> int:
     if foreign or args.config not in (None, *presets):
         flag = (foreign or ["config"])[0].replace("_", "-")
         raise OptionError(f"{args.command} has no --{flag}. Name the command with --for.")
-    builder, download = building.request(BUILDERS[args.command], args)
+    builder, download = building.builder_and_download(BUILDERS[args.command], args)
     try:
-        found = findings(builder, download, deep=args.deep, checksums=args.checksums)
+        found = findings(builder.request(download), deep=args.deep, checksums=args.checksums)
     except DatasetError as error:
         if error.found and not args.json:
             print(*_overview(error.found), sep="\n")
@@ -66,16 +67,18 @@ def _check(args: argparse.Namespace) -> int:
 
 def _overview(found: dict[str, Any]) -> Iterator[str]:
     yield f"Layout: {found['layout']}, {counted(found['classes'], 'class')}"
-    yield from ["Images:"] if found["images"] else []
+    if found["images"]:
+        yield "Images:"
     for split, count in found["images"].items():
         yield f"  {split:<11}{count['found']:>9,} of ILSVRC's {count['official']:,}"
 
 
 def _as_text(found: dict[str, Any], deep: bool) -> str:
     lines = [*_overview(found), "Planned splits:"]
+    width = summary.column_width(found["splits"])
     for split, count in found["splits"].items():
         boxed = f", {count['with_box_file']:,} with a box file" if count["with_box_file"] else ""
-        lines.append(f"  {split:<11}{count['images']:>9,}{boxed}")
+        lines.append(f"  {split:<{width}}{count['images']:>9,}{boxed}")
     space = found["space"]
     free = "" if space["free"] is None else f", {storage.size_text(space['free'])} free"
     lines.append(
@@ -84,12 +87,12 @@ def _as_text(found: dict[str, Any], deep: bool) -> str:
     for key, title in _LISTS.items():
         if notes := [f"{note['name']}: {note['reason']}" for note in found[key]]:
             lines.append(f"{title} ({len(notes):,}):\n{listing(notes)}")
-    if summary := (found["verdict"] or {}).get("summary"):
-        lines.append(summary)
+    if agreement := (found["verdict"] or {}).get("summary"):
+        lines.append(agreement)
     if not found["ok"]:
-        return "\n".join(
-            [*lines, *[found["error"]] * (not found["unusable"]), "A build would fail."]
-        )
+        if not found["unusable"]:  # Otherwise the error would only repeat that list.
+            lines.append(found["error"])
+        return "\n".join([*lines, "A build would fail."])
     warned = f", with {counted(len(found['warnings']), 'warning')}" if found["warnings"] else ""
     hint = "" if deep else " --deep decodes every image."
     return "\n".join([*lines, f"Ready to build{warned}.{hint}"])

@@ -1,26 +1,19 @@
-"""Flags that several commands have, and a flag for each field of a config."""
+"""Makes a flag of each option that a function or a config declares (options.py)."""
 
 import argparse
 import collections
-import dataclasses
-import hashlib
 import inspect
-import json
 import logging
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Container, Mapping
+from typing import Any, TypeAlias
 
-from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.options import Declared, declared
 
-C = TypeVar("C", bound=Config)
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-_METAVARS: dict[object, str] = {int: "N", float: "X", object: "FILE"}
-_METAVARS |= {"like": "DATASET", "label_column": "COLUMN", "split": "NAME=PATH"}
-# Given again, these add to their value.
-REPEATABLE = ("split", "labels", "ignore")
-
 log = logging.getLogger(__name__)
+
+_METAVARS: dict[type, str] = {int: "N", float: "X", str: "NAME", object: "FILE"}
 
 
 class _Store(argparse.Action):
@@ -57,58 +50,74 @@ def add_command(
     return parser
 
 
-def add_workers(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
+def add_options_of(
+    function: Callable[..., Any], parser: argparse._ActionsContainer, without: Container[str] = ()
+) -> None:
+    """A flag for each option of a function. A switch is off unless it is given."""
+    for each in declared(function):
+        if each.name in without:
+            continue
+        if each.kind is bool:
+            _add(parser, each, action="store_true")
+        elif each.default is inspect.Parameter.empty:
+            _add(parser, each, required=True)
+        else:
+            _add(parser, each, default=each.default)
 
 
-def add_presets(parser: argparse.ArgumentParser, presets: Mapping[str, Config]) -> None:
-    each = " ".join(f"{name}: {preset.description}" for name, preset in presets.items())
-    parser.add_argument("--config", choices=presets, help=f"the preset to start from. {each}")
+def given(function: Callable[..., Any], args: argparse.Namespace) -> dict[str, Any]:
+    """The values of the function's options, as far as the arguments have them."""
+    return {each.name: getattr(args, each.name) for each in declared(function) if each.name in args}
 
 
-def add_options(parser: argparse.ArgumentParser, configs: Mapping[str, Config]) -> None:
-    """A flag for each option, in sorted order, grouped by the commands that have it."""
-    fields: dict[str, dataclasses.Field[Any]] = {}
-    users = collections.defaultdict(list)
+def add_config_options(parser: argparse.ArgumentParser, configs: Mapping[str, type]) -> None:
+    """`configs` are by command. A flag that is not given is absent, so that a preset can decide."""
+    options: dict[str, Declared] = {}
+    commands = collections.defaultdict(list)
     for command, config in configs.items():
-        for field in config.option_fields():
-            fields.setdefault(field.name, field)
-            users[field.name].append(command)
-    groups = {
-        commands: parser.add_argument_group(f"options that change the dataset ({commands})")
-        for commands in dict.fromkeys(map(", ".join, users.values()))
-    }
-    for _, field in sorted(fields.items()):
-        group = groups[", ".join(users[field.name])]
-        kind, about = field.metadata["kind"], field.metadata["about"]
-        details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
-        if kind is not bool:
-            details = {key: field.metadata[key] for key in ("choices", "nargs")}
-            details["type"] = str if kind is object else kind
-            if not details["choices"]:
-                details["metavar"] = _METAVARS.get(field.name) or _METAVARS.get(kind, "NAME")
-        if field.name in REPEATABLE:
-            details["action"] = "extend" if details["nargs"] else "append"
-        shown = f" (default: {field.default})" if field.default else ""
-        flag = "--" + field.name.replace("_", "-")
-        group.add_argument(flag, default=argparse.SUPPRESS, help=about + shown, **details)
+        for each in declared(config):
+            options.setdefault(each.name, each)
+            commands[each.name].append(command)
+    groups = {}
+    for users in dict.fromkeys(map(", ".join, commands.values())):
+        groups[users] = parser.add_argument_group(f"options that change the dataset ({users})")
+    for name, each in sorted(options.items()):
+        switch = {"action": argparse.BooleanOptionalAction} if each.kind is bool else {}
+        _add(groups[", ".join(commands[name])], each, default=argparse.SUPPRESS, **switch)
 
 
-def config_from(
-    args: argparse.Namespace,
-    preset: C,
-    presets: Mapping[str, Config],
-    inherited: Mapping[str, Any] | None = None,
-) -> C:
-    """The preset with the given flags. Other options than a preset's get a name of their own."""
-    values = {**(inherited or {}), **vars(args)}
-    given = {f.name: values[f.name] for f in preset.option_fields() if f.name in values}
-    config = dataclasses.replace(preset, **given, name="unnamed", description=None)
-    trial = getattr(args, "max_examples_per_split", None)
-    same = [name for name, other in presets.items() if other.options() == config.options()]
-    if args.name is not None or (same and not trial):
-        return dataclasses.replace(config, name=same[0] if args.name is None else args.name)
-    # Only what differs is hashed, so that an option added later renames nothing.
-    changed = {k: value for k, value in config.options().items() if value != preset.options()[k]}
-    digest = hashlib.sha256(json.dumps([changed, trial], sort_keys=True).encode()).hexdigest()
-    return dataclasses.replace(config, name=f"{preset.name}-{digest[:8]}")
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _add(parser: argparse._ActionsContainer, each: Declared, **details: Any) -> None:
+    option, about = each.option, each.option.help
+    if each.kind is not bool:
+        details["type"] = str if each.kind is object else each.kind
+        if option.parse:
+            details["type"] = _reporting(option.parse)
+        details["choices"], details["nargs"] = option.choices, "+" if option.several else None
+        if not option.choices:
+            details["metavar"] = option.metavar or _METAVARS[each.kind]
+    if option.repeatable:
+        details["action"] = "extend" if option.several else "append"
+    if (
+        each.default not in (None, False, inspect.Parameter.empty)
+        and details.get("action") != "store_true"
+    ):
+        about += f" (default: {each.default})"
+    parser.add_argument(
+        *option.flags or [flag_of(each.name)], dest=each.name, help=about, **details
+    )
+
+
+def _reporting(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """argparse shows an error's own message only for its own kind of error."""
+
+    def parsed(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed

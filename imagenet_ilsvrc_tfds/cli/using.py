@@ -9,12 +9,12 @@ from typing import Any
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.published import alias, places
+from imagenet_ilsvrc_tfds.published import places
+from imagenet_ilsvrc_tfds.published.aliases.making import alias
 from imagenet_ilsvrc_tfds.published.dataset import Damaged
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
-from imagenet_ilsvrc_tfds.published.exports.writer import EXPORTS, export
+from imagenet_ilsvrc_tfds.published.exports.writer import export
 from imagenet_ilsvrc_tfds.published.report import write_report
-from imagenet_ilsvrc_tfds.published.sisters import SISTERS
 from imagenet_ilsvrc_tfds.published.verification import verify
 
 _HELP = {
@@ -40,66 +40,35 @@ _NEEDS_NO_QUOTES = re.compile(r"\w[\w ()/-]*\.\w+").fullmatch
 
 
 def add_commands(commands: flags.Commands) -> None:
-    runs = _verify, _report, _export, _alias, _duplicates
-    verifying, reporting, exporting, aliasing, comparing = (
-        flags.add_command(commands, name, run, text)
-        for (name, text), run in zip(_HELP.items(), runs, strict=True)
+    parser = flags.add_command(commands, "verify", _verify, _HELP["verify"])
+    flags.add_options_of(verify, parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+    parser = flags.add_command(commands, "report", _report, _HELP["report"])
+    parser.add_argument(
+        "-o", "--output", dest="out", default="report.html", help="default: %(default)s"
     )
+    flags.add_options_of(write_report, parser)
 
-    verifying.add_argument("--decode", action="store_true", help="decode every image too")
-    verifying.add_argument("--json", action="store_true", help="print JSON")
-    flags.add_workers(verifying)
+    parser = flags.add_command(commands, "export", _export, _HELP["export"])
+    parser.add_argument("out", metavar="OUT", help="the folder to make")
+    flags.add_options_of(export, parser)
 
-    reporting.add_argument(
-        "-o", "--output", dest="out", default="report.html", help="default: report.html"
+    parser = flags.add_command(commands, "alias", _alias, _HELP["alias"])
+    flags.add_options_of(alias, parser)
+
+    parser = flags.add_command(commands, "duplicates", _duplicates, _HELP["duplicates"])
+    parser.add_argument(
+        "other", metavar="OTHER", nargs="?", help="a second dataset, such as a test set"
     )
-    reporting.add_argument(
-        "--samples",
-        type=int,
-        metavar="N",
-        help="per split (default: 1,000, or all of a small dataset)",
-    )
-    reporting.add_argument("--classes", nargs="+", metavar="NAME", help="show only these classes")
-
-    add = aliasing.add_argument
-    add("--name", default="imagenet2012", help=f"one of {', '.join(SISTERS)} (default: the first)")
-    add("--real-labels", metavar="FILE", help="imagenet2012_real: ReaL's real.json")
-    add(
-        "--as-version",
-        dest="version",
-        choices=SISTERS["imagenet2012"].versions,
-        default=alias.DEFAULT_VERSION,
-        help="imagenet2012: the version to pose as (default: %(default)s)",
-    )
-    add("--overwrite", action="store_true", help="replace the alias of another dataset")
-
-    add = exporting.add_argument
-    add("out", metavar="OUT", help="the folder to make")
-    add("--format", required=True, choices=EXPORTS, help="see docs/exports.md")
-    add("--overwrite", action="store_true", help="replace an earlier export in OUT")
-    flags.add_workers(exporting)
-    add = exporting.add_argument_group("options of some formats").add_argument
-    add("--num-shards", type=int, metavar="N", help="classic, webdataset: shards per split")
-    add("--size", type=_size, metavar="WxH", help="raw: width and height, such as 64x64")
-    add("--grey", "--gray", action="store_true", help="raw: one channel")
-    add("--numeric-ids", action="store_true", help="detection: numbers as source_id")
-
-    add = comparing.add_argument
-    add("other", metavar="OTHER", nargs="?", help="a second dataset, such as a test set")
     leaks = "list the training images that have a twin in another split, for --exclude"
-    add("-o", "--output", metavar="FILE", help=leaks)
-    add("--json", action="store_true", help="print every group of twins, as JSON")
-    flags.add_workers(comparing)
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"(\d+)(?:[xX](\d+))?", text)):
-        raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, such as 64x64, not {text!r}")
-    return int(sides[1]), int(sides[2] or sides[1])
+    parser.add_argument("-o", "--output", metavar="FILE", help=leaks)
+    parser.add_argument("--json", action="store_true", help="print every group of twins, as JSON")
+    flags.add_options_of(find_duplicates, parser)
 
 
 def _verify(args: argparse.Namespace) -> int:
-    faults = verify(args.dataset, data_dir=args.data_dir, decode=args.decode, workers=args.workers)
+    faults = verify(args.dataset, data_dir=args.data_dir, **flags.given(verify, args))
     if args.json:
         print(json.dumps({"ok": not faults, "decoded": args.decode, "faults": faults}, indent=2))
     elif faults:
@@ -110,33 +79,29 @@ def _verify(args: argparse.Namespace) -> int:
 
 
 def _alias(args: argparse.Namespace) -> int:
-    folder = alias.alias(**_by_name(args))
+    folder = alias(args.dataset, data_dir=args.data_dir, **flags.given(alias, args))
     print(f"{args.dataset} now loads as {args.name} too, from {folder}")
     return 0
 
 
 def _report(args: argparse.Namespace) -> int:
-    write_report(**_by_name(args))
+    write_report(args.dataset, args.out, data_dir=args.data_dir, **flags.given(write_report, args))
     print(f"Wrote {args.out}")
     return 0
 
 
 def _export(args: argparse.Namespace) -> int:
-    counts = export(**_by_name(args))
+    counts = export(args.dataset, args.out, data_dir=args.data_dir, **flags.given(export, args))
     print(f"Wrote {args.out}: " + ", ".join(f"{split} {n:,}" for split, n in counts.items()))
     return 0
-
-
-def _by_name(args: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of a command whose flags are its function's parameters."""
-    return {name: value for name, value in vars(args).items() if name not in ("run", "warnings")}
 
 
 def _duplicates(args: argparse.Namespace) -> int:
     output = args.output and storage.absolute(args.output)
     if output and storage.is_local(output) and not os.path.isdir(os.path.dirname(output)):
         raise DatasetError(f"{output}: its folder does not exist. Make it, or choose another.")
-    found = find_duplicates(args.dataset, args.other, data_dir=args.data_dir, workers=args.workers)
+    options = flags.given(find_duplicates, args)
+    found = find_duplicates(args.dataset, args.other, data_dir=args.data_dir, **options)
     if output:
         places.write_output(
             output, "".join(f"{_line(name)}\n" for name in found["exclude"]).encode()

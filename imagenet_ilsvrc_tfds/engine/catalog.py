@@ -1,11 +1,11 @@
 """What a source holds: the classes, and one small entry per image. No pixels."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
 
-from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 
 SPLITS = ("train", "validation", "test", "unlabelled")
 NEGATIVE = -2  # Images without boxes are counted under this label.
@@ -22,56 +22,40 @@ class Note(NamedTuple):
     where: str = ""
 
 
-@dataclasses.dataclass(slots=True)
-class Entry:
-    """Describes one future record. `copy` counts the augmented variants of an image from 1."""
+ImageSizes = Sequence[Sequence[int]]  # Of some images, each as width and height.
 
-    name: str
-    label: str | None
-    image: Blob
-    boxes: Blob | Annotation | None = None
-    copy: int = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Several times as fast as the default, and every entry travels to a worker."""
-        return Entry, (self.name, self.label, self.image, self.boxes, self.copy)
+class Verdict(Protocol):
+    """Whether a source is what it should be, as far as its listing shows."""
 
     @property
-    def original_name(self) -> str:
-        return self.name.removesuffix(f"#{self.copy}") if self.copy else self.name
+    def to_sample(self) -> Sequence[str]:
+        """The splits of which it needs some images' sizes."""
 
-    def identity(self) -> int:
-        """Changes when its files are replaced by others of the same size and time."""
-        image, boxes = self.image.file, self.boxes.file if isinstance(self.boxes, Blob) else None
-        return (image.identity if image else 0) + (boxes.identity if boxes else 0)
-
-    def stamp(self) -> str:
-        """Text that changes whenever the record would."""
-        boxes = self.boxes
-        if boxes is None:
-            return f"{self.name}\0{self.label}\0{self.image.stamp()}"
-        about_boxes = boxes.stamp() if isinstance(boxes, Blob) else repr(boxes)
-        return f"{self.name}\0{self.label}\0{self.image.stamp()}\0{about_boxes}"
+    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
+        """The verdict as the metadata has it, given the sizes of each split's first images."""
 
 
 @dataclasses.dataclass
 class Catalog:
     layout: str
     classes: dict[str, str]  # Name to readable name, in label order.
-    splits: dict[str, list[Entry]]
+    splits: dict[str, Entries]
     notes: list[Note] = dataclasses.field(default_factory=list)
     found: dict[str, int] = dataclasses.field(default_factory=dict)  # Before any selection.
     class_ids: list[int] | None = None  # From a label map, whose ids may have gaps.
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.
-    # Judges the source, given a way to get the sizes of some of a split's images.
-    verdict: Callable[[Callable[[str], Any]], dict[str, Any]] | None = None
+    verdict: Verdict | None = None
+    official_counts: dict[str, int] = dataclasses.field(default_factory=dict)  # For `check`.
 
     @property
     def labels(self) -> dict[str, int]:
         return {name: label for label, name in enumerate(self.classes)}
 
-    def overview(self, official: dict[str, int]) -> dict[str, Any]:
+    def overview(self) -> dict[str, Any]:
         """As `check` gives it."""
-        images = {s: {"found": self.found.get(s, 0), "official": n} for s, n in official.items()}
+        images = {}
+        for split, official in self.official_counts.items():
+            images[split] = {"found": self.found.get(split, 0), "official": official}
         return {"layout": self.layout, "classes": len(self.classes), "images": images}

@@ -12,7 +12,8 @@ import numpy.typing as npt
 
 from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.boxes import geometry
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.blobs import Blob
@@ -49,11 +50,11 @@ class Recipe(abc.ABC):
     treatment: Treatment
 
     def make_all(
-        self, entries: Sequence[Entry], threads: int = 1
+        self, entries: Entries, threads: int = 1
     ) -> Iterator[tuple[Example | None, RecordInfo]]:
         """Reads the entries' files in the order given. Run it to its end.
 
-        Decoding takes `threads`, or more when the last tasks of a job have cores to spare.
+        It decodes on at least `threads` threads. With 16 cores and 4 tasks left, it takes 4.
         """
         loaded = _loaded(entries)
         for start in range(0, len(entries) + 1, _BATCH):  # The last batch is short, or empty.
@@ -69,12 +70,10 @@ class Recipe(abc.ABC):
             notes = [Note("repaired", entry.name, repair) for repair in image.repairs]
             example = self.example(entry, image, notes)
             sums = None
-            if self.decodes:
-                sums = (
-                    image_sums(image.data, warnings)
-                    if image.pixels is None
-                    else pixel_sums(image.pixels)
-                )
+            if self.decodes and image.pixels is not None:
+                sums = pixel_sums(image.pixels)
+            elif self.decodes:
+                sums = image_sums(image.data, warnings)
         except BadFile as error:
             where = error.where or entry.image.where
             return None, RecordInfo([Note("skipped", entry.original_name, error.reason, where)])
@@ -92,30 +91,29 @@ class Recipe(abc.ABC):
         """The labels that an example adds to the class balance."""
         return [example["label"]]
 
-    def estimated_bytes(self, entry: Entry) -> int:
-        """About how many bytes the record will have. The number of shards rests on it."""
-        size = entry.image.size if entry.image.size <= limits.IMAGE_BYTES else 0
+    def estimated_bytes(self, entries: Entries) -> npt.NDArray[np.int64]:
+        """About how many bytes each record will have. The number of shards rests on it."""
+        sizes = np.where(entries.columns.size <= limits.IMAGE_BYTES, entries.columns.size, 0)
         if side := self.treatment.resize:
             crop, is_png = self.treatment.crop, self.treatment.encoding == "png"
             pixels = side * side if crop else side * side * 4 / 3
             # A PNG takes at most 3 bytes a pixel, and a JPEG about half a byte.
             resized = int(pixels * 3) + side + 100 if is_png else int(pixels / 2) + 1000
-            size = resized if crop else min(size * (8 if is_png else 1), resized)
-        return size + len(entry.name) + _RECORD_OVERHEAD
+            unshrunk = sizes * (8 if is_png else 1)
+            sizes = np.full_like(sizes, resized) if crop else np.minimum(unshrunk, resized)
+        return np.asarray(sizes + entries.name_lengths() + _RECORD_OVERHEAD)
 
     @property
     def growth(self) -> float:
         """The ratio of the records' real size to `estimated_bytes`, for the space check."""
-        return (
-            float(np.interp(self.treatment.quality, *_GROWTH))
-            if self.treatment.resize and self.treatment.encoding == "jpeg"
-            else 1
-        )
+        if self.treatment.resize and self.treatment.encoding == "jpeg":
+            return float(np.interp(self.treatment.quality, *_GROWTH))
+        return 1
 
-    def seconds(self, entries: Sequence[Entry]) -> npt.NDArray[np.float64]:
+    def seconds(self, entries: Entries) -> npt.NDArray[np.float64]:
         """Estimates the CPU seconds that each entry's record takes to make."""
-        sizes = np.fromiter((entry.image.size for entry in entries), np.float64, len(entries))
-        sizes, encodes = np.minimum(sizes, limits.IMAGE_BYTES), bool(self.treatment.resize)
+        sizes = np.minimum(entries.columns.size, limits.IMAGE_BYTES)
+        encodes = bool(self.treatment.resize)
         return np.asarray(parallel.seconds(1, sizes, decodes=self.decodes, encodes=encodes))
 
     @property
@@ -128,16 +126,19 @@ class Recipe(abc.ABC):
         return dataclasses.replace(self, treatment=treatment)
 
 
-def _loaded(entries: Sequence[Entry]) -> Iterator[Entry]:
+def _loaded(entries: Entries) -> Iterator[Entry]:
     """The same entries, with their images in memory, and those box files that are slow to reach."""
-    box_files = {
-        e.boxes for e in entries if isinstance(e.boxes, Blob) and not e.boxes.seeks_cheaply
-    }
-    slow = sorted(box_files, key=lambda blob: blob.place())
-    boxes = dict(zip(map(id, slow), loading.loaded(slow, limits.ANNOTATION_BYTES), strict=True))
-    images = loading.loaded([entry.image for entry in entries], limits.IMAGE_BYTES)
-    for entry, image in zip(entries, images, strict=True):
-        own_boxes = boxes.get(id(entry.boxes), entry.boxes)
+    slow_files = set()
+    for boxes in entries.columns.boxes:
+        if isinstance(boxes, Blob) and not boxes.seeks_cheaply:
+            slow_files.add(boxes)
+    slow = sorted(slow_files, key=lambda blob: blob.place())
+    in_memory = dict(zip(map(id, slow), loading.loaded(slow, limits.ANNOTATION_BYTES), strict=True))
+
+    listed = list(entries)
+    images = loading.loaded([entry.image for entry in listed], limits.IMAGE_BYTES)
+    for entry, image in zip(listed, images, strict=True):
+        own_boxes = in_memory.get(id(entry.boxes), entry.boxes)
         yield Entry(entry.name, entry.label, image, own_boxes, entry.copy)
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import storage
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.engine.entries import Entries
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.parallel import Tick
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.records.manifest import Summary
@@ -66,11 +67,21 @@ class ShardFile:
 
     def outcome(self, stat: Stat | None) -> Outcome | None:
         """The journal's entry, or None unless its fingerprint and the file's size still match."""
-        match stat and self.work.read_journal(self.name):
-            case self.fingerprint, summary, tally, decoder, mtime:
-                if stat and Summary(*summary).size == stat.size:
-                    return Outcome(Summary(*summary), Tally.from_json(tally), decoder, mtime)
-        return None
+        if not stat or not (journal := self.work.read_journal(self.name)):
+            return None
+        fingerprint, summary, tally, decoder, mtime = journal
+        if fingerprint != self.fingerprint or Summary(*summary).size != stat.size:
+            return None
+        return Outcome(Summary(*summary), Tally.from_json(tally), decoder, mtime)
+
+    def holds(self, summary: Summary) -> bool:
+        """Reads the file back, and compares it with what was written."""
+        try:
+            return (
+                FILE_FORMATS[self.file_format].summarise(self.path, lambda record: None) == summary
+            )
+        except (BadFile, FileNotFoundError):
+            return False
 
     @contextlib.contextmanager
     def on_this_machine(self) -> Iterator[Path]:
@@ -79,14 +90,19 @@ class ShardFile:
                 yield copy
         else:
             yield self.local_path
-            self.local_path.unlink()
+            self.drop_local_copy()
+
+    def drop_local_copy(self) -> None:
+        """Frees the room of a shard that was kept for the GPU after its upload."""
+        if not storage.is_local(self.path):
+            self.local_path.unlink(missing_ok=True)
 
 
 class WriteTask(NamedTuple):
     """A shard whose images are read from the source, each by its offset."""
 
     file: ShardFile
-    entries: list[Entry]
+    entries: Entries
     recipe: Recipe
 
     def run(self, tick: Tick) -> None:
@@ -94,7 +110,7 @@ class WriteTask(NamedTuple):
 
 
 def encoded(
-    recipe: Recipe, entries: list[Entry], threads: int = 1
+    recipe: Recipe, entries: Entries, threads: int = 1
 ) -> Iterator[tuple[example.Parts | None, RecordInfo]]:
     for made, info in recipe.make_all(entries, threads):
         yield example.encode(made) if made else None, info

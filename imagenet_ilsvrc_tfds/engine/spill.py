@@ -27,11 +27,13 @@ import numpy as np
 import xxhash
 
 from imagenet_ilsvrc_tfds import parallel, storage
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
-from imagenet_ilsvrc_tfds.engine.plan import Indices, Plan, Shard, divide, source_order
+from imagenet_ilsvrc_tfds.engine import source_order
+from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Indices
+from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo
 from imagenet_ilsvrc_tfds.engine.shard import ShardFile, encoded
-from imagenet_ilsvrc_tfds.engine.workspace import Workspace
+from imagenet_ilsvrc_tfds.engine.workspace import SPILL_FILE, Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.records.example import Parts
@@ -46,7 +48,6 @@ _INFO_BYTES = 64  # About what an item takes beyond its record.
 _RUN_BYTES, _RUN_BYTES_IN_A_BUCKET = 128 << 20, 400 << 20
 _MERGED_AT_ONCE = 192 << 20
 _WORTH_RESUMING_SECONDS = 10
-_SPILL_FILE = re.compile(r"[0-9a-f]{12}-\d+-\d+").fullmatch  # The plan, the chunk and the band.
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -63,7 +64,7 @@ class SpillTask(NamedTuple):
 
     work: Workspace
     recipe: Recipe
-    entries: list[Entry]
+    entries: Entries
     chunks: list[Chunk]
     band_starts: Indices
     run_bytes: int
@@ -178,7 +179,7 @@ def _unpack(position: int, item: memoryview, path: str) -> EncodedRecord:
 
 def bands(plan: Plan, work: Workspace) -> dict[str, int]:
     """Each shard's band, by the shard's name."""
-    total, count = sum(s.size for s in plan.shards), _BANDS if storage.is_local(work.root) else 1
+    total, count = sum(s.size for s in plan.shards), _BANDS if storage.is_local(work.folder) else 1
     starts = itertools.accumulate((shard.size for shard in plan.shards[:-1]), initial=0)
     _, numbers = np.unique([start * count // total for start in starts], return_inverse=True)
     return dict(zip((shard.name for shard in plan.shards), numbers.tolist(), strict=True))
@@ -206,10 +207,10 @@ class Spill:
     def _read_journal(self) -> None:
         """Indexes the spilled records, and deletes stale or unfinished spill files."""
         work, sizes = self._work, self._work.store.walk(self._work.spill)
-        sizes = {name: size for name, size in sizes.items() if _SPILL_FILE(name)}
+        sizes = {name: size for name, size in sizes.items() if re.fullmatch(SPILL_FILE, name)}
         numbers = sorted({int(n.split("-")[1]) for n in sizes if n.startswith(f"{self._key}-")})
         names = [f"{self._key}-{number}" for number in numbers]
-        journals = parallel.imap(work.read_journal, names, storage.readers(work.root))
+        journals = parallel.imap(work.read_journal, names, storage.readers(work.folder))
         self._rows[:], self._files = 0, set()
         for number, name, journal in zip(numbers, names, journals, strict=True):
             written, index = journal or ([], [])
@@ -222,34 +223,47 @@ class Spill:
 
     def tasks(self, workers: int) -> list[SpillTask]:
         """For the chunks that lack a record of a pending shard."""
-        plan, is_local = self._plan, storage.is_local(self._work.root)
-        wanted = np.zeros(len(plan.entries), bool)
+        entries = self._plan.entries
+        wanted = np.zeros(len(entries), bool)
         for shard in self._pending:
             wanted[shard.span.start : shard.span.stop] = True
         lacking = wanted & (self._rows[:, 2] == 0)
         if not lacking.any():
             return []
-        order = source_order(plan.entries)
-        seconds = self._recipe.seconds(plan.entries)[order]
-        starts = {self._bands[shard.name]: shard.span.start for shard in reversed(plan.shards)}
-        band_starts = np.sort(list(starts.values()))
-        longest = _RUN_BYTES if is_local else _RUN_BYTES_IN_A_BUCKET
-        run_bytes = min(longest, memory.total() // 4 // workers)
+        seconds = self._recipe.seconds(entries)
+        count, numbers = self._chunk_count(seconds.sum()), itertools.count()
+        longest_run = _RUN_BYTES if storage.is_local(self._work.folder) else _RUN_BYTES_IN_A_BUCKET
+        run_bytes, band_starts = (
+            min(longest_run, memory.total() // 4 // workers),
+            self._band_starts(),
+        )
 
-        count, numbers, tasks = self._chunk_count(seconds.sum()), itertools.count(), []
-        for part in divide(list(map(plan.entries.__getitem__, order)), seconds, count):
-            share = seconds[part].sum() / seconds.sum()
-            most = min(round(share * count), seconds[part].sum() // _WORTH_RESUMING_SECONDS)
-            pieces = np.array_split(order[part], max(1, int(most)))
-            named = [(f"{self._key}-{next(numbers)}", piece) for piece in pieces]
-            if chunks := [
-                Chunk(n, piece[wanted[piece]]) for n, piece in named if lacking[piece].any()
-            ]:
-                entries = [plan.entries[i] for chunk in chunks for i in chunk.positions]
+        tasks = []
+        for rows in source_order.divide(entries, source_order.rows(entries), seconds, count):
+            # A part that cannot be cut, such as a .tar.gz, gets several chunks and several threads.
+            share = seconds[rows].sum() / seconds.sum()
+            pieces = min(round(share * count), seconds[rows].sum() // _WORTH_RESUMING_SECONDS)
+            chunks = []
+            for piece in np.array_split(rows, max(1, int(pieces))):
+                name = f"{self._key}-{next(numbers)}"
+                if lacking[piece].any():
+                    chunks.append(Chunk(name, piece[wanted[piece]]))
+            if chunks:
+                own = entries[np.concatenate([chunk.positions for chunk in chunks])]
                 threads = round(share * workers)
-                task = self._work, self._recipe, entries, chunks, band_starts, run_bytes, threads
-                tasks.append(SpillTask(*task))
+                tasks.append(
+                    SpillTask(
+                        self._work, self._recipe, own, chunks, band_starts, run_bytes, threads
+                    )
+                )
         return tasks
+
+    def _band_starts(self) -> Indices:
+        """The position of each band's first record."""
+        starts: dict[int, int] = {}
+        for shard in self._plan.shards:
+            starts.setdefault(self._bands[shard.name], shard.span.start)
+        return np.array(list(starts.values()))
 
     def _chunk_count(self, seconds: float) -> int:
         splits = [shard.split for shard in self._plan.shards]

@@ -6,8 +6,10 @@ import math
 from collections.abc import Iterable
 
 from imagenet_ilsvrc_tfds import limits, parallel
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
-from imagenet_ilsvrc_tfds.engine.plan import Plan, divide, in_source_order
+from imagenet_ilsvrc_tfds.engine import source_order
+from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.engine.plan import Plan
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import SHOWN, DatasetError, listing
@@ -19,23 +21,27 @@ _TASKS_PER_WORKER = 8
 
 def in_listing(plan: Plan) -> list[Note]:
     """The images that are missing, empty or too large, as the listing alone shows."""
-    suspects = [e for e in plan.entries if not 0 < e.image.size <= limits.IMAGE_BYTES]
-    return sorted(set(_notes(plan.recipe, in_source_order(suspects), lambda units: None)))
+    sizes = plan.entries.columns.size
+    suspects = source_order.ordered(plan.entries[(sizes == 0) | (sizes > limits.IMAGE_BYTES)])
+    return sorted(set(_notes(plan.recipe, suspects, lambda units: None)))
 
 
-def scan(plan: Plan, recipe: Recipe) -> list[Note]:
+def scan(plan: Plan, recipe: Recipe, pool: parallel.Pool) -> list[Note]:
     """Everything that a build would note, found without writing."""
-    entries = in_source_order([entry for entry in plan.entries if not entry.copy])
-    seconds = recipe.seconds(entries)
-    total, workers = float(seconds.sum()), plan.pool.size
-    parts = divide(entries, seconds, min(math.ceil(total), workers * _TASKS_PER_WORKER))
-    read = functools.partial(_notes, recipe)
-    progress = parallel.Progress("Checking", len(entries))
-    results = plan.pool.run(read, [entries[part] for part in parts], progress, seconds=total)
+    order = source_order.rows(plan.entries)
+    order = order[plan.entries.columns.copy[order] == 0]
+    seconds = recipe.seconds(plan.entries)
+    total = float(seconds[order].sum())
+    count = min(math.ceil(total), pool.size * _TASKS_PER_WORKER)
+    tasks = [
+        plan.entries[rows] for rows in source_order.divide(plan.entries, order, seconds, count)
+    ]
+    progress = parallel.Progress("Checking", len(order))
+    results = pool.run(functools.partial(_notes, recipe), tasks, progress, seconds=total)
     return sorted(note for notes in results for note in notes)
 
 
-def _notes(recipe: Recipe, entries: list[Entry], tick: parallel.Tick) -> list[Note]:
+def _notes(recipe: Recipe, entries: Entries, tick: parallel.Tick) -> list[Note]:
     notes = []
     for _, info in recipe.make_all(entries):
         notes += info.notes
@@ -43,17 +49,17 @@ def _notes(recipe: Recipe, entries: list[Entry], tick: parallel.Tick) -> list[No
     return notes
 
 
-def refuse_early(plan: Plan, work: Workspace) -> None:
+def refuse_early(plan: Plan, work: Workspace, pool: parallel.Pool) -> None:
     """Fails before anything is written, but reads the other images, to name every bad one."""
-    if not plan.skip_bad and (unusable := in_listing(plan)):
+    if not plan.spec.skip_bad and (unusable := in_listing(plan)):
         first = f"{unusable[0].where}: {unusable[0].reason}"
         log.warning("The build will fail (%s). Checking the other images first.", first)
-        refuse(plan, scan(plan, plan.recipe), work)
+        refuse(plan, scan(plan, plan.recipe, pool), work)
 
 
 def refuse(plan: Plan, notes: Iterable[Note], work: Workspace | None) -> None:
     bad = sorted({f"{note.where}: {note.reason}" for note in notes if note.kind == "skipped"})
-    if plan.skip_bad or not bad:
+    if plan.spec.skip_bad or not bad:
         return
     message = f"Unusable files ({len(bad):,}):\n{listing(bad)}\n"
     if len(bad) > SHOWN and work:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel, storage
@@ -14,10 +14,12 @@ from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile, WriteTask
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import UNREADABLE
 from imagenet_ilsvrc_tfds.records.manifest import StoredShard
 from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER
+from imagenet_ilsvrc_tfds.storage.lease import Lease
+from imagenet_ilsvrc_tfds.storage.stores import Stat
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +29,45 @@ _WORTH_SPILLING = 1.5
 _ROUNDS = 3  # Later ones replace a damaged spill file, or a shard with an undecodable image.
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True)
 class Written:
+    """The shards that lie in a workspace's content, and what was learnt in writing them."""
+
+    file_format: str
     shards: dict[str, list[StoredShard]]
     tallies: dict[str, Tally]
     statistics: dict[str, Any]
+    stats: dict[str, Stat]  # Of each shard's file, when the last was finished.
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """Of the shards' files, by their names."""
+        return {s.file: s.summary.size for shards in self.shards.values() for s in shards}
+
+    def require_intact(self, work: Workspace, small_files: dict[str, bytes]) -> None:
+        """Reads back the small files, and any shard that has been touched since it was written."""
+        now, changed = work.store.files(work.content), []
+        for name, content in small_files.items():
+            if name not in now or work.store.read_bytes(f"{work.content}/{name}") != content:
+                changed.append(name)
+        for shards in self.shards.values():
+            for name, summary in shards:
+                is_touched = name not in now or now[name] != self.stats.get(name)
+                if is_touched and not ShardFile(work, name, self.file_format, "").holds(summary):
+                    changed.append(name)
+        if changed:
+            raise DatasetError(
+                f"Something else has changed these files in {work.content}:\n{listing(changed)}\n"
+                "Nothing was published. Stop it, and run this again."
+            )
+
+
+def write(plan: Plan, work: Workspace, pool: parallel.Pool, lease: Lease | None = None) -> Written:
+    """Stops early if the `lease` is lost."""
+    unusable.refuse_early(plan, work, pool)
+    runner = Beam(*plan.spec.beam) if plan.spec.beam else pool
+    with means.Means(plan, runner) as rgb_means:
+        return Writer(plan, work, runner, rgb_means, lease).run()
 
 
 def spills(plan: Plan, recipe: Recipe, runner: Runner) -> bool:
@@ -48,94 +84,104 @@ def space_needed(plan: Plan, work: Workspace, with_spill: bool) -> int:
     return sum(s.size for s in plan.shards) + (spill.extra_space(plan, work) if with_spill else 0)
 
 
-@dataclasses.dataclass
 class Writer:
-    plan: Plan
-    work: Workspace
-    runner: Runner
-    hook: means.Hook
-    require_lease: Callable[[], None]
-
-    def __post_init__(self) -> None:
-        self._files = {
-            shard.name: ShardFile(
-                self.work,
-                shard.name,
-                self.plan.sharding.file_format,
-                shard.fingerprint,
-                for_gpu=self.hook.on_gpu and shard.split == "train",
+    def __init__(
+        self,
+        plan: Plan,
+        work: Workspace,
+        runner: Runner,
+        rgb_means: means.Means,
+        lease: Lease | None = None,
+    ) -> None:
+        self._plan, self._work, self._runner = plan, work, runner
+        self._means, self._lease = rgb_means, lease
+        self._files: dict[str, ShardFile] = {}
+        for shard in plan.shards:
+            for_gpu = rgb_means.on_gpu and shard.split == "train"
+            self._files[shard.name] = ShardFile(
+                work, shard.name, plan.spec.sharding.file_format, shard.fingerprint, for_gpu
             )
-            for shard in self.plan.shards
-        }
 
     def run(self) -> Written:
         """Leaves the shards in the workspace's content."""
-        plain = self.plan.recipe
-        recipe = plain.with_decoding() if self.hook.decoder == CPU_DECODER else plain
-        outcomes = self._outcomes(list(self._files.values()), of_earlier_attempt=True)
-        if outcomes:
-            log.info("Resuming: %d of %d shards are done.", len(outcomes), len(self._files))
-        written = self._files.keys() & self.work.store.files(self.work.content)
-        if stale := len(written) - len(outcomes):
-            log.info("Shards to write again, as their files or options changed: %d.", stale)
+        plain = self._plan.recipe
+        recipe = plain.with_decoding() if self._means.decoder == CPU_DECODER else plain
+        outcomes = self._resumed()
         for _ in range(_ROUNDS):
-            self.work.keep_only({file.name for file in outcomes})
-            if pending := [s for s in self.plan.shards if self._files[s.name] not in outcomes]:
+            self._work.keep_only({file.name for file in outcomes})
+            if pending := [s for s in self._plan.shards if self._files[s.name] not in outcomes]:
                 self.write(pending, recipe)
-                self.hook.wait()
-                outcomes |= self._outcomes([self._files[shard.name] for shard in pending])
-            measured = self.hook.catch_up(outcomes)
-            outcomes = {file: outcomes[file] for file in outcomes.keys() - measured}
+                self._means.wait()
+                outcomes |= self._outcomes(self._files[shard.name] for shard in pending)
+            measured = self._means.catch_up(outcomes)
+            for file in measured:
+                del outcomes[file]
             outcomes |= self._outcomes(measured)
             if len(outcomes) == len(self._files):
                 return self._written(outcomes)
-            recipe = plain.with_decoding() if self.hook.decoder else plain
+            self._require_lease()
+            recipe = plain.with_decoding() if self._means.decoder else plain
         raise DatasetError(
-            f"What was written to {self.work.root} was lost or damaged, again and again. Check "
+            f"What was written to {self._work.folder} was lost or damaged, again and again. Check "
             "the disk, and that every worker sees this folder."
         )
 
+    def _resumed(self) -> dict[ShardFile, Outcome]:
+        """The shards that an earlier attempt has finished."""
+        outcomes = {}
+        for file, outcome in self._outcomes(self._files.values()).items():
+            # A file can become readable without any change in its size or time.
+            if not any(note.reason.startswith(UNREADABLE) for note in outcome.tally.notes):
+                outcomes[file] = outcome
+        if outcomes:
+            log.info("Resuming: %d of %d shards are done.", len(outcomes), len(self._files))
+        present = self._files.keys() & self._work.store.files(self._work.content)
+        if stale := len(present) - len(outcomes):
+            log.info("Shards to write again, as their files or options changed: %d.", stale)
+        return outcomes
+
     def write(self, pending: list[Shard], recipe: Recipe) -> None:
-        plan, work, with_spill = self.plan, self.work, spills(self.plan, recipe, self.runner)
-        seconds = recipe.seconds(plan.entries)
-        total = float(sum(seconds[shard.span.start : shard.span.stop].sum() for shard in pending))
+        plan, work = self._plan, self._work
+        each = recipe.seconds(plan.entries)
+        seconds = float(sum(each[shard.span.start : shard.span.stop].sum() for shard in pending))
         spilled = spill.Spill(plan, work, recipe, pending)  # This clears away any other's files.
-        there = sum(work.store.walk(work.content).values()) + sum(
-            work.store.walk(work.spill).values()
-        )
-        storage.require_space(
-            work.root, space_needed(plan, work, with_spill) - there, "for the dataset"
-        )
+        with_spill = spills(plan, recipe, self._runner)
+        there = sum(sum(work.store.walk(part).values()) for part in (work.content, work.spill))
+        needed = space_needed(plan, work, with_spill) - there
+        storage.require_space(work.folder, needed, "for the dataset")
         room = self._scratch_room(pending)
-        if not with_spill:
-            tasks = [WriteTask(self._files[s.name], plan.entries_of(s), recipe) for s in pending]
-            self._run_shards("Writing", tasks, pending, total, room, lambda shard: shard.size)
-            return
-        if plan.why_sequential:
-            log.info("Reading the source front to back, %s.", plan.why_sequential)
-        chunks = spilled.tasks(self.runner.size_for(total))
-        progress = parallel.Progress("Reading", sum(len(task.entries) for task in chunks))
-        self.runner.run(spill.SpillTask.run, chunks, progress, seconds=total)
-        self.require_lease()
-        merges = spilled.merge_tasks(self._files)
-        if storage.is_local(work.root):
-            extra = spill.extra_space(plan, work)
-            self._run_shards("Merging", merges, pending, total, extra, spilled.finish_merge)
+        if with_spill:
+            self._spill_and_merge(spilled, pending, seconds, room)
         else:
-            self._run_shards("Merging", merges, pending, total, room, lambda shard: shard.size)
+            tasks = [WriteTask(self._files[s.name], plan.entries_of(s), recipe) for s in pending]
+            self._run_shards("Writing", tasks, pending, seconds, room)
+
+    def _spill_and_merge(
+        self, spilled: spill.Spill, pending: list[Shard], seconds: float, room: float
+    ) -> None:
+        if self._plan.why_sequential:
+            log.info("Reading the source front to back, %s.", self._plan.why_sequential)
+        chunks = spilled.tasks(self._runner.size_for(seconds))
+        progress = parallel.Progress("Reading", sum(len(task.entries) for task in chunks))
+        self._runner.run(spill.SpillTask.run, chunks, progress, seconds=seconds)
+        self._require_lease()
+        merges = spilled.merge_tasks(self._files)
+        if storage.is_local(self._work.folder):
+            room = spill.extra_space(self._plan, self._work)
+            self._run_shards("Merging", merges, pending, seconds, room, spilled.finish_merge)
+        else:
+            self._run_shards("Merging", merges, pending, seconds, room)
             for shard in pending:
                 spilled.finish_merge(shard)
 
     def _scratch_room(self, pending: list[Shard]) -> float:
         """The bytes of local disk that shards on their way to a bucket may take."""
-        if storage.is_local(self.work.root) or isinstance(self.runner, Beam):
+        if storage.is_local(self._work.folder) or isinstance(self._runner, Beam):
             return math.inf
-        largest = max(shard.size for shard in pending)
-        waiting = sum(sorted(s.size for s in pending)[-means.SHARDS_WAITING :]) * self.hook.on_gpu
-        storage.require_space(
-            self.work.scratch, max(largest, waiting), "for scratch files (TMPDIR)"
-        )
-        return 0.8 * (storage.free_space(self.work.scratch) or math.inf) - waiting
+        sizes, scratch = sorted(shard.size for shard in pending), self._work.scratch
+        for_gpu = sum(sizes[-means.SHARDS_WAITING :]) if self._means.on_gpu else 0
+        storage.require_space(scratch, max(sizes[-1], for_gpu), "for scratch files (TMPDIR)")
+        return 0.8 * (storage.free_space(scratch) or math.inf) - for_gpu
 
     def _run_shards(
         self,
@@ -144,66 +190,67 @@ class Writer:
         shards: list[Shard],
         seconds: float,
         room: float,
-        freed: Callable[[Shard], int],
+        freed: Callable[[Shard], int] = lambda shard: shard.size,
     ) -> None:
+        """A task takes its shard's size of the `room`, and its end gives back what is `freed`."""
+
         def finished(index: int) -> int:
-            self.require_lease()
-            self.hook.start(tasks[index].file)
+            self._require_lease()
+            self._means.start(tasks[index].file)
             return freed(shards[index])
 
         budget = parallel.Budget(room, [shard.size for shard in shards], finished)
         progress = parallel.Progress(title, sum(len(shard.span) for shard in shards))
-        write = functools.partial(means.write_shard, self.hook.decoder)
-        self.runner.run(write, tasks, progress, seconds=seconds, budget=budget)
+        write = functools.partial(means.write_shard, self._means.decoder)
+        self._runner.run(write, tasks, progress, seconds=seconds, budget=budget)
 
-    def _outcomes(
-        self, files: list[ShardFile], *, of_earlier_attempt: bool = False
-    ) -> dict[ShardFile, Outcome]:
-        stats = self.work.store.files(self.work.content) if files else {}
+    def _require_lease(self) -> None:
+        if self._lease:
+            self._lease.require()
+
+    def _outcomes(self, files: Iterable[ShardFile]) -> dict[ShardFile, Outcome]:
+        """Of those files that are finished and sound. One whose time has changed is read back."""
+        files = list(files)
+        stats = self._work.store.files(self._work.content) if files else {}
 
         def outcome(file: ShardFile) -> Outcome | None:
             found = file.outcome(stats.get(file.name))
-            if found and of_earlier_attempt:
-                was_touched = found.mtime not in (0, stats[file.name].mtime)
-                # A file can become readable without any change in its size or time.
-                if was_touched or any(n.reason.startswith(UNREADABLE) for n in found.tally.notes):
-                    return None
-            return found
+            if found is None or found.mtime in (0, stats[file.name].mtime):
+                return found
+            return found if file.holds(found.summary) else None
 
-        results = parallel.imap(outcome, files, storage.readers(self.work.root))
+        results = parallel.imap(outcome, files, storage.readers(self._work.folder))
         return {file: found for file, found in zip(files, results, strict=True) if found}
 
     def _written(self, outcomes: dict[ShardFile, Outcome]) -> Written:
-        written = Written({}, {}, {})
-        for shard in self.plan.shards:
+        by_split: dict[str, dict[str, Outcome]] = {}
+        tallies: dict[str, Tally] = {}
+        for shard in self._plan.shards:
             outcome = outcomes[self._files[shard.name]]
-            written.shards.setdefault(shard.split, []).append(
-                StoredShard(shard.name, outcome.summary)
-            )
-            written.tallies.setdefault(shard.split, Tally()).add(outcome.tally)
-        notes = (note for tally in written.tallies.values() for note in tally.notes)
-        unusable.refuse(self.plan, notes, self.work)
-        for split, some in written.shards.items():
-            if not (records := sum(stored.summary.records for stored in some)):
-                raise unusable.whole_split(split, written.tallies[split].notes)
-            if self.hook.decoder and split == "train":
-                written.statistics = self.hook.statistics(written.tallies[split].totals, records)
-            written.shards[split] = self._without_empty(split, some)
+            by_split.setdefault(shard.split, {})[shard.name] = outcome
+            tallies.setdefault(shard.split, Tally()).add(outcome.tally)
+        notes = (note for tally in tallies.values() for note in tally.notes)
+        unusable.refuse(self._plan, notes, self._work)
 
-        sizes = {s.file: s.summary.size for some in written.shards.values() for s in some}
-        self.work.keep_only(sizes)  # A Beam worker that was killed may have left a part of a file.
-        if self.work.store.walk(self.work.content) != sizes:
-            raise DatasetError(
-                f"Something else has written to {self.work.content}, such as the Beam workers of "
-                "an earlier build. Stop it, and run this again."
-            )
-        return written
+        shards, statistics = {}, {}
+        for split, own in by_split.items():
+            if not any(outcome.summary.records for outcome in own.values()):
+                raise unusable.whole_split(split, tallies[split].notes)
+            if self._means.decoder and split == "train":
+                statistics = self._means.statistics(list(own.values()))
+            shards[split] = self._without_empty(split, own)
+        # A Beam worker that was killed may have left a part of a file.
+        self._work.keep_only({shard.file for some in shards.values() for shard in some})
+        stats = self._work.store.files(self._work.content)
+        return Written(self._plan.spec.sharding.file_format, shards, tallies, statistics, stats)
 
-    def _without_empty(self, split: str, shards: list[StoredShard]) -> list[StoredShard]:
+    def _without_empty(self, split: str, outcomes: dict[str, Outcome]) -> list[StoredShard]:
         """Drops the shards whose images were all skipped, and renumbers the rest."""
-        filled, content = [shard for shard in shards if shard.summary.records], self.work.content
-        names = [self.plan.sharding.name(split, index, len(filled)) for index in range(len(filled))]
-        for shard, name in zip(filled, names, strict=True):
-            if name != shard.file:
-                self.work.store.move(f"{content}/{shard.file}", f"{content}/{name}")
-        return [shard._replace(file=name) for shard, name in zip(filled, names, strict=True)]
+        filled = [name for name, outcome in outcomes.items() if outcome.summary.records]
+        shards, content = [], self._work.content
+        for index, name in enumerate(filled):
+            new_name = self._plan.spec.sharding.name(split, index, len(filled))
+            if new_name != name:
+                self._work.store.move(f"{content}/{name}", f"{content}/{new_name}")
+            shards.append(StoredShard(new_name, outcomes[name].summary))
+        return shards

@@ -1,8 +1,11 @@
 """A folder or any archive, opened as a `Folder`."""
 
+import copy
 import functools
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
@@ -10,6 +13,8 @@ from imagenet_ilsvrc_tfds.files import folders, tars, zips
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Folder, Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
+
+R = TypeVar("R")
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
 _TASKS_PER_WORKER = 16
@@ -52,24 +57,35 @@ def open_archive(
     return parallel.run(read, [archive], progress, threads=1)[0]
 
 
-def list_all(groups: Sequence[Folder | Blob], source: Source) -> list[dict[str, Blob]]:
-    """For each folder or tar, its files at any depth by their paths. All cores share the work."""
-    read = functools.partial(_files, source.listings)
-    if any(isinstance(group, ArchiveFolder) or tars.is_listed(group) for group in groups):
-        return read(groups, lambda units: None)
-    step = 1 + len(groups) // (_TASKS_PER_WORKER * source.pool.size)
-    tasks = [groups[start : start + step] for start in range(0, len(groups), step)]
-    progress = parallel.Progress("Listing", len(groups), " folders")
-    listed = source.pool.run(read, tasks, progress, seconds=len(groups) * _SECONDS_PER_FOLDER)
-    return [files for some in listed for files in some]
+def map_listings(
+    function: Callable[[str, dict[str, Blob]], R],
+    groups: Mapping[str, Folder | Blob],
+    source: Source,
+) -> list[R]:
+    """For each folder or tar, `function` of its key and of its files at any depth, by their paths.
+
+    All cores share the work, so the function and its results are pickled.
+    """
+    read, items = functools.partial(_apply, function, source.listings), list(groups.items())
+    if any(isinstance(group, ArchiveFolder) or tars.is_listed(group) for _, group in items):
+        return read(items, lambda units: None)
+    step = 1 + len(items) // (_TASKS_PER_WORKER * source.pool.size)
+    tasks = [items[start : start + step] for start in range(0, len(items), step)]
+    progress = parallel.Progress("Listing", len(items), " folders")
+    results = source.pool.run(read, tasks, progress, seconds=len(items) * _SECONDS_PER_FOLDER)
+    return list(itertools.chain(*results))
 
 
-def _files(
-    listings: Listings, groups: Sequence[Folder | Blob], tick: parallel.Tick
-) -> list[dict[str, Blob]]:
-    listed = []
-    for group in groups:
+def _apply(
+    function: Callable[[str, dict[str, Blob]], R],
+    listings: Listings,
+    groups: Sequence[tuple[str, Folder | Blob]],
+    tick: parallel.Tick,
+) -> list[R]:
+    results = []
+    for key, group in groups:
         tick(1)
-        folder = tars.open_tar(group, (), listings) if isinstance(group, Blob) else group
-        listed.append(dict(folder.walk()) if folder.folders() else folder.files())
-    return listed
+        # A copy, so that the listing is not held any longer than `function` needs it.
+        folder = tars.open_tar(group, (), listings) if isinstance(group, Blob) else copy.copy(group)
+        results.append(function(key, dict(folder.walk()) if folder.folders() else folder.files()))
+    return results

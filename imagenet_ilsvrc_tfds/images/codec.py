@@ -3,8 +3,9 @@
 import contextlib
 import io
 import threading
+import warnings
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import numpy.typing as npt
@@ -22,17 +23,17 @@ FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000
 _PAETH_FILTER = [19, 128]  # OpenCV has names for these from 4.12, and passes over them before.
 
 
-def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
+def decode_jpeg(data: bytes, complaints: list[str] | None = None) -> Pixels:
     """The RGB pixels of a plain JPEG, as TensorFlow's accurate decode gives them.
 
-    If libjpeg had to pass over damage, what it said is added to `warnings`.
+    If libjpeg had to pass over damage, what it said is added to `complaints`.
     """
     try:
         return np.asarray(simplejpeg.decode_jpeg(data, fastdct=False, fastupsample=False))
     except (ValueError, KeyError) as error:
         # An unusual subsampling is no damage: simplejpeg merely has no name for it.
-        if warnings is not None and isinstance(error, ValueError) and "subsamp" not in str(error):
-            warnings.append(f"libjpeg: {error}")
+        if complaints is not None and isinstance(error, ValueError) and "subsamp" not in str(error):
+            complaints.append(f"libjpeg: {error}")
     # simplejpeg also stops at libjpeg's warnings, which TensorFlow and Pillow both pass over.
     # Pillow is content once it has every row, but TensorFlow reads on to the end.
     if not jpeg.reaches_end(data):
@@ -41,15 +42,13 @@ def decode_jpeg(data: bytes, warnings: list[str] | None = None) -> Pixels:
 
 
 @contextlib.contextmanager
-def decoded(data: bytes, warnings: list[str] | None = None) -> Iterator[Pixels]:
+def decoded(data: bytes, complaints: list[str] | None = None) -> Iterator[Pixels]:
     """A stored image's pixels, which count against the bound on memory until the block ends."""
     with memory.room_for(*stored_size(data)):
-        is_jpeg = not is_png(data)
-        yield (
-            decode_jpeg(data, warnings)
-            if is_jpeg
-            else np.asarray(to_rgb(open_image(io.BytesIO(data))))
-        )
+        if is_png(data):
+            yield np.asarray(to_rgb(open_image(io.BytesIO(data))))
+        else:
+            yield decode_jpeg(data, complaints)
 
 
 def is_png(data: bytes) -> bool:
@@ -131,10 +130,22 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-class _OurSettings:
-    """Two of Pillow's globals, which are ours only while we call it.
+@contextlib.contextmanager
+def pillow_warnings(found: list[str]) -> Iterator[None]:
+    """What Pillow warns of within the block is added to `found`, and not printed."""
+    outer, _calling.warnings = getattr(_calling, "warnings", None), found
+    try:
+        with _our_settings:
+            yield
+    finally:
+        _calling.warnings = outer
 
-    Its guard stops at 179 megapixels, and many training scripts have it accept files that are cut.
+
+class _OurSettings:
+    """Globals that are ours only while some thread of ours is calling Pillow.
+
+    Its guard stops at 179 megapixels, many training scripts have it accept files that are cut, and
+    its warnings name no image.
     """
 
     def __init__(self) -> None:
@@ -145,6 +156,11 @@ class _OurSettings:
             if not self._calls:
                 self._theirs = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
                 Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = limits.IMAGE_PIXELS, False
+                self._show_others = warnings.showwarning
+                self._catching = warnings.catch_warnings()
+                self._catching.__enter__()
+                warnings.filterwarnings("always", module=r"PIL\.")
+                warnings.showwarning = self._show
             self._calls += 1
 
     def __exit__(self, *error: object) -> None:
@@ -152,15 +168,25 @@ class _OurSettings:
             self._calls -= 1
             if not self._calls:
                 Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = self._theirs
+                self._catching.__exit__(None, None, None)
+
+    def _show(self, message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+        found = getattr(_calling, "warnings", None)
+        if found is None:  # It is another thread's.
+            self._show_others(message, category, *where, **more)
+        elif (text := f"Pillow: {' '.join(str(message).split())}") not in found:
+            found.append(text)
 
 
 _our_settings = _OurSettings()
+_calling = threading.local()
 
 
 @contextlib.contextmanager
 def _as_bad_file() -> Iterator[None]:
     try:
-        with _our_settings:
+        found = getattr(_calling, "warnings", None)
+        with pillow_warnings([] if found is None else found):
             yield
     except UnidentifiedImageError:
         raise BadFile("not an image, or its header is damaged") from None

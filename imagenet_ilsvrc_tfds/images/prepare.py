@@ -78,30 +78,34 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
     if not header.is_plain:
         return _reencode(data, treatment, plain=False)
     is_exact_crop = treatment.crop and treatment.encoding == "png"
-    if (
-        is_exact_crop
-        or treatment.target(size) != size
-        or (treatment.upright and codec.orientation(codec.open_image(io.BytesIO(data))) != 1)
-    ):
+    if is_exact_crop or treatment.target(size) != size:
         return _reencode(data, treatment, plain=True)
+    warnings: list[str] = []
+    if treatment.upright:
+        with codec.pillow_warnings(warnings):
+            if codec.orientation(codec.open_image(io.BytesIO(data))) != 1:
+                return _reencode(data, treatment, plain=True)
 
     _check_tensorflow_takes(size)
     if treatment.decoded_later or jpeg.looks_whole(data, header):
-        return Prepared(data, size)
-    warnings: list[str] = []
+        return Prepared(data, size, warnings=tuple(warnings))
     with codec.decoded(data, warnings):
         return Prepared(data, size, warnings=tuple(warnings))
 
 
 def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
+    warnings: list[str] = []
+    with codec.pillow_warnings(warnings):
+        prepared = _converted(data, treatment, warnings, plain=plain)
+    return prepared._replace(warnings=tuple(warnings))
+
+
+def _converted(data: bytes, treatment: Treatment, warnings: list[str], *, plain: bool) -> Prepared:
     image = codec.open_image(io.BytesIO(data))
     kind, stored_kind = f"{image.mode} {image.format}", f"RGB {treatment.encoding.upper()}"
-    repairs = (
-        []
-        if plain or kind == stored_kind == "RGB PNG"
-        else [f"{kind} converted to an {stored_kind}"]
-    )
-    warnings: list[str] = []
+    repairs = []
+    if not (plain or kind == stored_kind == "RGB PNG"):
+        repairs.append(f"{kind} converted to an {stored_kind}")
     by_decoder = codec.orientation_in_decoding(image)
     with memory.room_for(*image.size):
         if plain:
@@ -129,14 +133,8 @@ def _reencode(data: bytes, treatment: Treatment, *, plain: bool) -> Prepared:
         stored = treatment.encode(pixels, is_repair=target == size)
     if by_decoder != 1:
         orientation, size = by_decoder, size[::-1] if by_decoder > 4 else size
-    return Prepared(
-        stored,
-        size,
-        orientation,
-        tuple(repairs),
-        tuple(warnings),
-        pixels if treatment.encoding == "png" else None,
-    )
+    exact_pixels = pixels if treatment.encoding == "png" else None
+    return Prepared(stored, size, orientation, tuple(repairs), pixels=exact_pixels)
 
 
 def _check_tensorflow_takes(size: tuple[int, int]) -> None:

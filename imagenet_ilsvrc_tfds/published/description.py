@@ -1,7 +1,7 @@
 """The small files that give a dataset's records their meaning, held against its manifest.
 
 The manifest has the digest of each but `dataset_info.json`, which is checked by what it says.
-That of an alias has that digest too.
+An alias's manifest also lists `dataset_info.json`.
 """
 
 import contextlib
@@ -14,20 +14,10 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import MALFORMED
-from imagenet_ilsvrc_tfds.records import FILE_FORMATS, manifest
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, file_names, manifest
+from imagenet_ilsvrc_tfds.records.file_names import FEATURES, INFO, METADATA, SHARD_TEMPLATE
 
-INFO = "dataset_info.json"
-FEATURES = "features.json"
-METADATA = "metadata.json"
-SHARD_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 _SUPERVISED = {"tuple": {"items": [{"featureKey": "image"}, {"featureKey": "label"}]}}
-
-
-def shard_name(builder: str, split: str, file_format: str, index: int, count: int) -> str:
-    position = f"{index:05d}-of-{count:05d}"
-    return SHARD_TEMPLATE.format(
-        DATASET=builder, SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=position
-    )
 
 
 def feature_names(files: dict[str, bytes]) -> list[str]:
@@ -43,7 +33,7 @@ def labels_file(features: list[str]) -> str:
 def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list[str]]:
     """The files that are there, and a line for each fault, which begins with a file's name."""
     if not _is_well_formed(listed):
-        return {}, [f"{manifest.FILE_NAME}: changed since the build"]
+        return {}, [f"{file_names.MANIFEST}: changed since the build"]
     files, faults = {}, []
     for name in dict.fromkeys([*listed.files, INFO]):
         try:
@@ -56,8 +46,8 @@ def read(folder: str, listed: manifest.Manifest) -> tuple[dict[str, bytes], list
     if faults or INFO in listed.files:
         return files, faults
     features = feature_names(files)
-    if labels_file(features) not in files:
-        faults.append(f"{manifest.FILE_NAME}: does not list {labels_file(features)}")
+    if labels_file(features) not in files and not listed.info:
+        faults.append(f"{file_names.MANIFEST}: does not list {labels_file(features)}")
     try:
         for fault in _info_faults(json.loads(files[INFO]), listed, features):
             faults.append(f"{INFO}: {fault}")
@@ -82,6 +72,19 @@ def written_by(write: Callable[[str], object]) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
+def unusual_info(files: dict[str, bytes]) -> dict[str, Any]:
+    """For the manifest: what a subclass's `dataset_info.json` says, if ours would not."""
+    features, info = feature_names(files), json.loads(files[INFO])
+    usual = _usual_info(features)
+    own = {key: info.get(key) for key in usual}
+    return {} if own == usual and labels_file(features) in files else own
+
+
+def _usual_info(features: list[str]) -> dict[str, Any]:
+    keys = _SUPERVISED if "label" in features else None
+    return {"version": manifest.FORMAT_VERSION, "supervisedKeys": keys}
+
+
 def _is_well_formed(listed: manifest.Manifest) -> bool:
     return (
         listed.file_format in tuple(FILE_FORMATS)
@@ -93,11 +96,7 @@ def _is_well_formed(listed: manifest.Manifest) -> bool:
 
 
 def _info_faults(info: Any, listed: manifest.Manifest, features: list[str]) -> Iterator[str]:
-    expected = {
-        "version": manifest.FORMAT_VERSION,
-        "fileFormat": listed.file_format,
-        "supervisedKeys": _SUPERVISED if "label" in features else None,
-    }
+    expected = _usual_info(features) | listed.info | {"fileFormat": listed.file_format}
     for key, value in expected.items():
         if info.get(key) != value:
             yield f"{key} is {json.dumps(info.get(key))}, where the build wrote {json.dumps(value)}"
@@ -108,7 +107,7 @@ def _info_faults(info: Any, listed: manifest.Manifest, features: list[str]) -> I
         split, shards = splits.get(name, {}), listed.splits.get(name, [])
         counts = [shard.summary.records for shard in shards]
         files = [
-            shard_name(info["name"], name, listed.file_format, index, len(shards))
+            file_names.shard(info["name"], name, listed.file_format, index, len(shards))
             for index in range(len(shards))
         ]
         if not shards or list(map(int, split.get("shardLengths", []))) != counts:

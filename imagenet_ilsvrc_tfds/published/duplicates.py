@@ -1,6 +1,7 @@
 """Images with the same decoded pixels, in one dataset or two."""
 
 import collections
+import functools
 import itertools
 import logging
 import math
@@ -15,19 +16,14 @@ import xxhash
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, OptionError
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, seconds_to_read
+from imagenet_ilsvrc_tfds.options import Workers, checks_options
+from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Span, each_shard, map_shards
 
 log = logging.getLogger(__name__)
 
 _SPANS_PER_WORKER = 16  # So that no core waits long for the last one.
 _COPY = re.compile(r"#\d+$").search
-
-
-class _Span(NamedTuple):
-    stored: Dataset
-    split: str
-    start: int
-    stop: int
 
 
 class _Seen(NamedTuple):
@@ -38,12 +34,13 @@ class _Seen(NamedTuple):
     names: str  # One a line.
 
 
+@checks_options
 def find_duplicates(
     dataset: DatasetLike,
     other: "DatasetLike | None" = None,
     *,
     data_dir: storage.PathLike | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> dict[str, Any]:
     """Returns the findings as plain data. See docs/papers.md.
 
@@ -59,10 +56,11 @@ def find_duplicates(
     namesakes = other is not None and first.name == last.name
     titles = {stored: stored.folder if namesakes else stored.name for stored in datasets}
 
+    by_folder = {stored.folder: stored for stored in datasets}
     spans, seen = _digest_all(datasets, workers)
     twins: dict[int, list[dict[str, Any]]] = collections.defaultdict(list)
     for group, index, name, label in _repeated(seen):
-        stored, split, *_ = spans[index]
+        stored, split = by_folder[spans[index].folder], spans[index].split
         twins[group].append(
             {
                 "dataset": titles[stored],
@@ -71,66 +69,48 @@ def find_duplicates(
                 "label": None if label == NO_CLASS else stored.class_names[label],
             }
         )
-    groups = [
-        {"images": images, "labels_differ": len({i["label"] for i in images} - {None}) > 1}
-        for images in twins.values()
-    ]
     trained_on = titles[first if "train" in first.sizes else last]
+    groups, leaks = [], []
+    for images in twins.values():
+        labels = {image["label"] for image in images} - {None}
+        groups.append({"images": images, "labels_differ": len(labels) > 1})
+        if any(image["split"] != "train" for image in images):
+            leaks += [
+                i["name"] for i in images if (i["dataset"], i["split"]) == (trained_on, "train")
+            ]
     return {
         "images": sum(len(some.labels) for some in seen),
         "counts": _counts(list(twins.values())),
-        "exclude": sorted(
-            image["name"]
-            for images in twins.values()
-            if any(image["split"] != "train" for image in images)
-            for image in images
-            if (image["dataset"], image["split"]) == (trained_on, "train")
-        ),
+        "exclude": sorted(leaks),
         "groups": groups,
     }
 
 
-def _digest_all(datasets: list[Dataset], workers: int | None) -> tuple[list[_Span], list[_Seen]]:
+def _digest_all(datasets: list[Dataset], workers: int | None) -> tuple[list[Span], list[_Seen]]:
+    splits, with_copies = list[Span](), set[str]()
     for stored in datasets:
         stored.require_shards()
-    total = sum(size for stored in datasets for size in stored.sizes.values())
-    seconds = sum(seconds_to_read(stored.manifest, decode=True) for stored in datasets)
-    with parallel.Pool(workers) as pool:
-        step = math.ceil(total / (pool.size * _SPANS_PER_WORKER))
-        spans = [
-            _Span(stored, split, start, stop)
-            for stored in datasets
-            for split in stored.sizes
-            for start, stop in itertools.pairwise(_edges(stored, split, step))
-        ]
-        return spans, pool.run(
-            _digest, spans, parallel.Progress("Comparing", total), seconds=seconds
-        )
+        splits += stored.splits.values()
+        if stored.metadata["options"].get("copies", 1) > 1:
+            with_copies.add(stored.folder)
+    most = math.ceil(sum(map(len, splits)) / ((workers or parallel.cores()) * _SPANS_PER_WORKER))
+    spans, digest = each_shard(splits, most), functools.partial(_digest, with_copies)
+    return spans, map_shards(digest, spans, "Comparing", workers=workers, decodes=True)
 
 
-def _edges(stored: Dataset, split: str, step: int) -> list[int]:
-    """A span is a whole shard where it can be: starting within one reads those before it."""
-    edges = [0]
-    for _, summary in stored.manifest.splits[split]:
-        first, parts = edges[-1], math.ceil(summary.records / step)
-        edges += [first + summary.records * part // parts for part in range(1, parts + 1)]
-    return edges
-
-
-def _digest(span: _Span, tick: parallel.Tick) -> _Seen:
+def _digest(with_copies: set[str], span: Span, tick: parallel.Tick) -> _Seen:
     """XXH3 of 128 bits: chance collisions are out of reach, at a small part of a decode's cost."""
     digests, labels, names = [], [], []
-    has_copies = span.stored.metadata["options"].get("copies", 1) > 1
-    for record in span.stored.records(span.split, span.start, span.stop):
+    for record in span.records():
         tick(1)
-        if has_copies and _COPY(record.name):
+        if span.folder in with_copies and _COPY(record.name):
             continue
         try:
             with codec.decoded(record.image) as pixels:
                 digests.append(xxhash.xxh3_128_digest(pixels.data, seed=pixels.shape[1]))
         except BadFile as error:
             problem = f"{record.name} does not decode: {error.reason}"
-            raise BadFile(problem, span.stored.folder) from None
+            raise BadFile(problem, span.folder) from None
         labels.append(NO_CLASS if record.label is None else record.label)
         names.append(record.name)
     return _Seen(b"".join(digests), np.array(labels, np.int32), "\n".join(names))

@@ -6,9 +6,10 @@ from typing import Any, Literal
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine import workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.published import description, places
+from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
-from imagenet_ilsvrc_tfds.storage.staging import SUFFIX, work_folder
+from imagenet_ilsvrc_tfds.records import file_names
+from imagenet_ilsvrc_tfds.storage import attempts
 
 
 @dataclasses.dataclass
@@ -27,10 +28,13 @@ class Item:
     options: dict[str, Any] | None = None
     sharding: dict[str, int] = dataclasses.field(default_factory=dict)  # As far as is known.
     source: str | None = None
+    # Of an unfinished one: how it was run, and the files that its options named.
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
     classes: int | None = None
     rgb_mean: dict[str, float] | None = None
     notes: dict[str, int] = dataclasses.field(default_factory=dict)
     alias_of: str | None = None
+    alias_of_folder: str | None = None  # If that dataset lies in another data_dir.
     verdict: dict[str, Any] | None = None
     faults: list[str] = dataclasses.field(default_factory=list)
 
@@ -39,8 +43,11 @@ def survey(data_dir: storage.PathLike | None) -> list[Item]:
     """A dataset that is being built again is there twice."""
     items = []
     for place in places.within(places.root(data_dir)):
-        items += [] if _is_only_begun(place) else [_published(place)]
-        items += [_unfinished(place)] if place.has_work() else []
+        has_work = place.has_work()
+        if place.has(file_names.INFO) or not has_work:
+            items.append(_published(place))
+        if has_work:
+            items.append(_unfinished(place))
     return items
 
 
@@ -49,12 +56,8 @@ def describe(dataset: DatasetLike, data_dir: storage.PathLike | None) -> Item:
         place = places.find(dataset, data_dir)
     except places.Unfinished as error:
         return _unfinished(error.place)
-    is_work = str(dataset).rstrip("/").endswith(SUFFIX) and place.has_work()
+    is_work = str(dataset).rstrip("/").endswith(attempts.SUFFIX) and place.has_work()
     return _unfinished(place) if is_work else _published(place)
-
-
-def _is_only_begun(place: places.Place) -> bool:
-    return place.has_work() and not place.has(description.INFO)
 
 
 def _published(place: places.Place) -> Item:
@@ -75,6 +78,7 @@ def _published(place: places.Place) -> Item:
             classes=len(stored.class_names),
             rgb_mean=about.get("rgb_mean"),
             alias_of=about.get("alias_of"),
+            alias_of_folder=about.get("alias_of_folder"),
             verdict=about.get("verdict"),
             notes={kind: len(notes) for kind, notes in about["notes"].items() if notes},
         )
@@ -94,19 +98,29 @@ def _sharding(stored: Dataset) -> dict[str, int]:
 
 
 def _unfinished(place: places.Place) -> Item:
-    request, work = workspace.request_for(place.folder), work_folder(place.folder)
-    files = storage.store(work).files(f"{work}/content")
+    work = workspace.unfinished(place.folder)
+    request = work.request() if work else {}
+    files = work.store.files(work.content) if work else {}
+
+    def asked(key: str, kind: type) -> Any:
+        """The request is a file that anyone may have edited."""
+        return request[key] if isinstance(request.get(key), kind) else None
+
+    def numbers(key: str) -> dict[str, int]:
+        return {name: n for name, n in (asked(key, dict) or {}).items() if isinstance(n, int)}
+
     return Item(
         place.name,
         "unfinished",
-        work,
+        attempts.work_folder(place.folder),
         place.data_dir,
         sum(stat.size for stat in files.values()),
-        file_format=request.get("file_format"),
-        splits=request.get("splits", {}),
-        shards=request.get("shards"),
-        shards_finished=sum("-of-" in name for name in files),
-        options=request.get("options"),
-        sharding={k: request[k] for k in ("num_shards", "max_shard_size") if request.get(k)},
-        source=request.get("source"),
+        file_format=asked("file_format", str),
+        splits=numbers("splits"),
+        shards=asked("shards", int),
+        shards_finished=len(list(filter(file_names.is_shard, files))),
+        options=asked("options", dict),
+        sharding=numbers("sharding"),
+        source=asked("source", str),
+        settings=asked("settings", dict) or {},
     )

@@ -11,16 +11,18 @@ import itertools
 import json
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import jinja2
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.images import codec
+from imagenet_ilsvrc_tfds.options import Option, checks_options
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.published import places
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, DatasetLike, Record
+from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Record
 
 _THUMBNAIL = 200
 _THUMBNAIL_WITH_OBJECTS = 400
@@ -29,20 +31,23 @@ _NAMED_BARS = 40  # With more classes than this, the plot is a profile without n
 _NOTE_ORDER = "suspect", "skipped", "left_out", "repaired", "boxes_dropped", "boxes_mended"
 
 
+@checks_options
 def write_report(
     dataset: DatasetLike,
     out: storage.PathLike,
     *,
     data_dir: storage.PathLike | None = None,
-    samples: int | None = None,
-    classes: Sequence[str] | None = None,
+    samples: Annotated[
+        int | None, Option("per split (default: 1,000, or all of a small dataset)")
+    ] = None,
+    classes: Annotated[
+        Sequence[str] | None, Option("show only these classes", metavar="NAME", several=True)
+    ] = None,
 ) -> None:
     """Writes the page to `out`, with `samples` images of each split, from `classes` or from all.
 
     By default that is 1,000 images, or every image of a small dataset.
     """
-    if samples is not None and samples < 0:
-        raise OptionError(f"samples is {samples}; give 0 or more.")
     stored = Dataset(dataset, data_dir)
     about = stored.metadata
     names = about["readable_names"]
@@ -196,8 +201,12 @@ def pick(
         room = _equal_shares(counts, wanted)
 
     left = min(wanted, room.total())
-    stop = 0 if not left else None if classes or whole else max(_MOST_READ, 4 * wanted) * copies
-    for record in stored.records(split, 0, stop):
+    if not left:
+        return
+    span = stored.splits[split]
+    if not (classes or whole):
+        span = span.part(0, min(len(span), max(_MOST_READ, 4 * wanted) * copies))
+    for record in span.records():
         if originals_only and record.name.rpartition("#")[2].isdigit():
             continue
         labels = record.box_labels or [NO_CLASS if record.label is None else record.label]

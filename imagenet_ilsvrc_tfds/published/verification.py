@@ -2,28 +2,26 @@
 
 import functools
 import logging
+from typing import Annotated
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, listing
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.published import description, places
-from imagenet_ilsvrc_tfds.published.dataset import (
-    Damaged,
-    DatasetLike,
-    load_builder,
-    seconds_to_read,
-)
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
+from imagenet_ilsvrc_tfds.published import description, places, shards
+from imagenet_ilsvrc_tfds.published.dataset import Damaged, DatasetLike, load_builder
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, manifest
 
 log = logging.getLogger(__name__)
 
 
+@checks_options
 def verify(
     dataset: DatasetLike,
     *,
     data_dir: storage.PathLike | None = None,
-    decode: bool = False,
-    workers: int | None = None,
+    decode: Annotated[bool, Option("decode every image too")] = False,
+    workers: Workers = None,
 ) -> list[str]:
     """Returns one line for each fault, so an empty list for a sound dataset."""
     folder = places.find(dataset, data_dir).folder
@@ -32,16 +30,19 @@ def verify(
     if not files:
         return faults
     faults = faults or _loading_faults(files)
-    with parallel.Pool(workers) as pool:
-        results = pool.run(
-            functools.partial(_shard_faults, folder, listed, decode),
-            listed.shards,
-            parallel.Progress("Verifying", sum(shard.summary.records for shard in listed.shards)),
-            seconds=seconds_to_read(listed, decode=decode),
-        )
-    if suspects := [suspect for _, some in results for suspect in some]:
+    spans = shards.each_shard(
+        shards.whole_splits(folder, listed.file_format, listed.splits).values()
+    )
+    read = functools.partial(_shard_faults, listed, decode)
+    suspects = []
+    for own_faults, own_suspects in shards.map_shards(
+        read, spans, "Verifying", workers=workers, decodes=decode
+    ):
+        faults += own_faults
+        suspects += own_suspects
+    if suspects:
         log.warning("These decode, but may be damaged:\n%s", listing(suspects))
-    return [*faults, *(fault for some, _ in results for fault in some)]
+    return faults
 
 
 def _loading_faults(files: dict[str, bytes]) -> list[str]:
@@ -55,14 +56,11 @@ def _loading_faults(files: dict[str, bytes]) -> list[str]:
 
 
 def _shard_faults(
-    folder: str,
-    listed: manifest.Manifest,
-    decode: bool,
-    shard: manifest.StoredShard,
-    tick: parallel.Tick,
+    listed: manifest.Manifest, decode: bool, span: shards.Span, tick: parallel.Tick
 ) -> tuple[list[str], list[str]]:
     """Its faults, and the images that libjpeg warns of. Those were so in the source."""
-    path, expected = f"{folder}/{shard.file}", shard.summary
+    (shard,) = span.shards
+    path, expected = span.path(shard), shard.summary
     faults: list[str] = []
     suspects: list[str] = []
 
@@ -92,7 +90,9 @@ def _shard_faults(
 
 def _decode(features: example.Features, faults: list[str], suspects: list[str]) -> None:
     warnings: list[str] = []
-    name = (features.get("name") or features["file_name"])[0].decode()
+    name = shards.name_of(features) or "an image"
+    if not features.get("image"):  # A subclass's features are its own.
+        return
     try:
         with codec.decoded(features["image"][0], warnings):
             suspects += [f"{name}: {warning}" for warning in warnings]

@@ -3,13 +3,13 @@
 import dataclasses
 import hashlib
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
+from imagenet_ilsvrc_tfds.records import file_names
 
 FORMAT_VERSION = "1.0.0"
-FILE_NAME = "manifest.json"
 
 
 class Summary(NamedTuple):
@@ -29,13 +29,15 @@ class Manifest:
     file_format: str
     splits: dict[str, list[StoredShard]]
     files: dict[str, str]  # The SHA-256 of each file that gives the records their meaning.
+    # The version and the supervised keys of `dataset_info.json`, where a subclass has its own.
+    info: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def shards(self) -> list[StoredShard]:
         return [shard for shards in self.splits.values() for shard in shards]
 
     def as_json(self) -> str:
-        content = {
+        content: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "file_format": self.file_format,
             "files": self.files,
@@ -44,6 +46,8 @@ class Manifest:
                 for split, shards in self.splits.items()
             },
         }
+        if self.info:
+            content["info"] = self.info
         return json.dumps(content, indent=1)
 
 
@@ -52,7 +56,7 @@ def digests(files: dict[str, bytes]) -> dict[str, str]:
 
 
 def load(folder: storage.PathLike) -> Manifest:
-    path = f"{folder}/{FILE_NAME}"
+    path = f"{folder}/{file_names.MANIFEST}"
     try:
         content = json.loads(storage.read_bytes(path))
         version = content["format_version"]
@@ -68,6 +72,8 @@ def load(folder: storage.PathLike) -> Manifest:
             ]
             for split, rows in content["splits"].items()
         }
-        return Manifest(content["file_format"], splits, content["files"])
+        return Manifest(
+            content["file_format"], splits, content["files"], dict(content.get("info", {}))
+        )
     except MALFORMED as error:
         raise DatasetError(f"{path}: damaged ({error!r}). Copy or build it again.") from None

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeGuard, TypeVar
 
+import numpy as np
+
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
 from imagenet_ilsvrc_tfds.files import text
@@ -20,6 +22,7 @@ T = TypeVar("T")
 Names = Iterable[str] | str | os.PathLike[str]  # The names, or the path of a file of them.
 
 _HEADER = re.compile(r"(?i)(file|image|img)?[ _]?(name|path|id)?s?([\t,;].*)?").fullmatch
+_ILSVRC_NAME = re.compile(r"(n\d{8}_\d+|ILSVRC2012_\w+)\.JPEG").fullmatch
 _QUOTED = re.compile(r"""(["'])((?:\1\1|(?!\1).)+)\1(?=[\s,;]|$)""").match
 _END_OF_NAME = re.compile(rf"""(?i)({"|".join(map(re.escape, SUFFIXES))})(?=[\s,;"']|$)""")
 
@@ -83,6 +86,12 @@ def exclude(catalog: Catalog, names: Any) -> None:
             f"These names in `exclude` each fit several images:\n{listing(unclear)}\n"
             "Give them with their folders and suffixes."
         )
+    # A list of ILSVRC's names may well miss a subset. Any other that names nothing is a mistake.
+    if not meant and not all(map(_ILSVRC_NAME, names)):
+        raise DatasetError(
+            f"None of the names in `exclude` is among the images, so it would do nothing:\n"
+            f"{listing(names, 5)}\nExpected names such as {min(present)}. Correct the list."
+        )
     if absent := [name for name in names if name not in meant]:
         log.warning(
             "Names in `exclude` that are not among the images (%s of %s):\n%s",
@@ -90,7 +99,7 @@ def exclude(catalog: Catalog, names: Any) -> None:
         )
     unwanted = {name for (name,) in meant.values()}
     for split, entries in catalog.splits.items():
-        kept = [entry for entry in entries if entry.original_name not in unwanted]
+        kept = entries[np.array([entry.original_name not in unwanted for entry in entries], bool)]
         if not kept:
             raise DatasetError(f"`exclude` leaves no image in {split}. Shorten the list.")
         if len(kept) < len(entries):

@@ -1,24 +1,19 @@
 """Choosing images for a split. Pure functions of the names, so the same on every machine."""
 
-import collections
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
+import numpy as np
 
-
-def ranked(entries: Iterable[Entry], seed: int) -> list[Entry]:
-    """Sorted by the SHA-256 of `<seed>:<name without its suffix>`."""
-
-    def rank(entry: Entry) -> tuple[bytes, str]:
-        stem = entry.name.rpartition(".")[0] or entry.name
-        return hashlib.sha256(f"{seed}:{stem}".encode()).digest(), entry.name
-
-    return sorted(entries, key=rank)
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Indices, Texts
 
 
-def class_sizes(entries: Iterable[Entry]) -> collections.Counter[str]:
-    return collections.Counter(str(entry.label) for entry in entries)
+def ranked(names: Texts, seed: int) -> Indices:
+    """The order of the names by the SHA-256 of `<seed>:<name without its suffix>`."""
+    salt, digests = f"{seed}:".encode(), bytearray()
+    for name in names.tolist():
+        digests += hashlib.sha256(salt + (name.rpartition(b".")[0] or name)).digest()
+    return np.lexsort((names, np.frombuffer(digests, "S32")))
 
 
 def quotas(sizes: Mapping[str, int], total: int) -> dict[str, int]:
@@ -31,16 +26,10 @@ def quotas(sizes: Mapping[str, int], total: int) -> dict[str, int]:
     return shares
 
 
-def take(
-    entries: Iterable[Entry], counts: Mapping[str, int], seed: int
-) -> tuple[list[Entry], list[Entry]]:
+def take(entries: Entries, counts: Mapping[str, int], seed: int) -> tuple[Entries, Entries]:
     """The first `counts[class]` of each class by rank, and all the others."""
-    by_class = collections.defaultdict(list)
-    for entry in entries:
-        by_class[str(entry.label)].append(entry)
-    taken, rest = [], []
-    for name, members in sorted(by_class.items()):
-        members = ranked(members, seed)
-        taken += members[: counts[name]]
-        rest += members[counts[name] :]
-    return taken, rest
+    is_taken = np.zeros(len(entries), np.bool_)
+    for name, rows in entries.rows_by_class().items():
+        order = ranked(entries.columns.name[rows], seed)
+        is_taken[rows[order[: counts[name]]]] = True
+    return entries[is_taken], entries[~is_taken]

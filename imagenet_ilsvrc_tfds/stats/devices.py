@@ -3,11 +3,10 @@
 import contextlib
 import functools
 import importlib.util
+import io
 import itertools
 import logging
 import os
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -16,24 +15,24 @@ from typing import Literal
 
 import filelock
 import numpy as np
+from PIL import Image
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.stats import gpu, sums
 from imagenet_ilsvrc_tfds.stats.gpu import GpuDecoder
+from imagenet_ilsvrc_tfds.stats.gpu_process import GpuFailed, GpuProcess
 
 log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "gpu"]
-DEVICES = ("auto", "cpu", "gpu")
 _MEMORY_NEEDED = 2 << 30
 # Images a second: those that a core decodes, and those that we can hand to a GPU.
 _CORE_RATE = 320
 _HOST_RATES = {"tfrecord": 17_500, "array_record": 7_400}
 _START_SECONDS = 10
 _DRIVER_FILES = "/dev/nvidiactl", "/dev/dxg"  # The second is WSL's.
-_TRIAL = f"import sys, {__name__} as devices; devices._open(*map(int, sys.argv[1:]))"
 _opening = threading.Lock()
 _held_locks: list[filelock.BaseFileLock] = []
 
@@ -50,7 +49,7 @@ class GpuUnusable(NoGpu):
     """There is a GPU, and something the user would want to hear of keeps us from it."""
 
 
-def open_gpu(device: Device, workers: int, seconds: float, file_format: str) -> GpuDecoder | None:
+def open_gpu(device: Device, workers: int, seconds: float, file_format: str) -> GpuProcess | None:
     """A decoder on the first visible GPU, or None for the CPU. One core would take `seconds`."""
     if device == "cpu":
         return None
@@ -62,11 +61,10 @@ def open_gpu(device: Device, workers: int, seconds: float, file_format: str) -> 
     except NoGpu as reason:
         if device == "gpu":
             raise _cannot(reason) from None
+        has_none = isinstance(reason, _NotInstalled) and not any(map(os.path.exists, _DRIVER_FILES))
         level = logging.WARNING if isinstance(reason, GpuUnusable) else logging.INFO
-        has_one = any(map(os.path.exists, _DRIVER_FILES)) or not isinstance(reason, _NotInstalled)
-        log.log(
-            level, "Statistics: on the CPU, because %s.", reason if has_one else "there is no GPU"
-        )
+        why = "there is no GPU" if has_none else reason
+        log.log(level, "Statistics: on the CPU, because %s.", why)
         return None
     log.info("Statistics: by %s.", decoder.name)
     return decoder
@@ -83,14 +81,14 @@ def _require_faster(workers: int, seconds: float, file_format: str) -> None:
         raise NoGpu("the work takes less time than starting the GPU")
 
 
-def own_gpu() -> GpuDecoder:
+def own_gpu() -> GpuProcess:
     """The one decoder of this Beam worker. A machine's workers are spread over its GPUs."""
     with _opening:
         return _own_gpu()
 
 
 @functools.cache
-def _own_gpu() -> GpuDecoder:
+def _own_gpu() -> GpuProcess:
     try:
         gpus = _count_gpus()
         return _start(_worker_number() % gpus, max(1, parallel.cores() // gpus))
@@ -127,51 +125,49 @@ def _count_gpus() -> int:
         raise NoGpu(f"CUDA finds no device; it needs NVIDIA's driver ({error})") from None
 
 
-def _start(device: int, threads: int) -> GpuDecoder:
-    """Another process tries first, so that a crash in the library does not end the build."""
-    command = [sys.executable, "-c", _TRIAL, str(device), str(threads)]
-    trial = subprocess.run(command, capture_output=True, env=os.environ | parallel.WORKER_ENV)
-    if trial.returncode < 0:
-        raise GpuUnusable(
-            f"the GPU decoder crashed in its test ({signal.strsignal(-trial.returncode)})"
-        )
-    return _open(device, threads)
+def _start(device: int, threads: int) -> GpuProcess:
+    has_tensorflow = "tensorflow" in sys.modules
+    try:
+        return GpuProcess(functools.partial(open_tested, device, threads, has_tensorflow))
+    except GpuFailed as failure:
+        raise GpuUnusable(f"the GPU decoder did not start: {failure.reason}") from None
 
 
-def _open(device: int, threads: int) -> GpuDecoder:
+def open_tested(device: int, threads: int, has_tensorflow: bool = False) -> GpuDecoder:
+    """The decoder itself, once it has passed its self-test. A build runs it in a `GpuProcess`."""
     import cupy
 
-    try:
-        from imagenet_ilsvrc_tfds.stats import cuda
+    from imagenet_ilsvrc_tfds.stats import cuda
 
-        with cupy.cuda.Device(device):
-            check_memory(cupy.cuda.runtime.memGetInfo()[0])
-        decoder = cuda.open_decoder(device, threads)
-        self_test(decoder)
-    except NoGpu:
-        raise
-    except Exception as error:  # Drivers, compilers and codecs each fail in their own way.
-        raise GpuUnusable(f"the GPU decoder did not start ({error!r})") from error
+    with cupy.cuda.Device(device):
+        check_memory(cupy.cuda.runtime.memGetInfo()[0], has_tensorflow)
+    decoder = cuda.open_decoder(device, threads)
+    self_test(decoder)
     return decoder
 
 
-def check_memory(free: int) -> None:
+def check_memory(free: int, has_tensorflow: bool) -> None:
     if free < _MEMORY_NEEDED:
         problem = f"the GPU has {free >> 20} MiB free, of the {_MEMORY_NEEDED >> 20} needed"
-        if "tensorflow" in sys.modules:
+        if has_tensorflow:
             problem += "; TensorFlow may have claimed it (`imagenet-ilsvrc build` never imports it)"
         raise GpuUnusable(problem)
 
 
 def self_test(decoder: GpuDecoder) -> None:
-    """Decodes a picture both ways before a decoder is trusted with a dataset.
-
-    It takes a full batch of it: the first call fixes for good how many images the JPEG engine gets.
-    """
+    """Decodes two pictures both ways before a decoder is trusted with a dataset."""
     ramp = np.add.outer(np.arange(96), np.arange(128)).astype(np.uint8)
-    jpeg = codec.encode_jpeg(np.dstack([ramp, ramp // 4, 255 - ramp]), 90)
-    found = decoder.add_up([np.frombuffer(jpeg, np.uint8)] * gpu.BATCH_IMAGES, lambda _: None)
-    expected = sums.image_sums(jpeg)
-    error = np.divide(found.values, found.pixels) - np.divide(expected.values, expected.pixels)
-    if found.cpu_fallbacks or np.abs(error).max() > 1:
+    pixels = np.dstack([ramp, ramp // 4, 255 - ramp])
+    # A full batch: the first call fixes for good how many images the JPEG engine gets.
+    if not _decodes_rightly(decoder, [codec.encode_jpeg(pixels, 90)] * gpu.BATCH_IMAGES):
         raise GpuUnusable(f"{decoder.name} got a test picture wrong; is nvJPEG installed?")
+    # The library's parser takes every JPEG of three channels for YCbCr.
+    Image.fromarray(pixels).save(as_rgb := io.BytesIO(), "JPEG", quality=90, keep_rgb=True)
+    decoder.takes_rgb_coded = _decodes_rightly(decoder, [as_rgb.getvalue()] * gpu.BATCH_IMAGES)
+
+
+def _decodes_rightly(decoder: GpuDecoder, copies: list[bytes]) -> bool:
+    found = decoder.add_up([np.frombuffer(jpeg, np.uint8) for jpeg in copies], lambda _: None)
+    expected = sums.image_sums(copies[0])
+    error = np.divide(found.values, found.pixels) - np.divide(expected.values, expected.pixels)
+    return not found.cpu_fallbacks and bool(np.abs(error).max() <= 1)

@@ -16,6 +16,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import numpy.typing as npt
+import simplejpeg
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile
@@ -95,6 +96,9 @@ class GpuDecoder:
         from nvidia import nvimgcodec
 
         self.name = f"nvImageCodec {nvimgcodec.__version__} on {device_name}"
+        self.takes_rgb_coded = (
+            True  # The self-test says whether it does. If not, the CPU gets them.
+        )
         self._parse, self._decoder = nvimgcodec.CodeStream, decoder
         self._params = nvimgcodec.DecodeParams(apply_exif_orientation=False)
         self._decoding = threading.Lock()
@@ -142,7 +146,7 @@ class GpuDecoder:
             except RuntimeError:
                 pixels = 0
             slots = -(-3 * pixels // SLOT_BYTES)
-            fits = 0 < slots <= self._slots
+            fits = 0 < slots <= self._slots and (self.takes_rgb_coded or not _is_rgb_coded(jpeg))
             full = len(batch.jpegs) == BATCH_IMAGES or size > _BATCH_JPEG_BYTES
             if full or (fits and slot + slots > self._slots):
                 yield batch
@@ -178,6 +182,15 @@ class GpuDecoder:
         finally:
             self._idle.put((buffer, targets))
         return [[] if image is None else row for image, row in zip(decoded, rows, strict=True)]
+
+
+def _is_rgb_coded(jpeg: View) -> bool:
+    if jpeg[6:11].tobytes() == b"JFIF\0":  # Nearly all have this marker, and it means YCbCr.
+        return False
+    try:
+        return bool(simplejpeg.decode_jpeg_header(jpeg)[2] == "RGB")
+    except (ValueError, KeyError):
+        return True  # The CPU will tell.
 
 
 def _on_the_cpu(jpeg: View) -> ImageSums:

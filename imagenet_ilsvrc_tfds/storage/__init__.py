@@ -1,12 +1,13 @@
 """Places that hold files: disks, mounts and buckets; and how a folder is published there."""
 
 from imagenet_ilsvrc_tfds.storage.paths import (
-    LITTER,
-    PARTIAL,
+    PARTIAL_NAME,
     PathLike,
     absolute,
     free_space,
+    is_litter,
     is_local,
+    move_folder,
     nearest_folder,
     open_binary,
     read_bytes,
@@ -23,12 +24,13 @@ from imagenet_ilsvrc_tfds.storage.paths import (
 )
 
 __all__ = [
-    "LITTER",
-    "PARTIAL",
+    "PARTIAL_NAME",
     "PathLike",
     "absolute",
     "free_space",
+    "is_litter",
     "is_local",
+    "move_folder",
     "nearest_folder",
     "open_binary",
     "read_bytes",

@@ -25,6 +25,9 @@ log = logging.getLogger(__name__)
 
 BLOCK = 32 << 20
 _READ_AHEAD = 8 << 20
+# S3 takes 10,000 parts. We aim at a quarter of that, in case an estimate is far too low.
+_PARTS = 2_500
+_LARGEST_PART = 5 << 30
 
 
 class Bucket(Store):
@@ -81,8 +84,11 @@ class Bucket(Store):
         return {name: stat.size for name, stat in found.items() if stat}
 
     @contextlib.contextmanager
-    def create(self, path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
-        file = request(path, "write", lambda client: client.open(path, "wb", block_size=BLOCK))
+    def create(
+        self, path: str, *, durable: bool = False, expected_size: int = 0
+    ) -> Iterator[BinaryIO]:
+        block = part_size(expected_size)
+        file = request(path, "write", lambda client: client.open(path, "wb", block_size=block))
         try:
             yield cast(BinaryIO, _Upload(file, path))
             request(path, "write", lambda _: file.close(), repeatable=False)
@@ -93,7 +99,8 @@ class Bucket(Store):
         request(path, "write", lambda client: client.pipe_file(path, data))
 
     def put(self, file: Path, path: str) -> None:
-        request(path, "write", lambda client: client.put_file(str(file), path, chunksize=BLOCK))
+        block = part_size(file.stat().st_size)
+        request(path, "write", lambda client: client.put_file(str(file), path, chunksize=block))
 
     @contextlib.contextmanager
     def local_copy(self, path: str) -> Iterator[Path]:
@@ -103,12 +110,25 @@ class Bucket(Store):
             yield Path(copy.name)
 
     def move(self, path: str, to: str) -> None:
+        if not (found := self.stat(path)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        # s3fs copies a large object in parts too, whose size it does not choose by the object's.
+        block = part_size(found.size)
+        parts = {"block": block} if path.startswith("s3://") and block > BLOCK else {}
         try:
-            request(path, "copy", lambda client: client.cp_file(path, to))
+            request(path, "copy", lambda client: client.cp_file(path, to, **parts))
         except NotImplementedError:  # A zonal bucket cannot copy within the server.
-            with self.open(path) as file, self.create(to) as copy:
+            with self.open(path) as file, self.create(to, expected_size=found.size) as copy:
                 shutil.copyfileobj(file, copy, BLOCK)
         _delete(path)
+
+    def make_folder(self, folder: str) -> None:
+        """An object needs none."""
+
+    def remove_if_empty(self, folder: str) -> None:
+        if folder.startswith("gs://") and not self.walk(folder):
+            with contextlib.suppress(DatasetError, FileNotFoundError):
+                request(folder, "delete", lambda client: client.rmdir(folder))
 
     def remove(self, paths: Iterable[str]) -> None:
         list(parallel.imap(_delete, paths, REQUESTS_AT_ONCE))
@@ -118,29 +138,52 @@ class Bucket(Store):
         if folder.startswith("gs://") and not self.walk(folder):
             for name in self.folders(folder):
                 self.tidy(f"{folder}/{name}")
-            with contextlib.suppress(DatasetError, FileNotFoundError):
-                request(folder, "delete", lambda client: client.rmdir(folder))
+            self.remove_if_empty(folder)
 
 
-def abort_uploads(*folders: str) -> None:
+def part_size(expected_size: int) -> int:
+    """32 MiB for a file of up to 84 GB, and 128 MiB for one of 335 GB."""
+    blocks = max(1, -(-expected_size // (_PARTS * BLOCK)))
+    return min(blocks * BLOCK, _LARGEST_PART)
+
+
+def unfinished_uploads(*folders: str) -> list[dict[str, str]]:
     """S3 keeps, and charges for, the parts sent by a killed process. GCS drops them by itself."""
     scheme, bucket, _ = split(folders[0])
     prefixes = tuple(f"{split(folder)[2]}/" for folder in folders)
 
-    def abort(client: Any) -> None:
-        page = {"IsTruncated": True}
+    def find(client: Any) -> list[dict[str, str]]:
+        uploads: list[dict[str, str]] = []
+        page: dict[str, Any] = {"IsTruncated": True}
         while page["IsTruncated"]:
             # Some servers refuse an empty marker, and some take a `Prefix` for a whole key.
             markers = {k: v for k in ("KeyMarker", "UploadIdMarker") if (v := page.get(f"Next{k}"))}
             page = client.call_s3("list_multipart_uploads", Bucket=bucket, **markers)
-            for item in cast(list[dict[str, str]], page.get("Uploads", [])):
-                if item["Key"].startswith(prefixes):
-                    with contextlib.suppress(FileNotFoundError):
-                        client.abort_mpu(bucket, item["Key"], item["UploadId"])
+            uploads += page.get("Uploads", [])
+        return [upload for upload in uploads if upload["Key"].startswith(prefixes)]
 
+    if scheme == "s3":
+        with _only_warning():
+            return list(request(folders[0], "clear unfinished uploads from", find))
+    return []
+
+
+def abort_uploads(folder: str, uploads: list[dict[str, str]]) -> None:
+    def abort(client: Any) -> None:
+        for upload in uploads:
+            with contextlib.suppress(FileNotFoundError):
+                client.abort_mpu(split(folder)[1], upload["Key"], upload["UploadId"])
+
+    if uploads:
+        with _only_warning():
+            request(folder, "clear unfinished uploads from", abort)
+
+
+@contextlib.contextmanager
+def _only_warning() -> Iterator[None]:
+    """Uploads that stay behind cost money, but change no result."""
     try:
-        if scheme == "s3":
-            request(folders[0], "clear unfinished uploads from", abort)
+        yield
     except DatasetError as error:
         log.warning("%s", error)
 

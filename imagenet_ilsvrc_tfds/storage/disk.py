@@ -58,12 +58,15 @@ class Disk(Store):
             if item.is_dir(follow_symlinks=False):
                 sizes |= {f"{item.name}/{n}": size for n, size in self.walk(item.path).items()}
             else:
-                sizes[item.name] = item.stat(follow_symlinks=False).st_size
+                with contextlib.suppress(FileNotFoundError):  # It has gone since the listing.
+                    sizes[item.name] = item.stat(follow_symlinks=False).st_size
         return sizes
 
     @contextlib.contextmanager
-    def create(self, path: str, *, durable: bool = False) -> Iterator[BinaryIO]:
-        _make_parent(path)
+    def create(
+        self, path: str, *, durable: bool = False, expected_size: int = 0
+    ) -> Iterator[BinaryIO]:
+        self.make_folder(os.path.dirname(path))
         with naming(path), open(path, "wb", buffering=_BUFFER_BYTES) as file:
             yield file
             if durable:
@@ -78,8 +81,15 @@ class Disk(Store):
         return contextlib.nullcontext(Path(path))
 
     def move(self, path: str, to: str) -> None:
-        _make_parent(to)
         os.replace(path, to)
+
+    def make_folder(self, folder: str) -> None:
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+
+    def remove_if_empty(self, folder: str) -> None:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -88,8 +98,7 @@ class Disk(Store):
     def tidy(self, folder: str) -> None:
         for inner, _, files in os.walk(folder, topdown=False):
             if not files:
-                with contextlib.suppress(OSError):
-                    os.rmdir(inner)
+                self.remove_if_empty(inner)
 
 
 def described(found: os.stat_result, path: str) -> Stat:
@@ -122,11 +131,6 @@ def sync_open(descriptor: int) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # It is not offered.
             raise
-
-
-def _make_parent(path: str) -> None:
-    if not os.path.isdir(parent := os.path.dirname(path)):
-        os.makedirs(parent, exist_ok=True)
 
 
 def _items(folder: str) -> list[os.DirEntry[str]]:

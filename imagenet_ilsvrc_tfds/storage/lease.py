@@ -17,6 +17,7 @@ import socket
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -48,12 +49,18 @@ class Busy(DatasetError):
         )
 
 
+class Lost(DatasetError):
+    """Another process has taken the lease over."""
+
+
 class Lease:
     def __init__(self, work: str) -> None:
         self._work, self._store = work, paths.store(work)
         host = re.sub(r"[^\w.-]", "_", socket.gethostname())
         self._name = f"{time.time_ns()}-{_machine()}-{os.getpid()}-{host}"
         self._lost = False
+        self._confirmed = time.time()  # Unlike the monotonic clock, this one counts a suspension.
+        self._is_undisturbed: Callable[[], bool] = lambda: True
         self._renewing = threading.Lock()
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
@@ -74,25 +81,39 @@ class Lease:
         self._renewer.join()
         self._withdraw()
 
+    def tie_to(self, is_undisturbed: Callable[[], bool]) -> None:
+        """Adds a test to each renewal. A successor may have come and gone while we slept."""
+        self._is_undisturbed = is_undisturbed
+        self.renew()
+
     def require(self) -> None:
-        """Raises if another process was seen to have taken the lease over."""
+        """Raises if the lease is lost. It costs nothing unless a renewal is overdue."""
+        if self._lost or time.time() - self._confirmed > 2 * RENEWAL_SECONDS:
+            self.renew()
+
+    def renew(self) -> None:
+        with self._renewing:
+            began = time.time()
+            self._lost = self._lost or not (self._rewrite_claim() and self._is_undisturbed())
+            self._confirmed = began
         if self._lost:
-            raise DatasetError(
+            raise Lost(
                 f"{self._work}: another process took this work over while we were out of touch, "
                 "so this one stops. Let the other finish."
             )
 
-    def renew(self) -> None:
-        with self._renewing:
-            before = _claims(self._work)
-            self._lost |= self._name not in before
-            if not self._lost:
-                self._write()
-                after = _claims(self._work)
-                lapsed = after.get(self._name, 0) - before[self._name] > LEASE_SECONDS
-                # After a lapse, anyone else who is here may have judged us dead already.
-                self._lost = self._name not in after or (lapsed and len(after) > 1)
-        self.require()
+    def _rewrite_claim(self) -> bool:
+        """Returns whether the lease is still ours."""
+        before = _claims(self._work)
+        if self._name not in before:
+            return False
+        self._write()
+        after = _claims(self._work)
+        if self._name not in after:
+            return False
+        # After a lapse, anyone else who is here may have judged us dead already.
+        lapsed = after[self._name] - before[self._name] > LEASE_SECONDS
+        return not (lapsed and len(after) > 1)
 
     def _outlast_others(self) -> None:
         """Of two that come together, the later one gives way, and the earlier waits for that."""
@@ -129,10 +150,12 @@ class Lease:
 
     def _write(self) -> None:
         path = f"{self._work}/{FOLDER}/{self._name}"
+        # s3fs shows other hosts a file's new time only if its content has changed too.
+        content = f"{time.time_ns()}\n".encode()
         for _ in range(3):
             with contextlib.suppress(FileNotFoundError):  # Another has removed the empty folder.
-                return self._store.write(path, b"\n")
-        return self._store.write(path, b"\n")
+                return self._store.write(path, content)
+        return self._store.write(path, content)
 
     def _withdraw(self) -> None:
         _ours.discard(self._name)

@@ -1,4 +1,4 @@
-"""What kind of storage a path lies on. That decides how to read it, and never what is stored."""
+"""What kind of storage a path lies on. That decides how to use it, and never what is stored."""
 
 import functools
 import os
@@ -9,14 +9,15 @@ from typing import NamedTuple
 import psutil
 
 _NETWORK = re.compile(r".*fuse(?!blk).*|nfs.*|smb.*|cifs|lustre|gpfs|ceph|beegfs|wekafs|panfs|afs")
-# These rename a folder by moving its files one at a time, in any order.
-_OBJECT_STORE = re.compile(r"s3|gcs|rclone|blob|goofys")
+# Other types, such as the plain `fuse` of blobfuse2, may move a folder's files one at a time.
+_RENAMES_ATOMICALLY = re.compile(
+    r"ext[234]|xfs|btrfs|zfs|f2fs|tmpfs|apfs|hfs|nfs4?|smb.*|cifs|lustre|gpfs|ceph|beegfs|wekafs|panfs"
+)
 
 
 class Mount(NamedTuple):
     type: str
     is_network: bool
-    is_object_store: bool
     spins: bool
 
 
@@ -30,8 +31,7 @@ def of_device(device: int, path: str) -> Mount:
         types = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
         point = next((str(p) for p in (real, *real.parents) if str(p) in types), "")
         kind = types.get(point, "")
-        traits = bool(_NETWORK.fullmatch(kind)), bool(_OBJECT_STORE.search(kind)), _spins(device)
-        _by_device[device] = Mount(kind, *traits)
+        _by_device[device] = Mount(kind, bool(_NETWORK.fullmatch(kind)), _spins(device))
     return _by_device[device]
 
 
@@ -44,6 +44,17 @@ def slow_to_seek(folder: str) -> str | None:
     if mount.is_network:
         return f"on a network file system ({mount.type})"
     return "on a spinning disk" if mount.spins else None
+
+
+def renames_folder(folder: str) -> bool:
+    """Whether renaming this folder, or another to its name, is known to be one atomic step."""
+    if "://" in folder:
+        return False
+    parent = next(str(above) for above in Path(folder).parents if above.exists())
+    kind = of_device(os.stat(parent).st_dev, parent).type
+    if kind == "overlay":  # It cannot rename a folder that came with a container's image.
+        return not os.path.exists(folder)
+    return bool(_RENAMES_ATOMICALLY.fullmatch(kind))
 
 
 def _spins(device: int) -> bool:

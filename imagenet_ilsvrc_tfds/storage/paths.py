@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import posixpath
+import re
 import shutil
 import tempfile
 import urllib.parse
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,8 +24,9 @@ from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE, Stat, Store
 
 PathLike = str | os.PathLike[str]
 
-PARTIAL = ".part"  # The suffix of a file that is still being written.
-LITTER = {".DS_Store", "Thumbs.db"}  # File managers leave these in any folder that they show.
+PARTIAL_NAME = r"\.[0-9a-f]{32}\.part"  # The pattern of a file that is still being written.
+# What file managers leave in any folder that they show, and mounts in place of a deleted open file.
+is_litter = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|\.(nfs|fuse_hidden)[0-9a-f]{16,})").fullmatch
 _NO_SPACE_CHECK = "IMAGENET_ILSVRC_NO_SPACE_CHECK"
 _DISK = Disk()
 _BUCKET = Bucket()
@@ -94,7 +97,7 @@ def whole_file(path: str, scratch: Path, keep: Path | None = None) -> Iterator[P
     """
     folder = Path(path).parent if is_local(path) else scratch
     folder.mkdir(0o777 if is_local(path) else 0o700, parents=True, exist_ok=True)
-    temporary = folder / f".{uuid.uuid4().hex}{PARTIAL}"
+    temporary = folder / f".{uuid.uuid4().hex}.part"
     try:
         yield temporary
         store(path).put(temporary, path)
@@ -106,6 +109,29 @@ def whole_file(path: str, scratch: Path, keep: Path | None = None) -> Iterator[P
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def make_folders(folder: str, names: Iterable[str]) -> None:
+    """Makes the folders that files with these paths will lie in."""
+    for inner in {posixpath.dirname(name) for name in names}:
+        store(folder).make_folder(f"{folder}/{inner}".rstrip("/"))
+
+
+def move_folder(folder: str, to: str) -> None:
+    """`to` must not exist. What another process takes away meanwhile is passed over."""
+
+    def move(name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            store(folder).move(f"{folder}/{name}", f"{to}/{name}")
+
+    if mounts.renames_folder(folder):
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(folder, to)
+        return
+    names = store(folder).walk(folder)
+    make_folders(to, names)
+    list(parallel.imap(move, names, REQUESTS_AT_ONCE))
+    store(folder).tidy(folder)
 
 
 def nearest_folder(path: PathLike) -> Path:

@@ -18,7 +18,7 @@ class Stat(NamedTuple):
 class Store(abc.ABC):
     """Paths are absolute, or have their scheme. Failures are `OSError` or `DatasetError`.
 
-    Folders on the way to a new file are made as needed. A folder that is not there is empty.
+    Writing a file makes the folders on its way. A folder that is not there is empty.
     """
 
     @abc.abstractmethod
@@ -53,9 +53,12 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def create(
-        self, path: str, *, durable: bool = False
+        self, path: str, *, durable: bool = False, expected_size: int = 0
     ) -> contextlib.AbstractContextManager[BinaryIO]:
-        """A file to write from front to back. A `durable` one survives a loss of power."""
+        """A file to write from front to back. A `durable` one survives a loss of power.
+
+        A bucket sizes the parts of its upload by `expected_size`, which may be a rough estimate.
+        """
 
     def write(self, path: str, data: bytes, *, durable: bool = False) -> None:
         with self.create(path, durable=durable) as file:
@@ -71,7 +74,13 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def move(self, path: str, to: str) -> None:
-        """Moves a file. Nothing is lost if this is cut short."""
+        """Moves a file into a folder that exists. Nothing is lost if this is cut short."""
+
+    @abc.abstractmethod
+    def make_folder(self, folder: str) -> None: ...
+
+    @abc.abstractmethod
+    def remove_if_empty(self, folder: str) -> None: ...
 
     @abc.abstractmethod
     def remove(self, paths: Iterable[str]) -> None:

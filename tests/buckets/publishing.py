@@ -15,21 +15,31 @@ HOLD = """
 import sys
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.storage import staging
-with staging.staged(sys.argv[1], resumable=True) as work:
+layout = staging.Layout(("content/.*",), "dataset_info.json", True)
+with staging.staged(sys.argv[1], layout) as work:
     work.check_can_publish()
-    storage.write(work.content + "/shard-0", b"theirs")
+    storage.write(work.attempt.content + "/shard-0", b"theirs")
+    storage.write(work.attempt.content + "/dataset_info.json", b"theirs")
     print(flush=True)
     input()
-    work.publish(lambda: None)
+    work.publish({"shard-0": 6, "dataset_info.json": 6}, lambda: None)
 """
+
+
+def layout(resumable=True):
+    return staging.Layout(("content/.*",), INFO, resumable)
+
+
+def recover(target):
+    staging.recover(target, layout())
 
 
 @contextlib.contextmanager
 def staged(target, resumable):
-    with staging.staged(target, resumable=resumable) as work:
+    with staging.staged(target, layout(resumable)) as work:
         work.check_can_publish()
-        yield work.content
-        work.publish(lambda: None)
+        yield work.attempt.content
+        work.publish(storage.store(target).walk(work.attempt.content), lambda: None)
 
 
 def fill(content, files):

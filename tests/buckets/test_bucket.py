@@ -16,7 +16,18 @@ from imagenet_ilsvrc_tfds.files.folders import open_folder
 from imagenet_ilsvrc_tfds.published import inventory
 from imagenet_ilsvrc_tfds.storage import bucket_client, lease, staging
 from tests.buckets import proxy, servers
-from tests.buckets.publishing import HOLD, INFO, NEW, OLD, fill, publish, python, staged
+from tests.buckets.publishing import (
+    HOLD,
+    INFO,
+    NEW,
+    OLD,
+    fill,
+    layout,
+    publish,
+    python,
+    recover,
+    staged,
+)
 
 
 @pytest.fixture
@@ -36,7 +47,7 @@ def test_reading_on_takes_few_requests_and_a_range_few_bytes(bucket):
     assert (len(bucket.proxy.requests), bucket.proxy.downloaded) == (1, 1000)
 
 
-def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
+def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_undone(bucket):
     for allowed in itertools.count():
         name, changes = f"{allowed}/set", itertools.count()
         bucket.write(name, OLD)
@@ -49,7 +60,7 @@ def test_a_swap_cut_at_any_request_shows_no_mixture_and_is_completed(bucket):
         bucket.proxy.reset()
         seen = bucket.read(name)
         assert INFO not in seen or seen in (OLD, NEW)
-        staging.recover(bucket / name)
+        recover(bucket / name)
         if bucket.read(name) == OLD:
             publish(bucket / name, {})
         assert bucket.read(str(allowed)) == {f"set/{key}": data for key, data in NEW.items()}
@@ -98,11 +109,11 @@ def test_a_holder_that_lost_its_claim_publishes_and_removes_nothing(bucket, resu
         fill(content, NEW)
         (claim,) = bucket.names("set.unfinished/claims")
         bucket.server.files.rm_file(bucket / f"set.unfinished/claims/{claim}")
-    assert (bucket.read("set"), bucket.read("set.unfinished/content")) == (OLD, NEW)
+    assert (bucket.read("set"), bucket.read(content.removeprefix(f"{bucket.root}/"))) == (OLD, NEW)
 
 
 def test_a_holder_that_lost_its_claim_hears_of_it(bucket, short_lease):
-    claimed = staging.staged(bucket / "set", resumable=True)
+    claimed = staging.staged(bucket / "set", layout())
     with pytest.raises(DatasetError, match="took this work over"), claimed as work:
         for _ in range(100):
             for claim in bucket.names("set.unfinished/claims"):
@@ -138,7 +149,7 @@ def test_every_kind_of_passing_failure_is_retried(bucket):
 def test_a_missing_bucket_is_named(bucket):
     path = f"{bucket.server.scheme}://no-such-bucket/set"
     store = storage.store(path)
-    for use in (store.files, store.stat, store.open, staging.recover, lambda p: publish(p, NEW)):
+    for use in (store.files, store.stat, store.open, recover, lambda p: publish(p, NEW)):
         with pytest.raises(DatasetError, match="://no-such-bucket: there is no such bucket"):
             use(path)
 
@@ -216,7 +227,7 @@ def test_a_bucket_that_cannot_copy_is_published_by_uploads(bucket, monkeypatch):
 
 @pytest.mark.quick
 def test_an_empty_folder_is_no_unfinished_build(bucket):
-    bucket.write("imagenet_ilsvrc/a/1.0.0.unfinished", {"content/.keep": b""})
+    bucket.write("imagenet_ilsvrc/a/1.0.0.unfinished", {"attempt-000000000000/content/.keep": b""})
     assert inventory.survey(bucket.root) == []
 
 

@@ -311,7 +311,8 @@ def test_a_gpu_build_does_not_download_the_shards_again(filled, local, temporary
 from benchmarks import stand_ins
 from imagenet_ilsvrc_tfds.cli.main import main
 from imagenet_ilsvrc_tfds.stats import devices
-devices.open_gpu = lambda *_: stand_ins.on_the_cpu()
+from imagenet_ilsvrc_tfds.stats.gpu_process import GpuProcess
+devices.open_gpu = lambda *_: GpuProcess(stand_ins.on_the_cpu)
 raise SystemExit(main())
 """
     subprocess.run(

@@ -8,9 +8,8 @@ import time
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, storage
-from imagenet_ilsvrc_tfds.storage import staging
 from imagenet_ilsvrc_tfds.storage.bucket import BLOCK
-from tests.buckets.publishing import HOLD, INFO, NEW, OLD, fill, publish, python, staged
+from tests.buckets.publishing import HOLD, INFO, NEW, OLD, fill, publish, python, recover, staged
 
 
 @pytest.mark.quick
@@ -53,7 +52,7 @@ def test_move_and_remove(place):
 def test_a_large_file_comes_back_by_any_way_of_reading(place, temporary):
     chance = random.Random(0)
     data = chance.randbytes(2 * BLOCK)
-    publish(place / "set", {"large": data})
+    publish(place / "set", {"large": data, INFO: b""})
     store = storage.store(place.root)
     with store.local_copy(place / "set/large") as copy:
         assert copy.read_bytes() == data
@@ -106,14 +105,12 @@ def test_a_second_build_is_refused_until_the_first_is_killed(place):
 @pytest.mark.parametrize("renames", [0, 1, 2])
 def test_a_kill_between_the_renames_loses_nothing_behind_a_link(tmp_path, renames):
     real, link = tmp_path / "disk/real", tmp_path / "link"
-    publish(str(real), {"shard-0": b"old"})
+    publish(str(real), {"shard-0": b"old", INFO: b"old"})
     link.symlink_to(real)
     dying = f"""
 import os
 rename, done = os.rename, []
 def fatal(path, to):
-    if "/trial/" in path:
-        return rename(path, to)
     if len(done) < {renames}:
         done.append(rename(path, to))
     if len(done) == {renames}:
@@ -123,7 +120,7 @@ os.rename = fatal
     with python(dying + HOLD, str(link)) as process:
         process.communicate("\n")
     assert process.returncode == 9
-    staging.recover(str(link))
+    recover(str(link))
     assert (link / "shard-0").read_bytes() == (b"theirs" if renames == 2 else b"old")
     if renames < 2:
         publish(str(link), {})

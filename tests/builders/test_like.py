@@ -5,8 +5,10 @@ import shutil
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
-from imagenet_ilsvrc_tfds.builders import like
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.builders import changes
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.files.blobs import MissingBlob
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from tests.support import build_boxes, build_folders, by_name, notes, plain, write
 from tests.support.annotations import PICTURE, voc
@@ -26,7 +28,7 @@ def pets(tmp_path):
 
 def state(dataset):
     """Each image's split, by its bytes."""
-    return {r.image: split for split in dataset.sizes for r in dataset.records(split)}
+    return {r.image: split for split in dataset.sizes for r in dataset.splits[split].records()}
 
 
 def test_a_dataset_grows_like_itself_and_the_command_repeats(cli, pets, data_dir):
@@ -77,8 +79,11 @@ def test_changes_name_the_labels_and_images_that_move(pets, data_dir):
     names = {split: sorted(by_name(builder, split)) for split in ("train", "test")}
 
     def describe(*classes):
-        splits = {split: [Entry(n, None, None) for n in some] for split, some in names.items()}
-        return like.describe(Dataset(builder), Catalog("", dict.fromkeys(classes), splits))
+        splits = {
+            split: Entries.of(Entry(n, None, MissingBlob(n, 0, "")) for n in some)
+            for split, some in names.items()
+        }
+        return changes.describe(Dataset(builder), Catalog("", dict.fromkeys(classes), splits))
 
     assert describe("ant", "dog") == []
     names["test"].append(moved := names["train"].pop())

@@ -11,7 +11,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import ClassFolders, ImagenetIlsvrc, LabelledBoxes
-from imagenet_ilsvrc_tfds.builders import tfds_internals
+from imagenet_ilsvrc_tfds.builders import adapter
 from tests.support import BIN, BOXES, DEVKIT_ORDER, DUMMY, ROOT, TRAIN, VAL, files, records, run
 
 
@@ -138,14 +138,14 @@ def test_a_tfds_whose_inner_parts_changed_is_refused():
         def _generate_splits(self, dl_manager, download_config, options): ...
 
     with pytest.raises(ImportError, match=r"changed _generate_splits.* works with 4\.9\.10"):
-        tfds_internals.check(Patched)
+        adapter.check(Patched)
 
 
 def test_a_tfds_that_has_lost_an_attribute_or_a_frame_is_refused(monkeypatch):
     from tensorflow_datasets.scripts.cli import build as command
 
-    tfds_internals.check()
+    adapter.check()
     monkeypatch.setattr(tfds.core.DatasetInfo, "__init__", lambda self: self._metadata)
     monkeypatch.delattr(command, "_make_builder")
     with pytest.raises(ImportError, match="changed _identity, _make_builder,"):
-        tfds_internals.check()
+        adapter.check()

@@ -9,7 +9,9 @@ from tensorflow_datasets.core.utils import shard_utils
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import means, plan, spill, writing
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.engine.spec import Sharding, Spec
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.files import parquet
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob, Member
@@ -32,26 +34,26 @@ def planned():
             sizes = np.repeat(chance.normal(mean, 4000, 6).astype(int), ROW_GROUP).tolist()
             blobs = (Member("", sizes[row], column, row) for row in range(len(rows)))
             entries += [Entry(f"{number}_{blob.position}", "a", blob) for blob in blobs]
-        splits[split] = plan.in_tfds_order(entries, split)
+        splits[split] = Entries.of(entries)
     count = shard_utils.ShardConfig().get_number_shards
-    sharding = plan.Sharding("tfrecord", "{}-{}-{}".format, count, 1 << 30)
+    sharding = Sharding("made_up", "tfrecord", count, 1 << 30)
     recipe = IlsvrcRecipe({"a": 0}, Treatment(None, 90), bboxes=False, file_name=True)
-    return plan.Plan(Catalog("", {"a": "a"}, splits), recipe, sharding, False, parallel.Pool(1))
+    return plan.make_plan(Catalog("", {"a": "a"}, splits), recipe, Spec(sharding, device="cpu"))
 
 
 class Counting:
     """Takes tasks as a pool of this many workers would, and ends them in the order they began."""
 
     def __init__(self, workers):
-        self.count, self.stages, self.busiest = workers, {}, {}
+        self.size, self.stages, self.busiest = workers, {}, {}
 
     def size_for(self, seconds):
-        return self.count
+        return self.size
 
     def run(self, function, tasks, progress, seconds, budget=None):
         self.stages[progress.title], running, most = tasks, collections.deque(), 0
         for index in range(len(tasks)):
-            while len(running) == self.count or (
+            while len(running) == self.size or (
                 budget and not budget.admit(index, is_idle=not running)
             ):
                 ended = running.popleft()
@@ -72,8 +74,8 @@ def test_files_and_busy_workers(planned, in_bucket, tmp_path, monkeypatch):
     work, counts = Workspace("none://work" if in_bucket else str(tmp_path)), set()
     for workers in 2, 16, 96, 192:
         runner = Counting(workers)
-        hook = means.Hook(planned, "cpu", runner)
-        writing.Writer(planned, work, runner, hook, lambda: None).write(
+        hook = means.Means(planned, runner)
+        writing.Writer(planned, work, runner, hook).write(
             planned.shards, planned.recipe.with_decoding()
         )
         tasks = runner.stages["Reading"]

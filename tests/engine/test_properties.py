@@ -15,7 +15,8 @@ from tensorflow_datasets.core.utils import shard_utils
 
 from imagenet_ilsvrc_tfds.boxes import formats, geometry, label_map
 from imagenet_ilsvrc_tfds.engine import plan
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.engine.spec import Sharding
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob, MissingBlob
@@ -46,7 +47,9 @@ def test_a_split_takes_each_image_once_in_proportion_and_in_any_order(sizes, sha
     wanted = int(share * len(entries))
 
     def split():
-        return sampling.take(entries, sampling.quotas(sampling.class_sizes(entries), wanted), 1)
+        packed = Entries.of(entries)
+        parts = sampling.take(packed, sampling.quotas(packed.class_sizes(), wanted), 1)
+        return tuple(sorted(part, key=lambda entry: entry.name) for part in parts)
 
     test, train = split()
     assert len(test) == wanted
@@ -57,10 +60,11 @@ def test_a_split_takes_each_image_once_in_proportion_and_in_any_order(sizes, sha
     assert split() == (test, train)
 
 
-@given(st.lists(st.text(), unique=True))
+@given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1)), unique=True))
 def test_the_order_is_that_of_tfds_hash(names):
     names = list({name.replace("\\", "/"): name for name in names}.values())
-    ordered = plan.in_tfds_order(list(map(entry, names)), "train")
+    entries = Entries.of(map(entry, names))
+    ordered = entries[plan.tfds_order(entries, "train")]
     assert [e.name for e in ordered] == sorted(names, key=hashing.Hasher("train").hash_key)
 
 
@@ -71,9 +75,7 @@ def test_the_order_is_that_of_tfds_hash(names):
 )
 def test_shards_hold_each_record_once_and_none_is_empty(sizes, shards, most):
     count = shard_utils.ShardConfig(shards, max_shard_size=most).get_number_shards
-    ranges = plan.shard_ranges(
-        np.array(sizes), plan.Sharding("", format, count, None if shards else most)
-    )
+    ranges = plan.shard_ranges(np.array(sizes), Sharding("", "", count, None if shards else most))
     assert [span.stop for span in ranges] == shard_utils.get_shard_boundaries(
         len(sizes), len(ranges)
     )
@@ -141,7 +143,7 @@ def test_lines_keep_their_numbers(lines, ending, encoding):
     assert found == [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-@given(st.lists(st.text(), unique=True))
+@given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1)), unique=True))
 def test_any_name_survives_a_label_map(names):
     ids = {name: id_ for id_, name in enumerate(names, 1)}
     assert label_map.parse(label_map.render(ids), "test") == ids

@@ -72,7 +72,7 @@ def test_a_killed_build_resumes(cli, command, clean, data_dir, pattern, count, s
 
 
 def test_what_a_kill_after_publishing_leaves_is_cleared(cli, command, clean, data_dir):
-    kill_at(r"os\.remove .*unfinished/request", 1, command)
+    kill_at(r"os\.remove .*unfinished/attempt.*/request", 1, command)
     assert verify(data_dir / TARGET) == []
     cli(*command)
     assert files(data_dir) == clean()

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, ImagenetIlsvrc
-from imagenet_ilsvrc_tfds.builders.job import Job
+from imagenet_ilsvrc_tfds.builders import flow
 from imagenet_ilsvrc_tfds.storage import staging
 from tests.support import DUMMY, TRAIN, build, files, plain, prepare, repacking, run, write
 from tests.support.repacking import HUB
@@ -40,7 +40,8 @@ def test_a_link_to_another_disk_for_the_spill_loses_nothing_there(
     tmp_path, data_dir, after_listing
 ):
     mine = write(tmp_path / "scratch/chapters/one.tex", "mine")
-    after_listing(lambda: (data_dir / f"{TARGET}.unfinished/spill").symlink_to(mine.parents[1]))
+    work = data_dir / f"{TARGET}.unfinished"
+    after_listing(lambda: (next(work.glob("attempt-*")) / "spill").symlink_to(mine.parents[1]))
     build(DUMMY, data_dir, how={"read_order": "sequential"})
     assert files(tmp_path / "scratch") == {"chapters/one.tex": b"mine"}
 
@@ -119,7 +120,8 @@ def test_the_command_that_info_gives_replaces_what_must_go(cli, data_dir):
     cli(*(DUMMY if word == "SOURCE" else word for word in shlex.split(command)[1:]))
     assert files(data_dir) == before
     options = json.loads((folder / "metadata.json").read_text())["options"]
-    write(data_dir / f"{TARGET}.unfinished/request.json", {"options": options})
+    write(attempt := data_dir / f"{TARGET}.unfinished/attempt-{0:012}/.imagenet-ilsvrc", [])
+    write(attempt.with_name("request.json"), {"options": options})
     found = json.loads(cli("info", f"{folder}.unfinished", "--json").out)
     assert found["state"] == "unfinished" and "--overwrite" in found["command"]
 
@@ -136,8 +138,8 @@ def after_listing(monkeypatch):
     """Runs a function between the listing and the first read."""
 
     def arrange(action):
-        review = Job.review
-        monkeypatch.setattr(Job, "review", lambda *given: (action(), review(*given)))
+        review = flow.review
+        monkeypatch.setattr(flow, "review", lambda *given: (action(), review(*given)))
 
     return arrange
 

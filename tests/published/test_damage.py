@@ -159,4 +159,4 @@ def test_verify_sees_any_changed_value_but_prose(folder, name):
 
 def test_a_copy_of_one_split_can_be_read(folder):
     next(folder.glob("*-train.*")).unlink()
-    assert len(list(Dataset(folder).records("validation"))) == 10
+    assert len(list(Dataset(folder).splits["validation"].records())) == 10

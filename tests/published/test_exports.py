@@ -14,7 +14,7 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError, export
 from imagenet_ilsvrc_tfds.parallel import processes
-from imagenet_ilsvrc_tfds.published.exports.output import RECEIPT
+from imagenet_ilsvrc_tfds.published.output import RECEIPT
 from tests.support import (
     BIN,
     DEVKIT_ORDER,

@@ -3,6 +3,7 @@
 It must run where there is no TensorFlow or TFDS, so it uses neither support.py nor conftest.py.
 """
 
+import functools
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -14,16 +15,22 @@ from PIL import Image
 
 from benchmarks import gpu_jobs, stand_ins
 from imagenet_ilsvrc_tfds.stats import devices, gpu
+from imagenet_ilsvrc_tfds.stats.gpu_process import GpuProcess
 from tests.gpu_pictures import KINDS, add_up
 
 gpu_only = pytest.mark.gpu
 
 
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=gpu_only)])
-def decoder(request):
+def opener(request):
     if request.param == "cuda":
-        return devices.open_gpu("gpu", os.cpu_count(), 0, "tfrecord")
-    return stand_ins.on_the_cpu(buffer_bytes=32 << 20)
+        return functools.partial(devices.open_tested, 0, os.cpu_count())
+    return functools.partial(stand_ins.on_the_cpu, buffer_bytes=32 << 20)
+
+
+@pytest.fixture(scope="module")
+def decoder(opener):
+    return opener()
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +70,11 @@ def test_two_threads_get_the_same_sums_run_after_run(decoder, photographs):
         assert list(threads.map(lambda batch: add_up(decoder, batch), batches * 4)) == alone * 4
 
 
-def test_a_build_agrees_with_one_on_the_cpu(decoder, photographs, tmp_path):
+def test_a_build_agrees_with_one_on_the_cpu(opener, decoder, photographs, tmp_path):
     def statistics(device):
         return gpu_jobs.build(photographs, 150, tmp_path, 1, device, shard_images=40).statistics
 
-    found, expected = statistics(decoder), statistics("cpu")
+    found, expected = statistics(GpuProcess(opener)), statistics("cpu")
     assert found["statistics"] == {**expected["statistics"], "decoder": decoder.name}
     for key in "rgb_mean", "pixel_mean", "pixel_std":
         assert found[key] == pytest.approx(expected[key], abs=0.5)
@@ -125,7 +132,7 @@ def test_memory_does_not_grow_over_many_batches(photographs):
     import cupy
     import psutil
 
-    decoder, used = devices.open_gpu("gpu", os.cpu_count(), 0, "tfrecord"), []
+    decoder, used = devices.open_tested(0, os.cpu_count()), []
     batch = (photographs * gpu.BATCH_IMAGES)[: gpu.BATCH_IMAGES]
     for _ in range(200):
         add_up(decoder, batch)

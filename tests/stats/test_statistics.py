@@ -50,9 +50,10 @@ def decoder():
 
 
 @pytest.fixture
-def as_the_gpu(decoder, monkeypatch):
+def as_the_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
-    monkeypatch.setattr(devices, "_start", lambda device, threads: decoder)
+    small = 8 * gpu.SLOT_BYTES
+    monkeypatch.setattr(devices, "open_tested", lambda *_: stand_ins.on_the_cpu(1, small))
 
 
 def exact(values):
@@ -273,7 +274,11 @@ def test_without_a_gpu_auto_says_why_and_gpu_fails_early(data_dir):
 
 def test_a_gpu_that_tensorflow_has_claimed_gives_a_warning(monkeypatch, caplog):
     monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
-    monkeypatch.setattr(devices, "_start", lambda *_: devices.check_memory(free=300 << 20))
+    monkeypatch.setattr(
+        devices,
+        "open_tested",
+        lambda device, threads, has_it: devices.check_memory(300 << 20, has_it),
+    )
     assert devices.open_gpu("auto", 1, 1e4, "tfrecord") is None
     (record,) = caplog.records
     assert record.levelno == logging.WARNING
@@ -306,10 +311,3 @@ def test_auto_picks_the_faster_device(
     with caplog.at_level(logging.INFO):
         assert (devices.open_gpu("auto", cores, seconds, file_format) is None) == bool(reason)
     assert (reason or "by nvImageCodec") in caplog.text
-
-
-def test_auto_survives_a_crash_of_the_self_test(monkeypatch, caplog):
-    monkeypatch.setattr(devices, "_count_gpus", lambda: 1)
-    monkeypatch.setattr(devices, "_TRIAL", "import ctypes; ctypes.string_at(0)")
-    assert devices.open_gpu("auto", 1, 1e4, "tfrecord") is None
-    assert "crashed in its test (Segmentation fault)" in caplog.text

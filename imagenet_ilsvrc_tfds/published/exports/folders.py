@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.published.exports import schema
-from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.published.output import Output
+from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Record
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +32,11 @@ def make_schema(dataset: Dataset) -> schema.Schema:
         return f"{folders[record.label]}/{name}", record.image
 
     # ImageFolder numbers the folders that it finds, so an absent one would shift the labels.
-    kept = {
-        f"{split}/{folder}/.keep": ""
-        for split, counts in dataset.metadata["class_counts"].items()
-        for folder, count in zip(folders, counts, strict=True)
-        if any(counts) and not count
-    }
+    kept = {}
+    for split, counts in dataset.metadata["class_counts"].items():
+        for folder, count in zip(folders, counts, strict=True):
+            if any(counts) and not count:
+                kept[f"{split}/{folder}/.keep"] = ""
     if kept:
         log.warning(
             "%s class folders have no image, such as %s. Give ImageFolder allow_empty=True.",
@@ -50,6 +50,7 @@ def make_schema(dataset: Dataset) -> schema.Schema:
         convert,
         texts={"labels.txt": "".join(f"{folder}\n" for folder in sorted(folders)), **kept},
         write=_write_images,
+        other_files=r".+/.+\.(?i:jpe?g|png)",
     )
 
 

@@ -2,12 +2,14 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
-from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
+from imagenet_ilsvrc_tfds.published.output import Output
+from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Record
 from imagenet_ilsvrc_tfds.records import example, tfrecord
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
@@ -40,6 +42,15 @@ class Schema:
     write: Callable[[Output, str, Iterator[Any]], object] = write_records
     decodes: bool = False
     why_left_out: str = ""
+    # A pattern for the files that `write` makes under other names than those in `files`.
+    other_files: str | None = None
+    record_bytes: int = 0  # About what a record takes, if that is more than its stored size.
+
+    def patterns(self) -> list[str]:
+        """Regular expressions for every file of the export."""
+        names = {*(file.name for file in self.files), *self.texts}
+        patterns = list(map(re.escape, sorted(names)))
+        return [*patterns, self.other_files] if self.other_files else patterns
 
 
 def file_per_split(dataset: Dataset, name: Callable[[str], str]) -> list[RecordFile]:
@@ -53,16 +64,12 @@ def shards(
     name: Callable[[str, int, int], str],
 ) -> list[RecordFile]:
     """`num_shards` files per split, or `usual(split)`. Each is `name(split, index, count)`."""
-    if num_shards is not None and num_shards < 1:
-        raise OptionError(f"num_shards is {num_shards}; give 1 or more.")
     files = []
     for split, size in dataset.sizes.items():
         count = min(size, num_shards or usual(split))
         edges = [size * index // count for index in range(count + 1)]
-        files += [
-            RecordFile(name(split, index, count), split, range(*span))
-            for index, span in enumerate(itertools.pairwise(edges))
-        ]
+        for index, (start, stop) in enumerate(itertools.pairwise(edges)):
+            files.append(RecordFile(name(split, index, count), split, range(start, stop)))
     return files
 
 

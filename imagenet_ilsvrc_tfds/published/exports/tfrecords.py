@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,15 +13,16 @@ from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.boxes import label_map
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.images import codec, jpeg
-from imagenet_ilsvrc_tfds.published.dataset import NO_CLASS, Dataset, Record
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.published.exports import schema
-from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.published.output import Output
+from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Record
 from imagenet_ilsvrc_tfds.records.example import Example
 
 log = logging.getLogger(__name__)
 
 
-def classic(dataset: Dataset, *, num_shards: int | None = None) -> schema.Schema:
+def classic(dataset: Dataset, *, num_shards: int | None) -> schema.Schema:
     """The shards that TF Model Garden, the TPU ResNet, MLPerf and DALI read."""
     schema.require_labels(dataset, "classic")
     _require_jpeg(dataset, "classic")
@@ -49,7 +51,7 @@ def classic(dataset: Dataset, *, num_shards: int | None = None) -> schema.Schema
             "image/object/bbox/label": np.full(len(record.boxes), label),
         }
 
-    return schema.Schema(files, convert, write=_write_indexed)
+    return schema.Schema(files, convert, write=_write_indexed, other_files=r"idx/.*-of-\d+\.idx")
 
 
 def _write_indexed(output: Output, name: str, examples: Iterator[Example]) -> None:
@@ -73,9 +75,7 @@ def flat(dataset: Dataset) -> schema.Schema:
     )
 
 
-def raw(
-    dataset: Dataset, *, size: tuple[int, int] | None = None, grey: bool = False
-) -> schema.Schema:
+def raw(dataset: Dataset, *, size: tuple[int, int] | None, grey: bool) -> schema.Schema:
     """Decoded pixels at one size, with one-hot labels."""
     schema.require_labels(dataset, "raw")
     if size is None or min(size) < 1 or size[0] * size[1] > limits.IMAGE_PIXELS:
@@ -93,13 +93,14 @@ def raw(
         convert,
         texts={"labels.txt": "".join(f"{name}\n" for name in dataset.class_names)},
         decodes=True,
+        record_bytes=size[0] * size[1] * 3 + len(classes),
     )
 
 
 _NUMERIC_IDS = 1 << 24  # Readers pass them through float32.
 
 
-def detection(dataset: Dataset, *, numeric_ids: bool = False) -> schema.Schema:
+def detection(dataset: Dataset, *, numeric_ids: bool) -> schema.Schema:
     """The records and label map that the TF Object Detection API reads."""
     _require_jpeg(dataset, "detection")
     if not dataset.has_boxes:
@@ -150,13 +151,12 @@ def _image_features(record: Record) -> Example:
     """The keys that the classic and detection schemas share."""
     header = jpeg.read_header(record.image)
     corners = np.array(record.boxes, np.float32).reshape(-1, 4).T
-    return {
+    features: dict[str, Any] = {
         "image/encoded": record.image,
         "image/filename": record.name,
         "image/height": header.height,
         "image/width": header.width,
-        **{
-            f"image/object/bbox/{side}": values
-            for side, values in zip(("ymin", "xmin", "ymax", "xmax"), corners, strict=True)
-        },
     }
+    for side, values in zip(("ymin", "xmin", "ymax", "xmax"), corners, strict=True):
+        features[f"image/object/bbox/{side}"] = values
+    return features

@@ -9,16 +9,17 @@ import tarfile
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, Record
+from imagenet_ilsvrc_tfds.published.dataset import Dataset
 from imagenet_ilsvrc_tfds.published.exports import schema
-from imagenet_ilsvrc_tfds.published.exports.output import Output
+from imagenet_ilsvrc_tfds.published.output import Output
+from imagenet_ilsvrc_tfds.published.shards import Record
 
 # Each loader process reads whole shards, so there must be many. ImageNet's train gets 1,024.
 _RECORDS_PER_SHARD = {"train": 1252}
 _RECORDS_PER_OTHER_SHARD = 782
 
 
-def make_schema(dataset: Dataset, *, num_shards: int | None = None) -> schema.Schema:
+def make_schema(dataset: Dataset, *, num_shards: int | None) -> schema.Schema:
     schema.require_labels(dataset, "webdataset")
     sizes, names = dataset.sizes, dataset.class_names
     prefix = dataset.builder_name
@@ -39,8 +40,9 @@ def make_schema(dataset: Dataset, *, num_shards: int | None = None) -> schema.Sc
             "width": width,
             "height": height,
             "filename": record.name,
-            **({"bboxes": record.boxes} if record.boxes else {}),
         }
+        if record.boxes:
+            about["bboxes"] = record.boxes
         key = schema.escaped(record.name.removesuffix(".JPEG"), ".")
         return {
             f"{key}.cls": str(label).encode(),
@@ -48,15 +50,15 @@ def make_schema(dataset: Dataset, *, num_shards: int | None = None) -> schema.Sc
             f"{key}.json": json.dumps(about).encode(),
         }
 
-    splits = {
-        split: {
+    splits = {}
+    for split, size in sizes.items():
+        own = [file for file in files if file.split == split]
+        splits[split] = {
             "name": split,
-            "filenames": [file.name for file in files if file.split == split],
-            "shard_lengths": [len(file.span) for file in files if file.split == split],
+            "filenames": [file.name for file in own],
+            "shard_lengths": [len(file.span) for file in own],
             "num_samples": size,
         }
-        for split, size in sizes.items()
-    }
     texts = {
         "_info.json": json.dumps({"name": prefix, "splits": splits}, indent=1),
         "labels.txt": "".join(f"{name}\n" for name in order),

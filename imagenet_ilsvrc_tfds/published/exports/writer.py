@@ -1,20 +1,28 @@
 """Writing an export: on all cores, and whole or not at all."""
 
 import collections
+import dataclasses
 import functools
 import inspect
 import itertools
 import logging
+import math
 import os
+import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
-from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike, seconds_to_read
-from imagenet_ilsvrc_tfds.published.exports import edm2, folders, output, tfrecords, webdataset
-from imagenet_ilsvrc_tfds.published.exports.output import Output
-from imagenet_ilsvrc_tfds.published.exports.schema import RecordFile, Schema
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options, declared
+from imagenet_ilsvrc_tfds.published import output
+from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.published.exports import edm2, folders, tfrecords, webdataset
+from imagenet_ilsvrc_tfds.published.exports.schema import Schema
+from imagenet_ilsvrc_tfds.published.output import Output
+from imagenet_ilsvrc_tfds.published.places import Place
+from imagenet_ilsvrc_tfds.published.shards import Span, map_shards
+from imagenet_ilsvrc_tfds.records import file_names
 
 log = logging.getLogger(__name__)
 
@@ -28,51 +36,54 @@ EXPORTS: dict[str, Callable[..., Schema]] = {
     "edm2": edm2.make_schema,
 }
 _RUNS_PER_WORKER = 4
+_BYTES_AROUND_A_RECORD = 4096  # At most: a tar has three headers, and padding.
 
 
+@dataclasses.dataclass(frozen=True)
+class FormatOption(Option):
+    """It is passed on to each format whose function has a parameter of its name."""
+
+
+def width_and_height(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d+)(?:[xX](\d+))?", text)):
+        raise OptionError(f"expected WIDTHxHEIGHT, such as 64x64, not {text!r}")
+    return int(sides[1]), int(sides[2] or sides[1])
+
+
+@checks_options
 def export(
     dataset: DatasetLike,
     out: storage.PathLike,
-    format: str,
+    format: Annotated[str, Option("see docs/exports.md", EXPORTS)],
     *,
     data_dir: storage.PathLike | None = None,
-    overwrite: bool = False,
-    workers: int | None = None,
-    num_shards: int | None = None,
-    size: tuple[int, int] | None = None,
-    grey: bool = False,
-    numeric_ids: bool = False,
+    overwrite: Annotated[bool, Option("replace an earlier export in OUT")] = False,
+    workers: Workers = None,
+    num_shards: Annotated[
+        int | None, FormatOption("classic, webdataset: shards per split", within=(1, math.inf))
+    ] = None,
+    size: Annotated[
+        tuple[int, int] | None,
+        FormatOption("raw: width and height, such as 64x64", metavar="WxH", parse=width_and_height),
+    ] = None,
+    grey: Annotated[bool, FormatOption("raw: one channel", flags=("--grey", "--gray"))] = False,
+    numeric_ids: Annotated[bool, FormatOption("detection: numbers as source_id")] = False,
 ) -> dict[str, int]:
-    """Writes the folder `out`, and returns the number of records per split.
-
-    `num_shards` is for `classic` and `webdataset`, `size` (width, height) and `grey` for `raw`,
-    and `numeric_ids` for `detection`.
-    """
-    given = {"num_shards": num_shards, "size": size, "grey": grey, "numeric_ids": numeric_ids}
-    options = {
-        name: value for name, value in given.items() if value is not None and value is not False
-    }
-    if format not in EXPORTS:
-        raise OptionError(f"format is {format!r}; expected one of {', '.join(EXPORTS)}.")
-    if foreign := sorted(options.keys() - inspect.signature(EXPORTS[format]).parameters.keys()):
-        raise OptionError(f"The {format} format has no option {foreign[0]}.")
+    """Writes the folder `out`, and returns the number of records per split."""
+    options = _options_of(format, arguments=locals())
     stored = Dataset(dataset, data_dir)
     schema = EXPORTS[format](stored, **options)
     target = storage.resolved(out)
-    require_replaceable = functools.partial(_require_replaceable, target, overwrite)
+    _require_outside_datasets(target)
+    layout = output.layout(f"content/{pattern}" for pattern in schema.patterns())
 
-    total = sum(len(file.span) for file in schema.files)
     counts: collections.Counter[str] = collections.Counter()
-    with output.staged(target, require_replaceable) as folder, parallel.Pool(workers) as pool:
-        runs = _runs(schema.files, _RUNS_PER_WORKER * pool.size)
-        results = pool.run(
-            functools.partial(_write_run, stored, schema, folder),
-            runs,
-            parallel.Progress("Exporting", total),
-            seconds=seconds_to_read(stored.manifest, decode=schema.decodes),
-        )
+    with output.staged(target, layout, lambda: _require_replaceable(target, overwrite)) as folder:
+        runs = _runs(stored, schema, _RUNS_PER_WORKER * (workers or parallel.cores()))
+        write = functools.partial(_write_run, schema, stored.sizes, folder.folder)
+        results = map_shards(write, runs, "Exporting", workers=workers, decodes=schema.decodes)
         for run, (count, written) in zip(runs, results, strict=True):
-            counts[run[0].split] += count
+            counts[run.split] += count
             folder.written += written
         for name, text in schema.texts.items():
             folder.put(name, text.encode())
@@ -80,9 +91,31 @@ def export(
         if uses > 1:
             raise DatasetError(f"Two images would both be {name}. Rename one, and build again.")
 
-    if left_out := total - counts.total():
+    if left_out := sum(map(len, runs)) - counts.total():
         log.warning("Left out %s images: %s.", f"{left_out:,}", schema.why_left_out)
     return dict(counts)
+
+
+def _options_of(format_name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of `export`'s arguments that the format takes. Any other must be left alone."""
+    taken, options = inspect.signature(EXPORTS[format_name]).parameters, {}
+    for each in declared(export):
+        if each.name in taken:
+            options[each.name] = arguments[each.name]
+        elif isinstance(each.option, FormatOption) and arguments[each.name] != each.default:
+            raise OptionError(f"The {format_name} format has no option {each.name}.")
+    return options
+
+
+def _require_outside_datasets(target: str) -> None:
+    """A dataset that holds other files can no longer be replaced."""
+    folder = target
+    while folder.count("/") > (0 if storage.is_local(target) else 2):
+        if Place(folder).has(file_names.INFO) and Place(folder).has(file_names.MANIFEST):
+            raise DatasetError(
+                f"{target} lies in the dataset {folder}. Choose a folder outside it."
+            )
+        folder = folder.rpartition("/")[0]
 
 
 def _require_replaceable(target: str, overwrite: bool) -> None:
@@ -90,7 +123,7 @@ def _require_replaceable(target: str, overwrite: bool) -> None:
         raise DatasetError(f"{target} cannot be replaced. Name a new folder inside it.")
     if storage.stat(target):
         raise DatasetError(f"{target} is a file. Choose a new folder.")
-    if (foreign := output.first_foreign(target)) and not output.is_export_without_receipt(target):
+    if foreign := output.first_foreign(target):
         raise DatasetError(
             f"{target} holds other things than an export: we cannot show that we wrote {foreign}. "
             "Choose a new folder, or delete this one yourself."
@@ -99,22 +132,26 @@ def _require_replaceable(target: str, overwrite: bool) -> None:
         raise DatasetError(f"{target} holds an export. Replace it with --overwrite.")
 
 
-def _runs(files: list[RecordFile], most: int) -> list[list[RecordFile]]:
+def _runs(stored: Dataset, schema: Schema, most: int) -> list[Span]:
     """Neighbouring files share one reader, since reaching a record means passing those before."""
-    length = -(-len(files) // most)
-    splits = [list(some) for _, some in itertools.groupby(files, lambda file: file.split)]
-    return [some[i : i + length] for some in splits for i in range(0, len(some), length)]
+    length, runs = math.ceil(len(schema.files) / most), []
+    for split, grouped in itertools.groupby(schema.files, lambda file: file.split):
+        files = list(grouped)
+        for index in range(0, len(files), length):
+            own = files[index : index + length]
+            runs.append(stored.splits[split].part(own[0].span.start, own[-1].span.stop))
+    return runs
 
 
 def _write_run(
-    stored: Dataset, schema: Schema, into: Output, files: list[RecordFile], tick: parallel.Tick
+    schema: Schema, sizes: dict[str, int], folder: str, run: Span, tick: parallel.Tick
 ) -> tuple[int, list[tuple[str, int]]]:
     """Returns how many records were kept, and the files that they went to."""
-    split, start, stop = files[0].split, files[0].span.start, files[-1].span.stop
-    earlier = itertools.takewhile(lambda name: name != split, stored.sizes)
-    first = sum(stored.sizes[name] for name in earlier) + start
-    source = enumerate(stored.records(split, start, stop), first)
-    kept, own = 0, Output(into.folder)
+    earlier_splits = itertools.takewhile(lambda split: split != run.split, sizes)
+    source = enumerate(
+        run.records(), sum(map(sizes.__getitem__, earlier_splits)) + run.places.start
+    )
+    kept, into = 0, Output(folder)
 
     def converted(count: int) -> Iterator[Any]:
         nonlocal kept
@@ -124,6 +161,9 @@ def _write_run(
                 kept += 1
                 yield item
 
-    for file in files:
-        schema.write(own, file.name, converted(len(file.span)))
-    return kept, own.written
+    record_bytes = max(schema.record_bytes, run.size // len(run) + _BYTES_AROUND_A_RECORD)
+    for file in schema.files:
+        if file.split == run.split and file.span.start in run.places:
+            into.expected_size = record_bytes * len(file.span)
+            schema.write(into, file.name, converted(len(file.span)))
+    return kept, into.written

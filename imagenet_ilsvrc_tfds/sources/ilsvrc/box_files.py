@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Iterator
 
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.engine.entries import Entries
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives
+from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
@@ -18,34 +19,41 @@ _UNPACKED = re.compile(r"n\d{8}|val|.*(bbox|bounding|boxes|annotation).*", re.IG
 _OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
 
 
-def attach(download: Download, splits: dict[str, list[Entry]], source: Source) -> None:
+def attach(download: Download, splits: dict[str, Entries], source: Source) -> None:
     """Records that came with boxes of their own keep those."""
-    if download.parts and any(entry.boxes for entries in splits.values() for entry in entries):
+    if download.parts and any(entries.have_boxes().any() for entries in splits.values()):
         return
     if download.annotations:
         tops = [download.annotations]
     else:
         places = download.metadata_folders if download.parts else download.metadata_folders[:1]
         tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
-    found = list(_below(tops))
-    listings = [folder.files() for folder in found if not WNID.fullmatch(folder.name)]
-    listings += archives.list_all([f for f in found if WNID.fullmatch(f.name)], source)
-    files = {
-        path.rpartition("/")[2][:-4]: blob
-        for listing in listings
-        for path, blob in listing.items()
-        if path[-4:].lower() == ".xml"
-    }
-    if not files:
-        return
-    for entries in splits.values():
-        for entry in entries:
-            entry.boxes = files.get(entry.name.removesuffix(".JPEG"))
+    files: dict[str, Blob] = {}
+    class_folders = {}
+    for folder in _below(tops):
+        if WNID.fullmatch(folder.name):
+            class_folders[folder.where] = folder
+        else:
+            files |= _by_image(folder.where, folder.files())
+    for some in archives.map_listings(_by_image, class_folders, source):
+        files |= some
+    if files:
+        for split, entries in splits.items():
+            splits[split] = entries.with_boxes(map(files.get, entries.names()))
 
 
-def require_some(download: Download, splits: dict[str, list[Entry]]) -> None:
+def _by_image(folder: str, files: dict[str, Blob]) -> dict[str, Blob]:
+    """The box files, by the names of their images."""
+    found = {}
+    for path, blob in files.items():
+        if path[-4:].lower() == ".xml":
+            found[path.rpartition("/")[2][:-4] + ".JPEG"] = blob
+    return found
+
+
+def require_some(download: Download, splits: dict[str, Entries]) -> None:
     labelled = [split for split in splits if split != "unlabelled"]
-    without = [split for split in labelled if not any(entry.boxes for entry in splits[split])]
+    without = [split for split in labelled if not splits[split].have_boxes().any()]
     if without == labelled:
         where = download.metadata_folders[0].where
         records = "in its records, " if download.parts else ""

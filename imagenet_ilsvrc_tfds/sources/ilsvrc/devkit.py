@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import logging
 import re
 from collections.abc import Iterator
 from typing import TypeVar
@@ -15,7 +14,6 @@ from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 TABLES = (".txt", ".csv", ".mat")
 # Task 3 of 2012 and the years before it have other classes, in files of the same names.
@@ -31,6 +29,14 @@ class Devkit:
     classes: dict[str, str] | None  # WNID to readable name, in the order of the ids.
     validation: list[str] | None  # The WNID of each validation image, from image 1.
     blacklist: frozenset[int] | None
+
+    @property
+    def corrected(self) -> int:
+        """How many validation labels are not ILSVRC's, where the classes are."""
+        if tuple(sorted(self.classes or ())) != facts.official_wnids():
+            return 0
+        pairs = zip(self.validation or (), facts.official_validation_wnids(), strict=False)
+        return sum(own != official for own, official in pairs)
 
 
 def read(places: list[Folder]) -> Devkit:
@@ -144,7 +150,7 @@ def _ground_truth(blob: Blob, wnids: list[str]) -> list[str]:
         problem = "blank, expected one class id per image; the labels below it could be shifted"
         raise text.line_error(blob, blank, problem)
     if differing:
-        # A few corrected labels are the user's choice. A run of wrong ones is a shift, and a
+        # A few labels may have been corrected. A run of wrong ones is a shift, and a
         # whole class of them is a changed id.
         kept = {wnid for wnid, right in zip(classes, official, strict=False) if wnid == right}
         in_a_row = [a for a, b in zip(differing, differing[7:], strict=False) if b - a == 7]
@@ -154,7 +160,6 @@ def _ground_truth(blob: Blob, wnids: list[str]) -> list[str]:
                 "moved, or the class table's ids were changed"
             )
             raise text.line_error(blob, (in_a_row or differing)[0], problem)
-        log.warning("%s: %d labels differ from ILSVRC's. Using them.", blob.where, len(differing))
     return classes
 
 

@@ -1,19 +1,16 @@
 """What a layout's finder gives: where the images are, and what else lies with them."""
 
 import dataclasses
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
+from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
-
-if TYPE_CHECKING:  # Workers import this module, and must not import TFDS.
-    from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import IlsvrcConfig
-
+from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
 
 THINNING = ("max_per_class", "fraction", "images", "exclude")  # Options that leave images out.
 RESPLIT = (
@@ -22,20 +19,24 @@ RESPLIT = (
 )
 
 
+class NoDownload(DatasetError):
+    """There is no ImageNet where the source should be."""
+
+
 class Request(NamedTuple):
     source: Source
-    config: "IlsvrcConfig"
+    options: IlsvrcOptions
 
     @property
     def classes(self) -> Sequence[str]:
-        return cast(Sequence[str], self.config.classes or ())  # The config has read its file.
+        return cast(Sequence[str], self.options.classes or ())  # The options have read its file.
 
     def wants(self, split: str | None) -> bool:
-        return split != "unlabelled" or self.config.unlabelled_test
+        return split != "unlabelled" or self.options.unlabelled_test
 
     @property
     def wants_boxes(self) -> bool:
-        return self.config.bboxes or self.source.for_check
+        return self.options.bboxes or self.source.for_check
 
 
 class Row(NamedTuple):
@@ -75,20 +76,23 @@ class SourceDataset:
     def notes_for(self, catalog: Catalog, *, with_boxes: bool) -> list[Note]:
         """Those that are about the source, or about what the new dataset has too."""
         named = {note.name for note in self.notes}
-        kept = {e.name for entries in catalog.splits.values() for e in entries if e.name in named}
-        return [
-            note
-            for note in self.notes
-            if note.kind in ("skipped", "left_out")
-            or (note.name in kept and (with_boxes or not note.kind.startswith("boxes")))
-        ]
+        kept: set[str] = set()
+        for entries in catalog.splits.values():
+            kept |= named.intersection(entries.names())
+        notes = []
+        for note in self.notes:
+            is_about_source = note.kind in ("skipped", "left_out")
+            still_applies = note.name in kept and (with_boxes or not note.kind.startswith("boxes"))
+            if is_about_source or still_applies:
+                notes.append(note)
+        return notes
 
 
 @dataclasses.dataclass
 class Download:
     """It has a folder for each split, or else parts."""
 
-    layout: str
+    layout: str  # For people to read.
     metadata_folders: list[Folder]  # Where a devkit, Kaggle's tables and boxes are looked for.
     folders: dict[str, Folder] = dataclasses.field(default_factory=dict)
     parts: list[Part] = dataclasses.field(default_factory=list)
@@ -96,17 +100,7 @@ class Download:
     annotations: Folder | None = None
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     earlier: SourceDataset | None = None
+    is_face_blurred: bool = False
+    is_tree: bool = False  # The unpacked CLS-LOC tree, whose devkit may lie in its parent.
     # The class names that each file states. None: look for a labels.txt or a card beside the parts.
     stated_names: Mapping[str, Sequence[str]] | None = None
-
-
-@dataclasses.dataclass
-class IlsvrcCatalog(Catalog):
-    # ReaL's classes by image name, for the validation images that have any.
-    real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-
-    def real_labels_as_json(self) -> str:
-        """In the catalog's own labels, without those of classes that it lacks."""
-        labels = self.labels
-        lists = self.real_labels.items()
-        return json.dumps({name: [labels[w] for w in some if w in labels] for name, some in lists})

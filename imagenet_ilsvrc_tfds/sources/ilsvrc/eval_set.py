@@ -3,23 +3,105 @@
 Where WNID folders lie under several parents, as in ImageNet-C, each parent is a split.
 """
 
+import dataclasses
+import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files.folders import Folder
-from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, listing
+from imagenet_ilsvrc_tfds.files import archives
+from imagenet_ilsvrc_tfds.files.folders import Folder, Source, open_folder
+from imagenet_ilsvrc_tfds.options import Option
+from imagenet_ilsvrc_tfds.sources import name_lists, pictures, reading
+from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit, eval_checks, facts, test_sets
+from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
+from imagenet_ilsvrc_tfds.sources.options import (
+    AllowIncomplete,
+    LabelOrder,
+    SourceOptions,
+    path_text,
+)
 
 _CLASS_FOLDER = re.compile(r"(?P<wnid>n\d{8})(?:[\W_].*)?|(?P<number>\d{1,7})", re.ASCII).fullmatch
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tar\.gz|tgz)$")
 _EXPECTED = "a folder per class, named like n01440764, or 0 to 999 in sorted WNID order"
 
 
-def read(root: Folder, classes: dict[str, str]) -> Catalog:
-    """Images of ImageNet's classes that `classes` lacks are left out."""
+@dataclasses.dataclass(eq=False, kw_only=True)
+class EvalOptions(SourceOptions):
+    label_order: LabelOrder = "wnid"
+    like: Annotated[
+        str | os.PathLike[str] | None,
+        Option("take the classes and their labels from this built dataset", metavar="DATASET"),
+    ] = None
+    allow_incomplete: AllowIncomplete = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.like = path_text("like", self.like)
+        if self.like and self.label_order != "wnid":
+            raise OptionError("Give label_order or like, not both.")
+
+    def paths(self) -> dict[str, Any]:
+        paths = super().paths()
+        if self.like and os.path.exists(self.like):
+            paths["like"] = os.path.abspath(self.like)
+        return paths
+
+
+def read(source: Source, options: EvalOptions, like: reading.Earlier | None) -> Catalog:
+    """Images of ImageNet's classes that `like` lacks are left out."""
+    classes, root = _classes(source, options, like), archives.open_source(source)
     order = facts.official_wnids() if facts.are_official(classes) else sorted(classes)
+    catalog = Catalog("class folders", classes, {})
+    parents = _by_split(root)
+    found = {split: _entries(parent, order, catalog) for split, parent in parents.items()}
+    if test_set := _test_set(root, parents, found):
+        catalog.metadata["test_set"] = test_set
+    if not options.allow_incomplete:
+        eval_checks.require_known_numbers(parents, order, test_set)
+        eval_checks.require_whole(root, found, test_set)
+        eval_checks.require_same_severities(root, parents, found)
+
+    present = set()
+    for split, entries in found.items():
+        kept = [entry for entry in entries if entry.label in classes]
+        if not kept:
+            where = parents[split].where
+            raise DatasetError(f"{where} has no images of the classes. Expected {_EXPECTED}.")
+        catalog.splits[split] = Entries.of(kept)
+        present |= {entry.label for entry in kept}
+    for path in _outside(root, list(parents.values())):
+        catalog.notes.append(Note("left_out", path, "not in a class's folder"))
+    catalog.metadata["present_labels"] = [n for n, wnid in enumerate(classes) if wnid in present]
+    name_lists.exclude(catalog, options.exclude)
+    return catalog
+
+
+def recipe(catalog: Catalog, options: EvalOptions) -> IlsvrcRecipe:
+    return IlsvrcRecipe(catalog.labels, options.treatment())
+
+
+READER = reading.Reader(read, recipe)
+
+
+def _classes(source: Source, options: EvalOptions, like: reading.Earlier | None) -> dict[str, str]:
+    if like:
+        if not all(map(facts.WNID.fullmatch, like.classes)):
+            raise DatasetError(f"The classes of {like.name} are not WNIDs. Give an ImageNet.")
+        return like.classes
+    if options.label_order == "wnid":
+        return dict(sorted(facts.readable_names().items()))
+    beside = devkit.read([open_folder(posixpath.dirname(source.path))])
+    return beside.classes or facts.readable_names()
+
+
+def _by_split(root: Folder) -> dict[str, Folder]:
+    """The folder of classes that each split is read from."""
     parents = list(_parents(root))
     by_number = any(name.isdigit() for parent in parents for name in parent.folders())
     if not parents or (by_number and len(parents) > 1):
@@ -29,17 +111,26 @@ def read(root: Folder, classes: dict[str, str]) -> Catalog:
             f"{shown.where}: expected {_EXPECTED}. Found:\n{listing(found or ['nothing'])}\n"
             "Give the folder or archive of one test set."
         )
-    catalog = Catalog("class folders", classes, {})
+    if len(parents) == 1:
+        return {"test": parents[0]}
+    splits: dict[str, Folder] = {}
     for parent in parents:
-        split = _split_name(parent) if parents[1:] else "test"
-        if split in catalog.splits:
+        if splits.setdefault(split := _split_name(parent), parent) is not parent:
             raise DatasetError(f"{parent.where} would be a second split {split}. Rename it.")
-        catalog.splits[split] = _entries(parent, order, catalog)
-    outside = _outside(root, parents)
-    catalog.notes += [Note("left_out", path, "not in a class's folder") for path in outside]
-    present = {entry.label for entries in catalog.splits.values() for entry in entries}
-    catalog.metadata["present_labels"] = [n for n, wnid in enumerate(classes) if wnid in present]
-    return catalog
+    return splits
+
+
+def _test_set(
+    root: Folder, parents: dict[str, Folder], found: dict[str, list[Entry]]
+) -> str | None:
+    """Which published set this is, if its folders or its files' names tell."""
+    if "test" not in parents:
+        return None
+    inner = parents["test"].where.removeprefix(root.where).split("/")
+    named = test_sets.by_folders([*reversed(inner), root.name])
+    if named is None and found["test"] and test_sets.has_v2_names(e.name for e in found["test"]):
+        return test_sets.V2
+    return named
 
 
 def _parents(folder: Folder, depth: int = 8) -> Iterator[Folder]:
@@ -76,8 +167,8 @@ def _outside(folder: Folder, parents: list[Folder]) -> Iterator[str]:
 
 
 def _entries(parent: Folder, order: Sequence[str], catalog: Catalog) -> list[Entry]:
+    """Of all classes, whether the catalog has them or not."""
     entries: list[Entry] = []
-    numbered = set()
     for name, folder in parent.folders().items():
         wnid = _class_of(name, order) if _is_class(folder) else None
         found = [(path, b) for path, b in folder.walk(f"{name}/") if pictures.is_picture(path, b)]
@@ -89,21 +180,10 @@ def _entries(parent: Folder, order: Sequence[str], catalog: Catalog) -> list[Ent
                 "Rename it, or move it away."
             )
         elif wnid not in catalog.classes:
-            catalog.notes.append(
-                Note("left_out", f"{name}/", "not a class of the dataset in `like`")
-            )
-        else:
-            entries += [Entry(pictures.clean_name(path, b.where), wnid, b) for path, b in found]
-        if name.isdigit():
-            numbered.add(wnid)
-    if not entries:
-        raise DatasetError(f"{parent.where} has no images of the classes. Expected {_EXPECTED}.")
-    if 0 < len(numbered) < len(order):
-        reason = (
-            f"only {len(numbered):,} of {len(order):,} are there. If their numbers do not count "
-            "all the sorted WNIDs from 0, the labels are wrong: name the folders by WNID"
-        )
-        catalog.notes.append(Note("suspect", "numbered folders", reason))
+            reason = "not a class of the dataset in `like`"
+            catalog.notes.append(Note("left_out", f"{name}/", reason))
+        for path, blob in found:
+            entries.append(Entry(pictures.clean_name(path, blob.where), wnid, blob))
     return entries
 
 

@@ -7,12 +7,15 @@ import functools
 import importlib.resources
 import importlib.util
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 WNID = re.compile(r"n\d{8}")
 OFFICIAL_COUNTS = {"train": 1_281_167, "validation": 50_000}
+FACE_BLURRED_LACKS = 104  # Images.
+# More than this share of a published set is no sample of it, but a copy that lacks a part.
+LARGEST_SAMPLE = 0.25
 OFFICIAL_UNLABELLED = 100_000
 # The summed lengths of imagenet2012's records, as TFDS publishes them, less 85 bytes a record.
 MEAN_IMAGE_BYTES = {
@@ -60,6 +63,28 @@ def official_validation_wnids() -> tuple[str, ...]:
     assert tfds and tfds.origin
     path = Path(tfds.origin).parent / "datasets/imagenet2012/validation_labels.txt"
     return tuple(path.read_text().split())
+
+
+def validation_images(wnids: Container[str], left_out: Container[int] = ()) -> dict[int, str]:
+    """The class of each validation image of these classes, by its number."""
+    images = {}
+    for number, wnid in enumerate(official_validation_wnids(), 1):
+        if wnid in wnids and number not in left_out:
+            images[number] = wnid
+    return images
+
+
+def has_a_whole_class(train_sizes: Mapping[str, int]) -> bool:
+    """Such a copy is a real one. No sample has all 732 to 1,300 training images of a class."""
+    known = classes()
+    return any(w in known and size >= known[w].train_images for w, size in train_sizes.items())
+
+
+@functools.cache
+def test_set_classes(test_set: str) -> frozenset[str]:
+    """The 200 WNIDs of `imagenet_a` or of `imagenet_r`."""
+    rows = (line.split("\t") for line in _lines("test_set_classes.tsv"))
+    return frozenset(wnid for wnid, *sets in rows if test_set in sets)
 
 
 def validation_number(name: str) -> int:

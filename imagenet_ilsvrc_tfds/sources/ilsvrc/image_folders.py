@@ -1,142 +1,138 @@
 """The images in a split's folder: those that its list names, or else those that are there."""
 
 import dataclasses
+import functools
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+import numpy as np
+
+from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError
-from imagenet_ilsvrc_tfds.files import archives, text
+from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
+from imagenet_ilsvrc_tfds.sources.ilsvrc import image_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
-from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
-
-_Group = tuple[str | None, Mapping[str, Blob]]
 
 _JPEG_SUFFIXES = frozenset({"jpeg", "jpg"})
 _TRAIN_NAME = re.compile(r"n\d{8}_\w+\.JPEG", re.ASCII).fullmatch
+_NUMBERED_NAME = re.compile(r"ILSVRC2012_(val|test)_\d{8}\.JPEG", re.ASCII).fullmatch
 _NAME_IN_A_RESPLIT = re.compile(r"ILSVRC2012_val_|n\d{16}").match
-_END_OF_ROW = r"(?i:\.jpe?g)?(?:\s+\d+)?"
-_TRAIN_ROW = r"(?:\S*[/\\])??(n\d{8})[/\\]+((n\d{8})_\w+)" + _END_OF_ROW
 
 
-@dataclasses.dataclass
-class SplitFolder:
-    """Read it once, by `train` or by `numbered`."""
+class _Found(NamedTuple):
+    """What one class's folder or tar holds."""
 
-    folder: Folder
-    listed: Blob | None
-    known: Container[str]
-    source: Source
+    entries: Entries
     notes: list[Note]
-    _found: dict[str, Entry] = dataclasses.field(default_factory=dict)
+    has_jpegs: bool
 
-    def train(self, wanted: Iterable[str]) -> list[Entry]:
-        """The entries of the `wanted` classes. Other classes' folders are not opened."""
-        shared = {wnid: wnid for wnid in wanted}  # One string per class, not one per image.
-        for group, files in self._groups(self.folder, shared):
-            for claimed, name, blob in _images(group, files, self.notes):
-                wnid = name[:9]
-                if not _TRAIN_NAME(name) or wnid not in self.known:
-                    problem = "expected <wnid>_<number>.JPEG, with a WNID from the class table"
-                    self._stray(blob, name, problem, is_resplit=_NAME_IN_A_RESPLIT(name))
-                elif claimed not in (None, wnid):
-                    self._stray(blob, name, f"its name says class {wnid} but it lies in {claimed}")
-                elif wnid in shared:
-                    self._add(Entry(name, shared[wnid], blob))
-        if self.listed is None:
-            return list(self._found.values())
 
-        def rows(listed: Blob) -> Iterator[tuple[int, str, str | None]]:
-            for number, row in text.rows(listed, _TRAIN_ROW, "`n01440764/n01440764_10026 1`"):
-                wnid, stem, prefix = row.groups()
-                if wnid not in self.known:
-                    raise text.line_error(listed, number, f"{wnid} is not in the class table")
-                if prefix != wnid:
-                    raise text.line_error(listed, number, f"expected {stem} to start with {wnid}")
-                if wnid in shared:
-                    yield number, f"{stem}.JPEG", wnid
+class _Stray(Exception):
+    """An image that does not belong where it lies."""
 
-        return self._as_listed(self.listed, rows(self.listed))
+    def __init__(self, problem: str, *, is_resplit: object = False) -> None:
+        self.problem, self.is_resplit = problem, is_resplit
 
-    def numbered(self, kind: str) -> list[Entry]:
-        """The entries of `val` or `test`. One has a label only if its folder or name gives one."""
-        stem, known = rf"ILSVRC2012_{kind}_\d{{8}}", self.known
-        is_named = re.compile(rf"{stem}\.JPEG", re.ASCII).fullmatch
-        for group, files in self._groups(self.folder, known):
-            for claimed, name, blob in _images(group, files, self.notes):
-                if is_named(name) and (claimed is None or (kind == "val" and claimed in known)):
-                    self._add(Entry(name, claimed, blob))
-                else:
-                    places = "val/ or in val/<wnid>/" if kind == "val" else "test/"
-                    problem = f"expected ILSVRC2012_{kind}_<8 digits>.JPEG, in {places}"
-                    self._stray(blob, name, problem, is_resplit=WNID.match(name))
-        if self.listed is None:
-            return list(self._found.values())
-        pattern = rf"(?:\S*[/\\])?({stem}){_END_OF_ROW}"
-        rows = text.rows(self.listed, pattern, f"`ILSVRC2012_{kind}_00000001 1`")
-        return self._as_listed(self.listed, ((n, f"{row[1]}.JPEG", None) for n, row in rows))
 
-    def _as_listed(self, listed: Blob, rows: Iterable[tuple[int, str, str | None]]) -> list[Entry]:
-        """Each row is a line number, a name, and its class if known. This uses `_found` up."""
-        entries: list[Entry] = []
-        taken = Entry("", None, listed)
-        for number, name, label in rows:
-            entry, self._found[name] = self._found.get(name), taken
-            if entry is taken:
-                problem = f"{name} occurs twice, expected each image once"
-                raise text.line_error(listed, number, problem)
-            if entry is None:
-                place = f"{self.folder.where}/{label}" if label else self.folder.where
-                entry = Entry(name, label, MissingBlob(name, 0, place))
-            entries.append(entry)
-        if unlisted := len(self._found) - len(entries):
-            reason = f"{unlisted:,} images not in {listed.name}"
-            self.notes.append(Note("left_out", self.folder.name, reason))
-        return entries
+@dataclasses.dataclass(frozen=True)
+class SplitReader:
+    kind: str  # train, val or test.
+    known: Collection[str]  # All the WNIDs.
+    wanted: Collection[str]  # The folders of other known classes are not opened.
+    listed: Blob | None  # The list of the images to take, if there is one.
 
-    def _add(self, entry: Entry) -> None:
-        if (first := self._found.setdefault(entry.name, entry)) is not entry:
+    def read(self, folder: Folder, source: Source, notes: list[Note]) -> Entries:
+        """An image of `val` or `test` has a label only if its folder or its name gives one."""
+        entries = self._present(folder, source, notes)
+        for first, second in entries.repeated():
             raise DatasetError(
-                f"{first.image.where} and {entry.image.where} are both {entry.name}. Remove one."
+                f"{first.image.where} and {second.image.where} are both {first.name}. Remove one."
             )
+        if self.listed is None:
+            return entries
+        names = image_lists.read(self.listed, self.kind, self.known, self.wanted, source.pool)
+        rows = entries.find(names)
+        if unlisted := len(entries) - np.count_nonzero(rows >= 0):
+            notes.append(
+                Note("left_out", folder.name, f"{unlisted:,} images not in {self.listed.name}")
+            )
+            entries = entries[rows[rows >= 0]]
+        missing = [self._missing(name.decode(), folder) for name in names[rows < 0]]
+        return entries + Entries.of(missing) if missing else entries
 
-    def _stray(self, blob: Blob, name: str, problem: str, *, is_resplit: object = False) -> None:
-        if self.listed is not None:
-            self.notes.append(Note("left_out", name, problem))
-        elif is_resplit:
-            raise DatasetError(f"{blob.where}: not in the split that ILSVRC has it in. {RESPLIT}.")
-        else:
-            raise DatasetError(f"{blob.where}: {problem}. Rename, move or remove it.")
+    def _missing(self, name: str, folder: Folder) -> Entry:
+        if self.kind != "train":
+            return Entry(name, None, MissingBlob(name, 0, folder.where))
+        return Entry(name, name[:9], MissingBlob(name, 0, f"{folder.where}/{name[:9]}"))
 
-    def _groups(self, folder: Folder, wanted: Container[str]) -> Iterator[_Group]:
-        """The files of each folder or inner tar with its name, and the loose ones with none."""
+    def _present(self, folder: Folder, source: Source, notes: list[Note]) -> Entries:
         loose, inner = dict(folder.files()), folder.folders()
         if len(inner) == 1 and not loose and not WNID.fullmatch(only := next(iter(inner))):
-            yield from self._groups(inner[only], wanted)  # Packed with its folder.
-            return
-        groups: dict[str, Folder | Blob] = {}
-        for name in sorted(loose):
+            return self._present(inner[only], source, notes)  # Packed with its folder.
+        groups: dict[str, Folder | Blob] = dict(inner)
+        for name, blob in sorted(loose.items()):
+            # A class's tar comes before its folder, since a tar shows whether it is whole.
             if name.endswith(".tar") and WNID.fullmatch(name[:-4]):
                 groups[name[:-4]] = loose.pop(name)
-            elif name in wanted and not self.listed and isinstance(b := loose[name], MissingBlob):
-                raise DatasetError(f"{b.where}: {b.reason}. Correct this link to a class's folder.")
-        # A class's tar comes before its folder, since a tar shows whether it is whole.
-        groups |= {name: folder for name, folder in inner.items() if name not in groups}
-        names = [name for name in groups if name in wanted or name not in self.known]
-        pending: list[_Group] = [
-            *zip(names, archives.list_all([groups[n] for n in names], self.source), strict=True),
-            (None, loose),
-        ]
-        paths = (path for _, files in pending for path in files)
-        if len(names) == len(groups) and not any(map(is_jpeg, paths)):
+            elif name in self.wanted and isinstance(blob, MissingBlob) and not self.listed:
+                raise DatasetError(
+                    f"{blob.where}: {blob.reason}. Correct this link to a class's folder."
+                )
+        opened = {
+            n: group for n, group in groups.items() if n in self.wanted or n not in self.known
+        }
+        rules = dataclasses.replace(self, listed=None)  # The list itself need not go to a worker.
+        read_group = functools.partial(rules._read_group, self.listed is not None)
+        found = [*archives.map_listings(read_group, opened, source), read_group("", loose)]
+        if len(opened) == len(groups) and not any(each.has_jpegs for each in found):
             raise DatasetError(
                 f"{folder.where} holds no images. Fill it, or remove it to build the rest."
             )
-        while pending:
-            yield pending.pop()
+        for each in found:
+            notes += each.notes
+        return Entries.joined(each.entries for each in found)
+
+    def _read_group(self, has_list: bool, group: str, files: Mapping[str, Blob]) -> _Found:
+        """Where a list says which images count, a stray one is only left out."""
+        entries, notes, has_jpegs = [], list[Note](), False
+        for claimed, name, blob in _images(group or None, files, notes):
+            has_jpegs = True
+            try:
+                label = self._label(name, claimed)
+            except _Stray as stray:
+                if has_list:
+                    notes.append(Note("left_out", name, stray.problem))
+                    continue
+                if stray.is_resplit:
+                    problem = f"not in the split that ILSVRC has it in. {RESPLIT}"
+                else:
+                    problem = f"{stray.problem}. Rename, move or remove it"
+                raise DatasetError(f"{blob.where}: {problem}.") from None
+            if label is None or label in self.wanted:
+                entries.append(Entry(name, label, blob))
+        return _Found(Entries.of(entries), notes, has_jpegs)
+
+    def _label(self, name: str, claimed: str | None) -> str | None:
+        if self.kind == "train":
+            wnid = name[:9]
+            if not _TRAIN_NAME(name) or wnid not in self.known:
+                problem = "expected <wnid>_<number>.JPEG, with a WNID from the class table"
+                raise _Stray(problem, is_resplit=_NAME_IN_A_RESPLIT(name))
+            if claimed not in (None, wnid):
+                raise _Stray(f"its name says class {wnid} but it lies in {claimed}")
+            return wnid
+        named = _NUMBERED_NAME(name)
+        is_in_place = claimed is None or (self.kind == "val" and claimed in self.known)
+        if not (named and named[1] == self.kind and is_in_place):
+            places = "val/ or in val/<wnid>/" if self.kind == "val" else "test/"
+            problem = f"expected ILSVRC2012_{self.kind}_<8 digits>.JPEG, in {places}"
+            raise _Stray(problem, is_resplit=WNID.match(name))
+        return claimed
 
 
 def _images(

@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.files import archives, tars
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, NoDownload, Request
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, hub, webdataset
 from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
@@ -38,6 +38,7 @@ def _tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
             {split: inner for split, inner in found.items() if inner and request.wants(split)},
             lists=folder.find("ImageSets", "CLS-LOC"),
             annotations=folder.find("Annotations", "CLS-LOC"),
+            is_tree=True,
         )
     inner = [f for name, f in folder.folders().items() if depth and _WRAPPER.search(name)]
     download = _only((f.where, _tree(f, request, depth - 1)) for f in inner)
@@ -61,7 +62,9 @@ def _splits(folder: Folder, request: Request) -> Download | None:
             continue
         candidates = filter(None, map(folder.find, (name, *stems, split, f"{name}_blurred")))
         if found := next((f for f in candidates if not _is_not_for_images(f)), None):
-            kinds["face-blurred folders" if "blurred" in found.name else "split folders"] = None
+            is_blurred = "blurred" in found.name
+            kinds["face-blurred folders" if is_blurred else "split folders"] = None
+            download.is_face_blurred |= is_blurred
             download.folders[split] = found
     download.layout = " and ".join(kinds)
     return download if kinds else None
@@ -78,14 +81,14 @@ def _is_not_for_images(folder: Folder) -> bool:
 
 
 def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | None:
-    keep = (*devkit.TABLES, *_PACKED_DEVKITS, *[".xml"] * request.config.bboxes)
-    needed = {
-        "Annotations/CLS-LOC/": request.wants_boxes,
-        "CLS-LOC/test/": request.wants("unlabelled"),
-    }
-    inside = archives.open_archive(
-        archive, request.source, keep, [part for part in needed if not needed[part]]
-    )
+    keep, unneeded = [*devkit.TABLES, *_PACKED_DEVKITS], []
+    if request.options.bboxes:
+        keep.append(".xml")
+    if not request.wants_boxes:
+        unneeded.append("Annotations/CLS-LOC/")
+    if not request.wants("unlabelled"):
+        unneeded.append("CLS-LOC/test/")
+    inside = archives.open_archive(archive, request.source, tuple(keep), unneeded)
     download = (
         _tree(inside, request)
         or _splits(inside, request)
@@ -93,6 +96,7 @@ def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | N
     )
     if download:
         download.layout += f" in {archive.name}"
+        download.is_tree = False
         download.metadata_folders.append(folder)
     return download
 
@@ -129,12 +133,12 @@ def locate(request: Request) -> Download:
     if folder.name == "Data" and "CLS-LOC" in folder.folders():
         folder = open_folder(posixpath.dirname(path))
     if download := _search(folder, request):
-        inner_part = download.layout == "CLS-LOC tree" or folder.name == "data"
+        inner_part = download.is_tree or folder.name == "data"
         if inner_part and len(download.metadata_folders) == 1:
             download.metadata_folders.append(open_folder(posixpath.dirname(folder.where)))
         return download
     found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
-    raise DatasetError(
+    raise NoDownload(
         f"No ImageNet download in {folder.where}. Looked there for:\n{listing(list(LAYOUTS))}\n"
         f"Found:\n{listing(found or ['nothing'])}\n"
         "Give the folder that holds one of these as the source (`manual_dir`)."

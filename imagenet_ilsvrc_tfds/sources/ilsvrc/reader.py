@@ -2,11 +2,14 @@
 
 import logging
 
-from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog, Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.sources import name_lists
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
+from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
+from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.sources import name_lists, reading
 from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     box_files,
+    completeness,
     devkit,
     facts,
     image_folders,
@@ -16,34 +19,61 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     selection,
     verdict,
 )
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, IlsvrcCatalog, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.catalog import IlsvrcCatalog
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
+from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
 log = logging.getLogger(__name__)
 
+_KINDS_AND_LISTS = {
+    "train": ("train", "train_cls.txt"),
+    "validation": ("val", "val.txt"),
+    "unlabelled": ("test", "test.txt"),
+}
 
-def read(request: Request) -> IlsvrcCatalog:
+
+def read(source: Source, options: IlsvrcOptions, like: object = None) -> IlsvrcCatalog:
+    request = Request(source, options)
     download = layouts.locate(request)
     kit = devkit.read(download.metadata_folders)
     table = _class_table(download, kit)
     chosen = set(request.classes or table)
     if unknown := sorted(chosen - set(table)):
         raise DatasetError(f"`classes` has WNIDs that the class table lacks:\n{listing(unknown)}")
-    order = list(table) if request.config.label_order == "devkit" else sorted(table)
+    order = list(table) if request.options.label_order == "devkit" else sorted(table)
     classes = {wnid: table[wnid] for wnid in order if wnid in chosen}
     catalog = IlsvrcCatalog(download.layout, classes, splits={}, archives=download.archives)
+    catalog.official_counts = facts.OFFICIAL_COUNTS
 
-    (_read_parts if download.parts else _read_folders)(catalog, download, table, request)
-    if entries := catalog.splits.get("validation"):
-        _label_validation(entries, kit, download, table)
-        catalog.splits["validation"] = [entry for entry in entries if entry.label in chosen]
+    if download.parts:
+        _read_parts(catalog, download, table, request)
+    else:
+        _read_folders(catalog, download, table, request)
+    if catalog.splits.get("validation"):
+        _label_validation(catalog, kit, download, table)
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
     _judge(catalog, download)
     try:
+        completeness.require_whole(catalog, download, request)
+        if not options.edited_devkit and not download.earlier:
+            _require_unedited(catalog, kit, options)
         _apply_options(catalog, download, kit, request)
     except DatasetError as error:  # The source is sound, so `check` still shows what it holds.
-        error.found = catalog.overview(facts.OFFICIAL_COUNTS)
+        error.found = catalog.overview()
         raise
     return catalog
+
+
+def recipe(catalog: Catalog, options: IlsvrcOptions) -> IlsvrcRecipe:
+    assert isinstance(catalog, IlsvrcCatalog)
+    real = catalog.real_labels_as_json() if options.real_labels else None
+    return IlsvrcRecipe(
+        catalog.labels, options.treatment(), options.bboxes, options.file_name, real
+    )
+
+
+READER = reading.Reader(read, recipe, changes_often=False)
 
 
 def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
@@ -62,13 +92,12 @@ def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
 def _read_folders(
     catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
-    lists, source = download.lists.files() if download.lists else {}, request.source
-    for split, kind in ("train", "train_cls"), ("validation", "val"), ("unlabelled", "test"):
+    lists = download.lists.files() if download.lists else {}
+    for split, (kind, list_name) in _KINDS_AND_LISTS.items():
         if folder := download.folders.get(split):
-            listed = lists.get(f"{kind}.txt")
-            images = image_folders.SplitFolder(folder, listed, table, source, catalog.notes)
-            entries = images.train(catalog.classes) if split == "train" else images.numbered(kind)
-            catalog.splits[split] = entries
+            wanted = set(catalog.classes if split == "train" else table)
+            reader = image_folders.SplitReader(kind, set(table), wanted, lists.get(list_name))
+            catalog.splits[split] = reader.read(folder, request.source, catalog.notes)
 
 
 def _read_parts(
@@ -89,9 +118,12 @@ def _read_parts(
 
 
 def _label_validation(
-    entries: list[Entry], kit: devkit.Devkit, download: Download, table: dict[str, str]
+    catalog: Catalog, kit: devkit.Devkit, download: Download, table: dict[str, str]
 ) -> None:
-    """Joins by the number in the name. The class that an image came with must agree."""
+    """Joins by the number in the name. The class that an image came with must agree.
+
+    Only the images of the catalog's classes stay.
+    """
     truth: dict[int, str] = {}
     if kit.validation is not None and not download.earlier:
         truth = dict(enumerate(kit.validation, 1))
@@ -100,7 +132,7 @@ def _label_validation(
             truth = dict(enumerate(facts.official_validation_wnids(), 1))
         truth |= devkit.kaggle_validation_classes(download.metadata_folders, table, truth)
 
-    problems = []
+    entries, problems = list(catalog.splits["validation"]), []
     for entry in entries:
         if rows.is_made_up(entry.name):
             continue
@@ -118,53 +150,73 @@ def _label_validation(
             f"Validation images without a certain label:\n{listing(sorted(problems))}\n"
             f"Restore the devkit's ground truth, or {remedy}."
         )
+    catalog.splits["validation"] = Entries.of(e for e in entries if e.label in catalog.classes)
+
+
+def _require_unedited(catalog: Catalog, kit: devkit.Devkit, options: IlsvrcOptions) -> None:
+    """ILSVRC's own tables are known, so a devkit that differs from them gives another dataset."""
+    differences = [f"{kit.corrected:,} validation labels"] if kit.corrected else []
+    validation = catalog.splits.get("validation")
+    has_names = not catalog.metadata.get("made_up_names")
+    is_official = facts.are_official(catalog.classes)
+    if options.blacklist and kit.blacklist and validation and has_names and is_official:
+        numbers = set(map(facts.validation_number, validation.names()))
+        if changed := numbers & (kit.blacklist ^ facts.blacklist()):
+            differences.append(f"{len(changed):,} numbers of the blacklist")
+    if differences:
+        raise DatasetError(
+            f"The source's devkit differs from ILSVRC's in {' and '.join(differences)}. Restore "
+            "or remove it. If that is meant, give --edited-devkit (`edited_devkit`)."
+        )
 
 
 def _judge(catalog: Catalog, download: Download) -> None:
     """A dataset of ours passes on the verdict on its own source."""
     earlier = download.earlier
     if earlier and (stored := earlier.verdict):
-        catalog.verdict = lambda sample: stored
+        catalog.verdict = verdict.Inherited(stored)
     elif facts.are_official(catalog.classes) and not (earlier and earlier.is_thinned):
         left_out = facts.blacklist() if earlier and earlier.options["blacklist"] else ()
         has_names = not catalog.metadata.get("made_up_names")
         judged = verdict.judge(
             catalog.splits, catalog.classes, has_names=has_names, left_out=left_out
         )
-        if "face-blurred" in download.layout:
-            judged.warnings.append("This is the face-blurred release, whose images were altered.")
+        if download.is_face_blurred:
+            judged.warnings.append(verdict.FACE_BLURRED)
         catalog.verdict = judged
 
 
 def _apply_options(
     catalog: IlsvrcCatalog, download: Download, kit: devkit.Devkit, request: Request
 ) -> None:
-    config, earlier = request.config, download.earlier
+    options, earlier = request.options, download.earlier
     had = earlier.options if earlier else {}
     is_official = facts.are_official(catalog.classes)
-    reorders = config.label_order == "devkit" and had.get("label_order") != "devkit"
+    reorders = options.label_order == "devkit" and had.get("label_order") != "devkit"
     if reorders and not (kit.classes or is_official):
         raise _needs_devkit(
             request, "the devkit's label order", "--label-order wnid --no-blacklist"
         )
-    if config.blacklist and catalog.splits.get("validation") and not had.get("blacklist"):
+    if options.blacklist and catalog.splits.get("validation") and not had.get("blacklist"):
         if not (kit.blacklist or is_official):
             raise _needs_devkit(request, "the validation blacklist", "--no-blacklist")
         selection.apply_blacklist(catalog, kit.blacklist or facts.blacklist())
     _check_splits(catalog, request)
     if request.wants_boxes:
         box_files.attach(download, catalog.splits, request.source)
-    if config.bboxes:
+    if options.bboxes:
         box_files.require_some(download, catalog.splits)
 
     # An option that the source was built with has had its effect.
-    applied = {name for name, value in config.options().items() if value and had.get(name) == value}
-    if config.real_labels and "real_labels" not in applied:
-        lists = name_lists.given("real_labels", config.real_labels)
-        real_labels.attach(catalog, lists, is_subset=bool(config.classes))
-    selection.select(catalog, config, applied)
+    applied = {
+        name for name, value in options.options().items() if value and had.get(name) == value
+    }
+    if options.real_labels and "real_labels" not in applied:
+        lists = name_lists.given("real_labels", options.real_labels)
+        real_labels.attach(catalog, lists, is_subset=bool(options.classes))
+    selection.select(catalog, options, applied)
     if earlier:
-        catalog.notes += earlier.notes_for(catalog, with_boxes=config.bboxes)
+        catalog.notes += earlier.notes_for(catalog, with_boxes=options.bboxes)
 
 
 def _needs_devkit(request: Request, what: str, flag: str) -> DatasetError:
@@ -175,9 +227,9 @@ def _needs_devkit(request: Request, what: str, flag: str) -> DatasetError:
 
 
 def _check_splits(catalog: Catalog, request: Request) -> None:
-    source, config = request
-    if config.unlabelled_test:
-        if not (count := len(catalog.splits.get("unlabelled", []))):
+    source, options = request
+    if options.unlabelled_test:
+        if not (count := len(catalog.splits.get("unlabelled", ()))):
             raise DatasetError(
                 f"{source.path} ({catalog.layout}) lacks ILSVRC's test images, which "
                 "`unlabelled_test` asks for. They are in Data/CLS-LOC/test, "
@@ -195,13 +247,15 @@ def _check_splits(catalog: Catalog, request: Request) -> None:
                 "(`classes`, `blacklist`). Add images, or change those."
             )
     if train := catalog.splits.get("train"):
-        tested = {str(entry.label) for entry in catalog.splits.get("validation", [])}
-        untrained = sorted(set(request.classes or tested) - {entry.label for entry in train})
-        if untrained and config.classes:
-            log.warning("These classes have no training image:\n%s", listing(untrained))
+        validation = catalog.splits.get("validation")
+        asked = request.classes or (validation.class_sizes() if validation else ())
+        untrained = sorted(set(asked) - train.class_sizes().keys())
+        if untrained and options.classes:
+            log.warning("These classes have no training image: %s.", in_short(untrained))
         elif untrained:
             log.warning(
-                "Validation has %s classes that are never trained, as train has no image of them:"
-                "\n%s\nFor a subset, name its classes with --classes (`classes`).",
-                *(f"{len(untrained):,}", listing(untrained, 5)),
+                "Validation has %s classes that are never trained, such as %s. For a subset, give "
+                "--classes (`classes`).",
+                f"{len(untrained):,}",
+                untrained[0],
             )

@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import open_file
 from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import IlsvrcCatalog
+from imagenet_ilsvrc_tfds.sources.ilsvrc.catalog import IlsvrcCatalog
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +55,15 @@ def attach(catalog: IlsvrcCatalog, rows: Rows, *, is_subset: bool) -> None:
             f"`real_labels` has the label {highest}; expected 0 to {len(order) - 1}. "
             "Give the real.json of this source's classes."
         )
-    if beyond := sorted(
-        e.name for e in entries if not 0 < facts.validation_number(e.name) <= len(rows)
-    ):
+    numbers = {name: facts.validation_number(name) for name in entries.names()}
+    if beyond := sorted(name for name, number in numbers.items() if not 0 < number <= len(rows)):
         raise DatasetError(
             f"`real_labels` has {len(rows):,} lists, and so none for:\n{listing(beyond)}\n"
             "Give the whole real.json."
         )
-    catalog.real_labels = {
-        e.name: [order[n] for n in rows[facts.validation_number(e.name) - 1]] for e in entries
-    }
+    catalog.real_labels = {}
+    for name, number in numbers.items():
+        catalog.real_labels[name] = [order[label] for label in rows[number - 1]]
     agree = [e.label in real for e in entries if (real := catalog.real_labels[e.name])]
     if len(agree) >= _ENOUGH_TO_TELL and sum(agree) < _LEAST_AGREEMENT * len(agree):
         raise DatasetError(

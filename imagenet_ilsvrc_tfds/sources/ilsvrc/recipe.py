@@ -6,9 +6,11 @@ import json
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from imagenet_ilsvrc_tfds.boxes import formats, geometry
-from imagenet_ilsvrc_tfds.engine.catalog import Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe, place_boxes
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files.blobs import Blob
@@ -40,9 +42,9 @@ class IlsvrcRecipe(Recipe):
             _, example["bboxes"] = place_boxes(entry, self._annotation(entry, notes), image, notes)
         return example
 
-    def estimated_bytes(self, entry: Entry) -> int:
-        again = len(entry.name) + _FEATURE_OVERHEAD if self.file_name else 0
-        return super().estimated_bytes(entry) + again
+    def estimated_bytes(self, entries: Entries) -> npt.NDArray[np.int64]:
+        again = entries.name_lengths() + _FEATURE_OVERHEAD if self.file_name else 0
+        return super().estimated_bytes(entries) + again
 
     def _annotation(self, entry: Entry, notes: list[Note]) -> geometry.Annotation | None:
         if not isinstance(entry.boxes, Blob):

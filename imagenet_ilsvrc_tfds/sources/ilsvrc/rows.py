@@ -3,14 +3,12 @@
 import collections
 import dataclasses
 import functools
-import itertools
-import operator
 import re
 from collections.abc import Container, Iterable, Sequence
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.boxes.geometry import Annotation, Shape
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Source
@@ -33,7 +31,7 @@ _CONVERTED = "The file was edited or wrongly converted. Download it again"
 
 @dataclasses.dataclass
 class Listed:
-    splits: dict[str, list[Entry]] = dataclasses.field(default_factory=dict)
+    splits: dict[str, Entries] = dataclasses.field(default_factory=dict)
     has_made_up_names: bool = False
     # Each WNID that was inferred from a bare label number, and a file that uses that number.
     assumed: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -48,7 +46,8 @@ def read(
     if stated_names is None:
         stated_names = stated_classes.read_beside(download.metadata_folders)
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
-    whole = Listed({part.split: [] for part in parts if part.split})
+    whole = Listed()
+    pieces: dict[str, list[Entries]] = {part.split: [] for part in parts if part.split}
     for some in source.pool.run(
         functools.partial(_list_part, wnids, chosen, stated_names, source.listings),
         parts,
@@ -56,7 +55,7 @@ def read(
         seconds=len(parts) * _SECONDS_PER_PART + parallel.seconds(0, size),
     ):
         for split, entries in some.splits.items():
-            whole.splits.setdefault(split, []).extend(entries)
+            pieces.setdefault(split, []).append(entries)
         whole.has_made_up_names |= some.has_made_up_names
         whole.assumed |= some.assumed
         whole.real_labels |= some.real_labels
@@ -67,8 +66,9 @@ def read(
             "numbers. A subset numbers its own classes, so we cannot tell which they are: "
             f"{HOW_TO_STATE}."
         )
-    for entries in whole.splits.values():
-        _require_distinct(entries)
+    for split, own_pieces in pieces.items():
+        whole.splits[split] = Entries.joined(own_pieces)
+        _require_distinct(whole.splits[split])
     return whole
 
 
@@ -118,9 +118,9 @@ def _list_part(
     part: Part,
     tick: parallel.Tick,
 ) -> Listed:
-    known = {wnid: wnid for wnid in wnids}  # One string per class, not one per image.
+    known = set(wnids)
     stem = re.sub(r"[^\w-]", "-", re.sub(r"\.(parquet|arrow|tar|tar\.gz)$", "", part.file.name))
-    listed, count = Listed(collections.defaultdict(list)), 0
+    listed, count, splits = Listed(), 0, collections.defaultdict(list)
     for count, row in enumerate(part.rows(part.file, listings), 1):
         if count == 1:
             own = {part.file.where: row.classes} if row.classes else {}
@@ -144,7 +144,7 @@ def _list_part(
             listed.real_labels[name] = [labels.names[label] for label in row.real_label]
         if split == "validation" or wnid is None or wnid in chosen:
             row.image.name = row.image.name or name
-            listed.splits[split].append(Entry(name, known.get(wnid or ""), row.image, row.boxes))
+            splits[split].append(Entry(name, wnid, row.image, row.boxes))
     if part.length not in (None, count) or (part.length is None and not count):
         expected = "" if part.length is None else f", not the {part.length:,} that it should"
         raise DatasetError(
@@ -152,6 +152,7 @@ def _list_part(
             "revision. Download or copy it again."
         )
     tick(1)
+    listed.splits = {split: Entries.of(entries) for split, entries in splits.items()}
     return listed
 
 
@@ -184,13 +185,10 @@ def _identify(row: Row, split: str | None, labels: _Labels) -> tuple[str | None,
     return name, split, None
 
 
-def _require_distinct(entries: list[Entry]) -> None:
-    by_name = sorted(entries, key=operator.attrgetter("name"))
-    twice = [
-        f"{one.name}: in {one.image.place()[0]} and in {other.image.place()[0]}"
-        for one, other in itertools.pairwise(by_name)
-        if one.name == other.name
-    ]
+def _require_distinct(entries: Entries) -> None:
+    twice = []
+    for one, other in entries.repeated():
+        twice.append(f"{one.name}: in {one.image.place()[0]} and in {other.image.place()[0]}")
     if twice:
         raise DatasetError(
             "Some images occur twice, so the files are not all of one revision:\n"

@@ -1,26 +1,21 @@
-"""Whether the user's copy is the original ILSVRC, by its counts, sizes and checksums."""
+"""Whether the user's copy is the original ILSVRC, by its counts and sizes."""
 
 import collections
 import dataclasses
-import hashlib
 import itertools
-import logging
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds import parallel
-from imagenet_ilsvrc_tfds.engine.catalog import Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, counted, listing
-from imagenet_ilsvrc_tfds.files.blobs import FileBlob, Member, MissingBlob
+from imagenet_ilsvrc_tfds.engine.catalog import ImageSizes
+from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.errors import counted, listing
+from imagenet_ilsvrc_tfds.files.blobs import MissingBlob
 from imagenet_ilsvrc_tfds.files.parquet import Column
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
-log = logging.getLogger(__name__)
-
-Sizes = Sequence[Sequence[int]]  # Of some images, each as width and height.
-
 _SHOWN = 10
 _CONSEQUENCE = "Accuracies will differ from published ones."
+FACE_BLURRED = "This is the face-blurred release, whose images were altered."
 _BYTES_TOLERANCE = 0.005
 _NEARLY_WHOLE = 0.001
 _LEAST_SAMPLE = 10
@@ -38,14 +33,14 @@ class Verdict:
     class_counts: dict[str, dict[str, list[int]]] = dataclasses.field(default_factory=dict)
     to_sample: list[str] = dataclasses.field(default_factory=list)
 
-    def __call__(self, sample: Callable[[str], Sizes]) -> dict[str, Any]:
+    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
         """The verdict as the metadata has it. Splits that are not whole need a sample's sizes."""
         warnings, compared = list(self.warnings), list(self.compared)
         for split in self.to_sample:
-            if len(sizes := sample(split)) >= _LEAST_SAMPLE:
-                if sign := next(_signs_of_resizing(sizes), None):
+            if len(sample := sizes.get(split, ())) >= _LEAST_SAMPLE:
+                if sign := next(_signs_of_resizing(sample), None):
                     warnings.append(f"The {split} images were resized: {sign}. {_CONSEQUENCE}")
-                compared.append(f"the usual sizes, by a sample of {len(sizes)} {split} images")
+                compared.append(f"the usual sizes, by a sample of {len(sample)} {split} images")
         summary = f"The source agrees with ILSVRC in {'; '.join(compared)}."
         return {
             "summary": summary if compared and not warnings else None,
@@ -53,11 +48,11 @@ class Verdict:
             "class_counts": self.class_counts,
         }
 
-    def count_classes(self, split: str, entries: list[Entry], expected: dict[str, int]) -> None:
-        found = collections.Counter(entry.label for entry in entries)
-        differing = {
-            w: [found[w], count] for w, count in sorted(expected.items()) if found[w] != count
-        }
+    def count_classes(self, split: str, entries: Entries, expected: dict[str, int]) -> None:
+        found, differing = entries.class_sizes(), {}
+        for wnid, count in sorted(expected.items()):
+            if found.get(wnid, 0) != count:
+                differing[wnid] = [found.get(wnid, 0), count]
         self.compared.append(f"the number of {split} images in {counted(len(expected), 'class')}")
         if differing:
             self.class_counts[split] = differing
@@ -71,8 +66,8 @@ class Verdict:
                 f"Classes with fewer or more ({len(lines):,}):\n{listing(lines, _SHOWN)}"
             )
 
-    def check_numbers(self, entries: list[Entry], expected: Collection[int]) -> None:
-        found = {facts.validation_number(entry.name) for entry in entries}
+    def check_numbers(self, entries: Entries, expected: Collection[int]) -> None:
+        found = set(map(facts.validation_number, entries.names()))
         self.compared.append(f"the numbers of {len(expected):,} validation images")
         for what, numbers in ("missing", set(expected) - found), ("extra", found - set(expected)):
             if numbers:
@@ -81,14 +76,13 @@ class Verdict:
                     f"{what} numbers ({len(numbers):,}):\n{listing(_runs(numbers), _SHOWN)}"
                 )
 
-    def compare_bytes(self, split: str, entries: list[Entry]) -> None:
+    def compare_bytes(self, split: str, entries: Entries) -> None:
         if abs(len(entries) / facts.OFFICIAL_COUNTS[split] - 1) > _NEARLY_WHOLE:
             self.to_sample.append(split)
             return
-        totals = [sum(entry.image.size for entry in entries)]
+        totals = [int(entries.columns.size.sum())]
         # Sizes in Parquet are estimates, so its own total may speak for it as well.
-        containers = {e.image.container for e in entries if isinstance(e.image, Member)}
-        totals.append(sum(c.stored_bytes for c in containers if isinstance(c, Column)))
+        totals.append(sum(h.stored_bytes for h in entries.used_holders() if isinstance(h, Column)))
         shares = [total / len(entries) / facts.MEAN_IMAGE_BYTES[split] for total in totals]
         self.compared.append(f"the bytes of all {split} images, within {_BYTES_TOLERANCE:.1%}")
         if all(abs(share - 1) > _BYTES_TOLERANCE for share in shares):
@@ -98,8 +92,27 @@ class Verdict:
             )
 
 
+class Inherited(NamedTuple):
+    """The verdict that a dataset of ours has stored on its own source."""
+
+    stored: dict[str, Any]
+    to_sample: Sequence[str] = ()
+
+    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
+        return self.stored
+
+
+def says_altered(stored: Mapping[str, Any] | None) -> bool:
+    """Whether a stored verdict says that the images are not the original ones.
+
+    Datasets of every release hold these two sentences, so they must stay as they are.
+    """
+    warnings = stored["warnings"] if stored else []
+    return any(warning.endswith((_CONSEQUENCE, FACE_BLURRED)) for warning in warnings)
+
+
 def judge(
-    splits: Mapping[str, list[Entry]],
+    splits: Mapping[str, Entries],
     classes: Collection[str],
     *,
     has_names: bool,
@@ -107,10 +120,11 @@ def judge(
 ) -> Verdict:
     """`left_out` has the numbers of validation images that are known to have been removed."""
     verdict = Verdict()
-    truth = enumerate(facts.official_validation_wnids(), 1)
-    expected = {n: wnid for n, wnid in truth if wnid in classes and n not in left_out}
+    expected = facts.validation_images(classes, left_out)
     for split in filter(splits.__contains__, facts.OFFICIAL_COUNTS):
-        entries = [entry for entry in splits[split] if not isinstance(entry.image, MissingBlob)]
+        entries = splits[split]
+        if (is_missing := entries.are_held_by(MissingBlob)).any():
+            entries = entries[~is_missing]
         if split == "train":
             counts = {wnid: facts.classes()[wnid].train_images for wnid in classes}
             verdict.count_classes(split, entries, counts)
@@ -122,7 +136,7 @@ def judge(
     return verdict
 
 
-def _signs_of_resizing(sizes: Sizes) -> Iterator[str]:
+def _signs_of_resizing(sizes: ImageSizes) -> Iterator[str]:
     is_large = len(sizes) >= _LARGE_SAMPLE
     for which, side_of in ("shorter", min), ("longer", max):
         ((side, count),) = collections.Counter(map(side_of, sizes)).most_common(1)
@@ -139,41 +153,3 @@ def _runs(numbers: Collection[int]) -> list[str]:
     groups = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     runs = ([number for _, number in group] for _, group in groups)
     return [f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs]
-
-
-def compare_archives(
-    archives: list[FileBlob], url_infos: Mapping[str, Any] | None, *, in_full: bool
-) -> None:
-    """Another size is only a warning, since people repack. Another sum is an error."""
-    published = {i.filename: (int(i.size), i.checksum) for i in (url_infos or {}).values()}
-    known = [archive for archive in archives if archive.name in published]
-    if not in_full:
-        for archive in known:
-            size, _ = published[archive.name]
-            if archive.size != size:
-                sizes = f"{archive.size:,} bytes, not the published {size:,}"
-                log.warning("%s has %s. That is fine if it was repacked.", archive.where, sizes)
-        return
-    if not known:
-        log.warning("Nothing to hash: checksums are published for %s only.", ", ".join(published))
-    total = sum(archive.size for archive in known)
-    sums = parallel.run(_sha256, known, parallel.Progress("Hashing", total, "B"), threads=2)
-    wrong = [
-        f"{archive.where}: SHA-256 {found}, expected {published[archive.name][1]}"
-        for archive, found in zip(known, sums, strict=True)
-        if found != published[archive.name][1]
-    ]
-    if wrong:
-        raise DatasetError(
-            f"These are not the published archives:\n{listing(wrong)}\n"
-            "Download them again or, if they were repacked, do without checksums."
-        )
-
-
-def _sha256(archive: FileBlob, tick: parallel.Tick) -> str:
-    digest = hashlib.sha256()
-    with archive.opened() as file:
-        while chunk := file.read(4 << 20):
-            digest.update(chunk)
-            tick(len(chunk))
-    return digest.hexdigest()

@@ -5,9 +5,9 @@ import logging
 import posixpath
 import re
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, stop_or_warn
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.folders import ArchiveFolder, Source
@@ -15,31 +15,29 @@ from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import checks, folder_layout, lists, pairing, splits
 from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence
 from imagenet_ilsvrc_tfds.sources.own.folder_layout import Group
+from imagenet_ilsvrc_tfds.sources.own.options import FoldersOptions
 from imagenet_ilsvrc_tfds.sources.own.table import Table
-
-if TYPE_CHECKING:
-    from imagenet_ilsvrc_tfds.builders.class_folders import FoldersConfig
 
 log = logging.getLogger(__name__)
 
 _FOLDERS = "the class folders"
 
 
-def read(source: Source, config: "FoldersConfig") -> Catalog:
-    stated = config.stated_splits()
-    contents = pictures.Contents(source, config.ignore or (), [*stated, *config.label_files()])
+def read(source: Source, options: FoldersOptions) -> Catalog:
+    stated = options.stated_splits()
+    contents = pictures.Contents(source, options.ignore or (), [*stated, *options.label_files()])
     if not contents.images:
         found = in_short(list(contents.files) or ["nothing"])
         raise DatasetError(
             f"{contents.root.where} has no images in class folders. Found {found}. "
             "Expected <class>/<image> in it, and no archives."
         )
-    evidence = Evidence(contents, stated, config.splits)
+    evidence = Evidence(contents, stated, options.splits)
     top = folder_layout.wrapper(contents.images.keys() - contents.added, "")
     if any(map(splits.words, top.split("/"))) and not isinstance(contents.root, ArchiveFolder):
         log.warning("%s is taken for a wrapper and not a class, as its images lie deeper.", top)
     groups = folder_layout.find_groups(contents, top, evidence)
-    labels, files = _labels(evidence, groups, config)
+    labels, files = _labels(evidence, groups, options)
     by_split = evidence.assign(labels, set(labels.values()), refuse_strays=False)
     kept = {path: labels[path] for paths in by_split.values() for path in paths}
     for group in groups:
@@ -56,18 +54,19 @@ def read(source: Source, config: "FoldersConfig") -> Catalog:
             names.add(name)
             entries[split].append(Entry(name, labels[path], blob))
     classes, origins = _classes(entries, files != [_FOLDERS]), evidence.describe(files)
-    return Catalog("class folders", classes, dict(entries), contents.report(), metadata=origins)
+    packed = {split: Entries.of(some) for split, some in entries.items()}
+    return Catalog("class folders", classes, packed, contents.report(), metadata=origins)
 
 
 def _labels(
-    evidence: Evidence, groups: list[Group], config: "FoldersConfig"
+    evidence: Evidence, groups: list[Group], options: FoldersOptions
 ) -> tuple[dict[str, str], list[str]]:
     """Each image's class, and where they came from. Unasked, tables only stand in for folders."""
     contents = evidence.contents
     classes = set(groups[0].labels.values())
-    has_classes = len(classes) > 1 and not config.labels
+    has_classes = len(classes) > 1 and not options.labels
     wanted = {p for group in groups if not (group.labels and has_classes) for p in group.paths}
-    files = [contents.paths[path] for path in config.label_files()]
+    files = [contents.paths[path] for path in options.label_files()]
     files = files or [path for path in contents.files if wanted and lists.USUAL.fullmatch(path)]
     has_tables = files or any(path.lower().endswith(pictures.TEXTS) for path in contents.files)
     index = pairing.Index(contents.images if has_tables or evidence.stated else ())
@@ -75,12 +74,12 @@ def _labels(
         evidence, index, classes, labels=files, declared={}, has_folders=len(groups) > 1
     )
     checks.check_split_columns(tables, evidence)
-    if config.labels and (unread := set(files) - {found.path for found in tables}):
+    if options.labels and (unread := set(files) - {found.path for found in tables}):
         raise DatasetError(
             f"{min(unread)} names no image with a class. Expected rows such as: 1.jpg,cat"
         )
-    asked = {*evidence.stated, *(files if config.labels else ())}
-    by_table, origins = _table_labels(tables, files, asked, wanted, config)
+    asked = {*evidence.stated, *(files if options.labels else ())}
+    by_table, origins = _table_labels(tables, files, asked, wanted, options)
     checks.check_paired(contents.images, by_table)
     for path in origins:
         contents.files.pop(path, None)
@@ -105,9 +104,9 @@ def _labels(
         contents.leave_out((path for path in group.paths if not found.get(path)), reason)
         labels |= {path: label for path, label in found.items() if label}
     if by_folder := {path: label for path, label in labels.items() if path not in by_table}:
-        for other in tables if not config.labels else ():
+        for other in tables if not options.labels else ():
             checks.check_unused_table(other, labels)
-            checks.check_table(other, by_folder, config.label_column)
+            checks.check_table(other, by_folder, options.column)
         if by_table.keys().isdisjoint(groups[0].paths):
             checks.check_depth(groups)
     return labels, list(origins)
@@ -125,7 +124,7 @@ def _table_labels(
     files: Collection[str],
     asked: Collection[str],
     wanted: set[str],
-    config: "FoldersConfig",
+    options: FoldersOptions,
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
     """The labels in `files` and in the splits' lists, and the header of each table used.
 
@@ -134,16 +133,14 @@ def _table_labels(
     """
     rows: dict[str, tuple[str, str]] = {}
     headers: dict[str, list[str]] = {}
-    of_splits = [t for t in tables if t.split and t.width > 1 and not config.labels]
+    of_splits = [t for t in tables if t.split and t.width > 1 and not options.labels]
     chosen = dict.fromkeys([*(t for t in tables if t.path in files), *of_splits])
     for found in sorted(chosen, key=lambda t: (t.split == "test", t.path not in files)):
         header = [title.lower() for title in found.header]
         is_alike = found.path in files or not headers or header in ([], *headers.values())
-        if wanted.isdisjoint(found.images) or not (
-            is_alike or found.class_columns(config.label_column)
-        ):
+        if wanted.isdisjoint(found.images) or not (is_alike or found.class_columns(options.column)):
             continue
-        labels = found.labels(config.label_column)
+        labels = found.labels(options.column)
         if found.split == "test" and found.path not in asked and len(labels) > 4 and rows:
             are_unknown = {label for label, _ in rows.values()}.isdisjoint(labels)
             is_constant = len(set(labels)) == 1 and (are_unknown or found.path not in files)

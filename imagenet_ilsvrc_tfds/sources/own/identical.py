@@ -6,7 +6,8 @@ import hashlib
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 
 from imagenet_ilsvrc_tfds import limits, parallel, storage
-from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import zips
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob, Member
@@ -15,9 +16,7 @@ from imagenet_ilsvrc_tfds.sources import pictures
 Images = list[tuple[str, Entry]]  # Each with its split.
 
 
-def find(
-    splits: Mapping[str, list[Entry]], excluded: Container[str], threads: int
-) -> Iterator[Note]:
+def find(splits: Mapping[str, Entries], excluded: Container[str], threads: int) -> Iterator[Note]:
     """Only files that agree in their size, and then in a sample, are read in full."""
     images = [(split, e) for split in splits for e in splits[split] if e.name not in excluded]
     images = [(split, e) for split, e in images if 0 < e.image.size <= limits.IMAGE_BYTES]

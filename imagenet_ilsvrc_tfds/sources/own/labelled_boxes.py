@@ -8,10 +8,10 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
 from posixpath import basename, dirname, join, splitext
-from typing import TYPE_CHECKING
 
 from imagenet_ilsvrc_tfds.boxes import Labelled, geometry, yolo
-from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
+from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
@@ -19,21 +19,19 @@ from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import annotations, checks, lists, pairing, splits
 from imagenet_ilsvrc_tfds.sources.own.annotations import AnnotationInFile, Annotations
 from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
-
-if TYPE_CHECKING:
-    from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig
+from imagenet_ilsvrc_tfds.sources.own.options import BoxesOptions
 
 log = logging.getLogger(__name__)
 
 _PREDICTIONS = re.compile(r"(?i)predict(ions?|ed)?(?![a-z])").search
 
 
-def read(source: Source, config: "BoxesConfig") -> Catalog:
-    stated = config.stated_splits()
-    contents = pictures.Contents(source, config.ignore or (), list(stated))
-    evidence = Evidence(contents, stated, config.splits)
-    index = pairing.Index(contents.images, by_name=config.pair_by == "name")
-    (format_name, used), *others = annotations.read(contents, config.annotations).items()
+def read(source: Source, options: BoxesOptions) -> Catalog:
+    stated = options.stated_splits()
+    contents = pictures.Contents(source, options.ignore or (), list(stated))
+    evidence = Evidence(contents, stated, options.splits)
+    index = pairing.Index(contents.images, by_name=options.pair_by == "name")
+    (format_name, used), *others = annotations.read(contents, options.annotations).items()
     _check_boxes(used.found)
     paired = _pair(contents, index, used.found, evidence.stated)
     checks.check_paired(contents.images, paired)
@@ -52,13 +50,13 @@ def read(source: Source, config: "BoxesConfig") -> Catalog:
         item, short, blob = paired[path], basename(path), contents.images[path]
         name = pictures.clean_name(short if uses[short] == 1 else path, blob.where)
         contents.notes += [Note("boxes_dropped", name, why) for why in item.labelled.dropped]
-        return Entry(name, None, blob, _cleaned(item, config.difficult, first_use))
+        return Entry(name, None, blob, _cleaned(item, options.difficult, first_use))
 
     copies = {item.path for _, other in others for item in other.found} - evidence.stated.keys()
     by_split = _splits(evidence, index, paired, used, sorted(copies))
-    entries = {split: list(map(entry, paths)) for split, paths in by_split.items()}
-    assert config.label_map is None or isinstance(config.label_map, dict)
-    if not (ids := _class_ids(first_use, format_name, used, config.label_map)):
+    entries = {split: Entries.of(map(entry, paths)) for split, paths in by_split.items()}
+    assert options.label_map is None or isinstance(options.label_map, dict)
+    if not (ids := _class_ids(first_use, format_name, used, options.label_map)):
         raise DatasetError(
             f"{source.path}: no annotation has a box. Draw some, or give a label map."
         )

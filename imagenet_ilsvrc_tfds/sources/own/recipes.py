@@ -6,7 +6,8 @@ import threading
 import numpy as np
 
 from imagenet_ilsvrc_tfds.boxes import geometry
-from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Entry, Note
+from imagenet_ilsvrc_tfds.engine.catalog import NEGATIVE, Note
+from imagenet_ilsvrc_tfds.engine.entries import Entry
 from imagenet_ilsvrc_tfds.engine.record import Recipe, place_boxes
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.images import codec

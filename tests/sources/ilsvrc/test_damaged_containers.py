@@ -10,15 +10,13 @@ import re
 
 import pytest
 
-from imagenet_ilsvrc_tfds import DatasetError
+from imagenet_ilsvrc_tfds import DatasetError, ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.folders import Source
-from imagenet_ilsvrc_tfds.imagenet_ilsvrc_tfds_dataset_builder import PRESETS
 from imagenet_ilsvrc_tfds.images.prepare import Treatment, prepare
 from imagenet_ilsvrc_tfds.parallel import Pool
 from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Request
 from tests.support import build, files, repacking, tar, write
 from tests.support.forms import FORMS
 from tests.support.layouts import zipped
@@ -52,7 +50,7 @@ CONTAINERS = {
 
 
 def read(source):
-    catalog = reader.read(Request(Source(str(source), Pool(1)), PRESETS["standard"]))
+    catalog = reader.read(Source(str(source), Pool(1)), ImagenetIlsvrc.PRESETS["standard"])
     entries = sorted(
         (e for some in catalog.splits.values() for e in some), key=lambda e: e.image.place()
     )

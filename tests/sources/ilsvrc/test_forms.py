@@ -13,7 +13,6 @@ from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check, limits, para
 from imagenet_ilsvrc_tfds.files import loading, parquet
 from imagenet_ilsvrc_tfds.files.folders import Source, open_file
 from imagenet_ilsvrc_tfds.sources.ilsvrc import reader
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Request
 from tests.support import (
     build,
     by_name,
@@ -69,9 +68,7 @@ def test_the_records_are_the_images_that_were_packed(folder, data_dir):
 def test_worker_processes_list_what_the_driver_does(folder, monkeypatch, form):
     def stamps(workers):
         with parallel.Pool(workers) as pool:
-            catalog = reader.read(
-                Request(Source(str(folder), pool), IlsvrcConfig(name="a", **STANDARD))
-            )
+            catalog = reader.read(Source(str(folder), pool), IlsvrcConfig(name="a", **STANDARD))
         return [(e.stamp(), e.image.read(1 << 20)) for e in catalog.splits["train"]]
 
     FORMS[form](folder)

@@ -103,7 +103,7 @@ def _adopt(
 ) -> str:
     """Takes over what a dataset of ours knows. Returns the split that its test split goes to."""
     folder = download.metadata_folders[0]
-    stored, asked = metadata["options"], request.config.options()
+    stored, asked = metadata["options"], request.options.options()
     notes = [Note(kind, **note) for kind, some in metadata["notes"].items() for note in some]
     skipped = [note for note in notes if note.kind == "skipped"]
     if lacks := list(_shortfalls(stored, asked, has, len(skipped))):

@@ -18,7 +18,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob, Container, FileBlob, Member
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import rows
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, NoDownload, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
@@ -29,7 +29,7 @@ _SPLITS = {"test": "unlabelled"}
 
 
 def find_parquet(folder: Folder, request: Request) -> Download | None:
-    read = functools.partial(_parquet_rows, skips_bad=request.config.on_bad_image == "skip")
+    read = functools.partial(_parquet_rows, skips_bad=request.options.on_bad_image == "skip")
     return _find_tables(folder, request, "Hugging Face Parquet", _PARQUET, read)
 
 
@@ -183,10 +183,17 @@ def _current(snapshots: Folder, refs: Folder | None) -> list[Folder]:
         return list(commits.values())
     commit = text.read(main).strip()
     current = commits.get(commit)
-    if current and (current.folders() or current.files().keys() - {"README.md"}):
+    if current and _has_data(current):
         return [current]
-    others = [folder.where for folder in commits.values() if folder is not current]
-    raise DatasetError(
+    message = (
         f"{main.where} names the revision {commit}, whose images were not downloaded. Finish the "
-        f"download, or give another snapshot as the source:\n{listing(others or ['there is none'])}"
+        "download"
     )
+    if others := [folder.where for folder in commits.values() if _has_data(folder)]:
+        raise DatasetError(f"{message}, or give another snapshot as the source:\n{listing(others)}")
+    raise NoDownload(f"{message}.")
+
+
+def _has_data(snapshot: Folder) -> bool:
+    """Looking at a dataset's card leaves a snapshot with only that."""
+    return bool(snapshot.folders() or snapshot.files().keys() - {"README.md", ".gitattributes"})

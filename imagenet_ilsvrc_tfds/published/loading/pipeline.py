@@ -14,8 +14,8 @@ from etils import epy
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, require_tensorflow
-from imagenet_ilsvrc_tfds.published.cropping import Framing
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
+from imagenet_ilsvrc_tfds.published.loading.cropping import Framing
 
 with epy.lazy_imports():
     import tensorflow as tf

@@ -1,0 +1,1 @@
+"""Feeding a published dataset to a model."""

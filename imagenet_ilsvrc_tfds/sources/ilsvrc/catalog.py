@@ -1,0 +1,19 @@
+"""A catalog of ImageNet's images, which may have ReaL's labels."""
+
+import dataclasses
+import json
+
+from imagenet_ilsvrc_tfds.engine.catalog import Catalog
+
+
+@dataclasses.dataclass
+class IlsvrcCatalog(Catalog):
+    # ReaL's classes by image name, for the validation images that have any.
+    real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+
+    def real_labels_as_json(self) -> str:
+        """In the catalog's own labels, without those of classes that it lacks."""
+        labels, lists = self.labels, {}
+        for name, wnids in self.real_labels.items():
+            lists[name] = [labels[wnid] for wnid in wnids if wnid in labels]
+        return json.dumps(lists)
