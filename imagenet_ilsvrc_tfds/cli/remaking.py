@@ -83,7 +83,7 @@ def _alias_words(item: Item) -> list[object]:
         words += ["--as-version", "5.0.0"]
     if item.name == REAL and not options.get("real_labels"):
         words += ["--real-labels", "FILE"]
-    if options.get("resize") or verdict.says_altered(item.verdict):
+    if options.get("resize") or verdict.of_altered_images(item.verdict):
         words.append("--allow-resized")
     return words
 

@@ -53,8 +53,9 @@ def staged(target: str, layout: Layout) -> Iterator["Staging"]:
 def recover(target: str, layout: Layout) -> None:
     """Clears up after a process that was killed in or after its swap, if we may."""
     work = attempts.work_folder(target)
-    has_litter = paths.store(work).folders(work) and not attempts.unfinished(target)
-    if has_litter or swap.begun(attempts.followed(target)):
+    store, attempt = paths.store(work), attempts.unfinished(target)
+    is_in_use = attempt and len(store.files(attempt.folder)) > 1  # It has more than its mark.
+    if (store.folders(work) and not is_in_use) or swap.begun(attempts.followed(target)):
         with contextlib.suppress(DatasetError, OSError), staged(target, layout):
             pass
 
@@ -151,15 +152,16 @@ class Staging:
             with contextlib.suppress(DatasetError, OSError):  # The next run settles it otherwise.
                 self._settle_own(begun)
             raise
-        if not self._settle_own(begun):
-            raise DatasetError(
-                f"{self.target} lacks files that were just moved into it. Check its file system."
-            )
-        self.attempt.clear(self._layout.patterns)
+        lost = swap.differences(written, self._store.walk(self.target))
+        if not lost:
+            self.attempt.clear(self._layout.patterns)
+        self._settle_own(begun)
+        if lost:
+            raise swap.files_lost(self.target, lost)
 
-    def _settle_own(self, begun: swap.Swap) -> bool:
+    def _settle_own(self, begun: swap.Swap) -> None:
         self.lease.renew()
-        return begun.settle(self.attempt.content, self.lease)
+        begun.settle(self.attempt.content, self.lease)
 
     def close(self) -> bool:
         """Returns whether work was kept."""

@@ -151,10 +151,7 @@ class Swap:
         _move(arriving.keys() - last, origin, self.target, lease)
         moved = {name: size for name, size in arriving.items() if name not in last}
         if lost := differences(moved, store.walk(self.target)):
-            raise DatasetError(
-                f"Files were lost on their way into {self.target}:\n{listing(lost)}\nCheck that "
-                "file system, and run this again. For a mounted bucket, give gs:// or s3://."
-            )
+            raise files_lost(self.target, lost)
         _move(stubs, self.target, self._stub_folder, lease)
         _move(last.intersection(arriving), origin, self.target, lease)
         store.tidy(self.target)
@@ -214,6 +211,13 @@ def require_clear(target: str) -> None:
     names = paths.store(target).walk(target + SUFFIX)
     if any(not (name.startswith(ours) or paths.is_litter(name)) for name in names):
         raise in_the_way(target)
+
+
+def files_lost(target: str, lines: list[str]) -> DatasetError:
+    return DatasetError(
+        f"Files were lost on their way into {target}:\n{listing(lines)}\nCheck that file system, "
+        "and run this again. For a mounted bucket, give its gs:// or s3:// path."
+    )
 
 
 def in_the_way(target: str) -> DatasetError:

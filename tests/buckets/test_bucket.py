@@ -15,6 +15,7 @@ from imagenet_ilsvrc_tfds import DatasetError, storage
 from imagenet_ilsvrc_tfds.files.folders import open_folder
 from imagenet_ilsvrc_tfds.published import inventory
 from imagenet_ilsvrc_tfds.storage import bucket_client, lease, staging
+from imagenet_ilsvrc_tfds.storage.bucket import part_size
 from tests.buckets import proxy, servers
 from tests.buckets.publishing import (
     HOLD,
@@ -259,3 +260,11 @@ def test_an_object_that_was_replaced_after_the_listing_is_not_read(bucket):
     bucket.write("", {"a.jpg": b"other"})
     with pytest.raises(DatasetError, match=r"a\.jpg: changed or replaced"):
         listed.read(9)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("size", [0, 1 << 30, 335 * 10**9, 4 * 10**12])
+def test_a_large_file_fits_in_the_parts_that_s3_allows(size):
+    part = part_size(size)
+    assert 5 << 20 <= part <= 5 << 30
+    assert 2 * size <= 10_000 * part  # The expected length is only an estimate.

@@ -177,14 +177,13 @@ def test_a_killed_build_resumes_with_an_empty_disk(filled, local, temporary, fol
     assert filled.proxy.downloaded < 1.2 * sum(map(len, filled.read(DATASET).values())) + 1e6
 
 
-def test_an_overwrite_killed_in_the_swap_is_completed(filled, local, temporary):
+def test_an_overwrite_killed_in_the_swap_is_undone(filled, local, temporary):
     run(*building(filled, "--num-shards", 4))
     with start(*building(filled, "--overwrite")) as process:
         when(filled, "mine/1.0.0", 2, process.kill)
         finish(process, -signal.SIGKILL)
-    assert "dataset_info.json" not in filled.names(DATASET)
     run("verify", filled / DATASET, status=1)
-    assert "completed now" in run(*building(filled))
+    assert "put back as it was" in run(*building(filled, "--overwrite"))
     check_built(filled, local, temporary)
 
 
@@ -267,7 +266,9 @@ def test_scratch_stays_within_what_is_free(bucket, tmp_path, temporary):
     scaled_down = f"""
 from imagenet_ilsvrc_tfds.cli.main import main
 from imagenet_ilsvrc_tfds import storage
-storage.free_space = lambda folder: {bound} if storage.is_local(folder) else None
+def free_space(folder):
+    return {bound} if storage.is_local(folder) else None
+storage.free_space = storage.paths.free_space = free_space
 raise SystemExit(main())
 """
 

@@ -67,7 +67,6 @@ def test_labels_like_another_datasets_or_the_devkits(tmp_path, data_dir):
     ):
         assert builder.info.features["label"].names == DEVKIT_ORDER
         assert labels(builder) == {"0": 1, "n90000003_third": 0, "03": 2}
-        assert "only 2 of 4" in notes(builder, "suspect")[0][1]
 
 
 def test_like_a_subset_leaves_the_other_classes_out(tmp_path, data_dir):
@@ -124,3 +123,26 @@ def test_each_parent_of_wnid_folders_is_a_split(cli, tmp_path, data_dir, top, sp
 def test_a_lone_severity_is_no_class(tmp_path, data_dir):
     write(tmp_path / f"fog/3/{WNIDS[7]}/a.JPEG", plain("red"))
     assert labels(build_eval(tmp_path / "fog", data_dir)) == {WNIDS[7]: 7}
+
+
+def test_a_severity_that_lacks_classes_is_refused(cli, tmp_path, data_dir):
+    for severity, wnids in (1, WNIDS[:3]), (2, WNIDS[:2]):
+        folders(tmp_path / f"c/glass_blur/{severity}", wnids)
+    command = "eval-set", tmp_path / "c", "--name", "c", "--data-dir", data_dir
+    assert f"glass_blur_2 lacks 1 images, of {WNIDS[2]}" in cli(*command, status=1).err
+    assert "  glass_blur_1 3\n" in cli(*command, "--allow-incomplete").out
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_run_of_numbered_folders_may_have_been_numbered_anew(tmp_path, data_dir, first):
+    names = list(map(str, range(first, first + 5)))
+    with pytest.raises(DatasetError, match="name each by its WNID"):
+        build_eval(folders(tmp_path / "subset", names), data_dir)
+    builder = build_eval(folders(tmp_path / "imagenetv2", names), data_dir)
+    assert labels(builder) == {name: int(name) for name in names}
+
+
+def test_a_half_unpacked_test_set_is_refused(tmp_path, data_dir):
+    members = {f"imagenet-a/{WNIDS[6]}/{n}.jpg": PICTURE for n in range(2000)}
+    with pytest.raises(DatasetError, match="2,000 of the 7,500 images of imagenet_a"):
+        build_eval(write(tmp_path / "set.tar", tar(members)), data_dir)

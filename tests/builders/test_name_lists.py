@@ -193,3 +193,8 @@ def test_shifted_real_labels_are_refused(shared, tmp_path):
     rows = json.loads((shared / "data/evaluation/real.json").read_text())
     with pytest.raises(DatasetError, match="shifted or in another label order"):
         build(source, tmp_path / "data", real_labels=rows[1:], **STANDARD)
+
+
+def test_a_list_to_exclude_that_names_no_image_is_refused(data_dir):
+    with pytest.raises(DatasetError, match="None of the names in `exclude`"):
+        build(DUMMY, data_dir, exclude=["1", "2"])

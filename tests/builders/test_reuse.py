@@ -8,7 +8,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, ImagenetIlsvrc
-from tests.support import DUMMY, TABLE, TRAIN, build, edit, files, plain, prepare, write
+from tests.support import DUMMY, ROOT, TABLE, TRAIN, build, edit, files, plain, prepare, run, write
 
 IMAGE = f"{TRAIN}/n90000002/n90000002_1.JPEG"
 
@@ -34,20 +34,61 @@ def test_a_dataset_that_lost_a_shard_is_not_called_built(data_dir, damage):
         build(DUMMY, data_dir)
 
 
-def test_a_trial_is_not_taken_for_the_dataset(data_dir, caplog):
-    build(DUMMY, data_dir, download={"max_examples_per_split": 2})
-    assert "This trial will load as imagenet_ilsvrc/default" in caplog.text
-    with pytest.raises(DatasetError, match="max_examples_per_split: stored 2, asked for null"):
-        build(DUMMY, data_dir)
-    assert len(tfds.load("imagenet_ilsvrc", split="train", data_dir=data_dir)) == 2
-    assert "max_examples_per_split: stored 2" in caplog.text
+def test_a_trial_of_a_preset_gets_the_name_that_the_command_gives_it(cli, data_dir, tmp_path):
+    printed = tfds_build(DUMMY, data_dir, "--max_examples_per_split", 2).stderr
+    (name,) = (path.name for path in data_dir.glob("imagenet_ilsvrc/[!.]*"))
+    assert f"its name is imagenet_ilsvrc/{name}" in printed
+    assert len(tfds.load(f"imagenet_ilsvrc/{name}", split="train", data_dir=data_dir)) == 2
+    for flags in [], ["--name", "default"]:
+        trial = DUMMY, "--data-dir", tmp_path / "other", "--max-examples-per-split", 2
+        assert f"imagenet_ilsvrc/{name} is in" in cli("build", *trial, *flags).out
+    assert "built, a trial" in cli("list", "--data-dir", data_dir).out
+    assert len(build(DUMMY, data_dir).as_dataset(split="train")) == 32
 
 
-def test_loading_with_other_options_warns_and_goes_on(data_dir, caplog):
+@pytest.mark.parametrize("config", ["default", IlsvrcConfig(name="mine")])
+def test_the_whole_build_after_a_trial_needs_no_flag(data_dir, config):
+    builder = ImagenetIlsvrc(data_dir=data_dir, config=config)
+    assert len(prepare(builder, DUMMY, max_examples_per_split=2).as_dataset(split="train")) == 2
+    assert len(prepare(builder, DUMMY).as_dataset(split="train")) == 32
+    assert builder.builder_config.name == getattr(config, "name", config)
+
+
+def tfds_build(source, data_dir, *flags, status=0):
+    places = "--manual_dir", source, "--data_dir", data_dir
+    return run("tfds", "build", "imagenet_ilsvrc_tfds", *places, *flags, status=status, cwd=ROOT)
+
+
+def test_tfds_build_keeps_the_old_dataset_until_the_new_one_is_whole(source, data_dir):
+    build(DUMMY, data_dir)
+    before = files(data_dir)
+    assert "does not exist" in tfds_build("typo", data_dir, "--overwrite", status=1).stderr
+    write(source / IMAGE, plain("red"))
+    assert "another source" in tfds_build(source, data_dir, status=1).stderr
+    assert files(data_dir) == before
+    tfds_build(source, data_dir, "--overwrite")
+    assert any(plain("red") in content for content in files(data_dir).values())
+
+
+def test_only_a_source_that_looks_different_is_listed_again(source, data_dir, caplog):
+    build(source, data_dir)
+    caplog.set_level("INFO")
+    build(source, data_dir)
+    assert "Listing" not in caplog.text
+    build(shutil.copytree(source, source.with_name("same files")), data_dir)
+    assert "Listing" in caplog.text
+    write(source / IMAGE, plain("red"))
+    with pytest.raises(DatasetError, match="has changed since"):
+        build(source, data_dir)
+    shutil.rmtree(source / "ILSVRC")
+    build(source, data_dir)
+
+
+def test_loading_with_other_options_is_refused(data_dir):
     build(DUMMY, data_dir, test_size=4)
     builder = ImagenetIlsvrc(data_dir=data_dir, config=IlsvrcConfig(name="mine", test_size=9))
-    assert len(builder.as_dataset(split="test")) == 4
-    assert "test_size: stored 4, asked for 9" in caplog.text
+    with pytest.raises(DatasetError, match="test_size: stored 4, asked for 9"):
+        builder.as_dataset(split="test")
 
 
 def test_a_named_config_loads_by_its_name(data_dir):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sister_sources
 import stock_source
 import tensorflow_datasets as tfds
 import truth
@@ -90,9 +89,9 @@ def test_big_visions_calls_on_aliases(timm, tmp_path):
     tars, ours = stock_source.write_tars(tmp_path / "tars"), tmp_path / "ours"
     stock = stock_source.build_stock(tars, tmp_path / "stock")
     imagenet_ilsvrc("alias", build(tars, ours, "standard"), "--data-dir", ours)
-    for number, name in enumerate(sister_sources.NAMES):
+    for number, name in enumerate(stock_source.RELATIVES):
         (folder := tmp_path / str(number)).mkdir()
-        command, flags = sister_sources.prepare(name, tars, folder)
+        command, flags = stock_source.build_relative(name, tars, folder)
         shutil.copytree(folder / "stock", stock, dirs_exist_ok=True)
         imagenet_ilsvrc(*command, "--name", f"n{number}", "--data-dir", ours)
         builder = "imagenet_eval" if command[0] == "eval-set" else "imagenet_ilsvrc"

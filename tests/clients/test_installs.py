@@ -28,6 +28,7 @@ DATA_FILES = [
     "published/report.html",
     "sources/ilsvrc/blacklist.txt",
     "sources/ilsvrc/classes.tsv",
+    "sources/ilsvrc/test_set_classes.tsv",
     "stats/sums.cu",
 ]
 

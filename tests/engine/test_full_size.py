@@ -68,6 +68,7 @@ class Counting:
 def test_files_and_busy_workers(planned, in_bucket, tmp_path, monkeypatch):
     # Nothing is stored, so an empty folder stands in for the bucket, and no request is made.
     monkeypatch.setattr(storage, "store", lambda path: Disk())
+    monkeypatch.setattr(storage, "require_space", lambda *_: None)
     monkeypatch.setattr(
         storage, "free_space", lambda path: 60e9 if isinstance(path, Path) else None
     )

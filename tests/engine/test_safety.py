@@ -11,7 +11,7 @@ import pytest
 from imagenet_ilsvrc_tfds import DatasetError, ImagenetIlsvrc
 from imagenet_ilsvrc_tfds.builders import flow
 from imagenet_ilsvrc_tfds.storage import staging
-from tests.support import DUMMY, TRAIN, build, files, plain, prepare, repacking, run, write
+from tests.support import DUMMY, ROOT, TRAIN, build, files, plain, prepare, repacking, run, write
 from tests.support.repacking import HUB
 
 TARGET = "imagenet_ilsvrc/default/1.0.0"
@@ -210,3 +210,57 @@ def test_a_failed_read_names_the_source_file(source, data_dir, after_listing, re
     with pytest.raises(OSError) as caught:
         build(source, data_dir, how={"read_order": read_order})
     assert (caught.value.errno, caught.value.filename) == (errno.EIO, str(image))
+
+
+def killed_before_publishing(*command, **options):
+    stop = "SIGKILL", r"open .*content/features\.json w", 1
+    run(
+        "python",
+        "-m",
+        "tests.watched",
+        *stop,
+        *command,
+        status=-9,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        **options,
+    )
+
+
+@pytest.mark.parametrize("inner", [".", "content", "journal", "spill", "listings/more"])
+def test_a_users_file_in_the_work_folder_is_not_deleted(cli, data_dir, inner):
+    command = "build", DUMMY, "--data-dir", data_dir
+    killed_before_publishing(*command)
+    mine = write(next(data_dir.rglob("attempt-*")) / inner / "my-notes-1.txt", "mine")
+    assert "my-notes-1.txt" in cli(*command, status=1).err
+    mine.unlink()
+    assert "Resuming: 3 of 3" in cli(*command).err
+
+
+def test_check_sees_a_folder_that_is_in_the_way(cli, data_dir):
+    write(data_dir / f"{TARGET}.before-overwrite/a", "mine")
+    assert "in the way" in cli("check", DUMMY, "--data-dir", data_dir, status=1).out
+
+
+@pytest.mark.parametrize("value", [None, 7, "text", [1], {"a": None, "max_shard_size": "big"}])
+def test_an_edited_request_is_still_listed(cli, data_dir, value):
+    keys = "options", "file_format", "source", "sharding", "settings", "splits", "shards"
+    write(mark := data_dir / f"{TARGET}.unfinished/attempt-{0:012}/.imagenet-ilsvrc", [])
+    for request in value, dict.fromkeys(keys, value):
+        write(mark.with_name("request.json"), json.dumps(request))
+        for command in ["list"], ["list", "--json"], ["info", "imagenet_ilsvrc"]:
+            assert "unfinished" in cli(*command, "--data-dir", data_dir).out
+
+
+def test_the_command_that_resumes_keeps_its_flags_and_works_anywhere(cli, tmp_path, data_dir):
+    shutil.copytree(DUMMY / TRAIN, tmp_path / "pets")
+    write(tmp_path / "held.txt", "n90000001/n90000001_1.JPEG\n")
+    write(tmp_path / "leaks.txt", "n90000002_1.JPEG\n")
+    flags = (
+        "--split test=held.txt --exclude leaks.txt --workers 1 --read-order sequential --device cpu"
+    )
+    killed_before_publishing(
+        "folders", "pets", "--name", "a", "--data-dir", "data", *flags.split(), cwd=tmp_path
+    )
+    found = json.loads(cli("info", "class_folders/a", "--data-dir", data_dir, "--json").out)
+    assert "--workers 1 --device cpu --read-order sequential" in found["command"]
+    assert "Resuming: 2 of 2" in cli(*shlex.split(found["command"])[1:]).err

@@ -123,6 +123,13 @@ def test_edm2_is_in_the_order_of_the_source_paths(squares, tmp_path):
         assert json.loads(archive.read("dataset.json")) == {"labels": labels}
 
 
+def test_edm2_refuses_crops_that_were_stored_as_jpeg(tmp_path, data_dir):
+    lossy = build(DUMMY, data_dir, "standard", resize=16, crop="adm")
+    with pytest.raises(DatasetError, match=r"stored as JPEG(?s:.*)--crop adm --encoding png"):
+        export(lossy.data_dir, tmp_path / "out", "edm2")
+    assert not (tmp_path / "out").exists()
+
+
 def test_edm2_past_the_limits_of_a_plain_zip(squares, tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 5000)
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 10)

@@ -95,3 +95,13 @@ def test_a_cut_image_is_refused_though_the_caller_lets_pillow_take_it(tmp_path, 
     with pytest.raises(DatasetError, match=r"1\.png: cut short"):
         build_folders(tmp_path / "source", tmp_path / "data")
     assert ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+@pytest.mark.filterwarnings("error")
+def test_pillows_warnings_become_notes_that_name_each_image(tmp_path, data_dir):
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x05\0"  # It announces five tags, and has none.
+    for name in "cat/a.jpg", "dog/b.jpg":
+        write(tmp_path / "pets" / name, encode(noise(20, 10, len(name) + ord(name[0])), exif=exif))
+    suspects = notes(build_folders(tmp_path / "pets", data_dir, test_fraction=0), "suspect")
+    assert [name for name, _ in suspects] == ["cat/a.jpg", "dog/b.jpg"]
+    assert all(reason.startswith("Pillow: Corrupt EXIF") for _, reason in suspects)

@@ -64,7 +64,7 @@ def driver(command, data_dir):
     """A build in which the workers have begun to share the one shard."""
     words = list(map(str, [BIN / "imagenet-ilsvrc", *command]))
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        until(lambda: list(data_dir.glob("*/*/*/spill/*")))
+        until(lambda: list(data_dir.glob("*/*/*/*/spill/*")))
         yield process
 
 

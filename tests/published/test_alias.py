@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 import tensorflow_datasets as tfds
 
-from tests.clients import sister_sources, stock_source
+from tests.clients import stock_source
 from tests.support import DUMMY, ROOT, build, files, plain, run, write
 
 STANDARD = "imagenet_ilsvrc/standard"
@@ -173,9 +173,10 @@ def everything(name, data_dir):
     return stored.full_name, stored.features.to_json(), stored.supervised_keys, examples
 
 
-@pytest.mark.parametrize("name", sister_sources.NAMES)
-def test_a_sister_equals_what_tfds_builds(cli, tars, tmp_path, data_dir, name):
-    command, flags = sister_sources.prepare(name, tars, tmp_path)
+# TFDS takes minutes for the 128,116 images of 10pct, which is left to tests/clients.
+@pytest.mark.parametrize("name", [n for n in stock_source.RELATIVES if "10pct" not in n])
+def test_a_relative_equals_what_tfds_builds(cli, tars, tmp_path, data_dir, name):
+    command, flags = stock_source.build_relative(name, tars, tmp_path)
     cli(*command, "--name", "mine", "--data-dir", data_dir)
     builder = "imagenet_eval" if command[0] == "eval-set" else "imagenet_ilsvrc"
     cli("alias", f"{builder}/mine", "--name", name, *flags, "--data-dir", data_dir)
@@ -192,7 +193,7 @@ def test_a_sister_equals_what_tfds_builds(cli, tars, tmp_path, data_dir, name):
 
 
 def test_real_labels_come_from_the_feature_too(cli, tars, tmp_path, data_dir):
-    command, flags = sister_sources.prepare("imagenet2012_real", tars, tmp_path)
+    command, flags = stock_source.build_relative("imagenet2012_real", tars, tmp_path)
     where = "--data-dir", data_dir
     cli(*command, *where)
     assert (

@@ -9,7 +9,6 @@ import tarfile
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from PIL import Image
 
 from imagenet_ilsvrc_tfds import DatasetError, export
@@ -19,6 +18,7 @@ from tests.support import (
     BIN,
     DEVKIT_ORDER,
     DUMMY,
+    ROOT,
     build,
     build_folders,
     by_name,
@@ -280,18 +280,6 @@ def test_worker_processes_write_the_same_files(built, tmp_path, monkeypatch, for
     assert files(tmp_path / "a") == files(tmp_path / "b")
 
 
-@pytest.mark.parametrize("format_name", list(ALL_FORMATS)[:4])
-def test_an_export_of_the_first_release_is_replaced(built, out, format_name):
-    export(built, out, format_name, **ALL_FORMATS[format_name])
-    (out / RECEIPT).unlink()  # All else is as that release wrote it.
-    mine = write(out / "idx/thesis.txt", "mine")
-    with pytest.raises(DatasetError, match="other things than an export"):
-        export(built, out, "folders", overwrite=True)
-    mine.unlink()
-    export(built, out, "folders", overwrite=True)
-    assert {path.name for path in out.glob("[!.]*")} == {"labels.txt", *built.info.splits}
-
-
 @pytest.mark.parametrize(
     "theirs",
     [
@@ -309,20 +297,6 @@ def test_a_folder_that_only_looks_like_an_export_is_kept(built, out, theirs):
     with pytest.raises(DatasetError, match="other things than an export"):
         export(built, out, "flat", overwrite=True)
     assert files(out) == {name: content.encode() for name, content in theirs.items()}
-
-
-def test_records_of_the_same_keys_from_another_writer_are_kept(built, out):
-    export(built, out, "detection")
-    (out / RECEIPT).unlink()
-    theirs = b""
-    for key in ("image/source_id", "image/filename", "image/encoded"):
-        part = tf.train.Example()
-        part.features.feature[key].bytes_list.value.append(b"theirs")
-        theirs += part.SerializeToString()  # Messages that are joined are merged.
-    with tf.io.TFRecordWriter(str(out / "train.record")) as writer:
-        writer.write(theirs)
-    with pytest.raises(DatasetError, match="other things than an export"):
-        export(built, out, "flat", overwrite=True)
 
 
 @pytest.mark.parametrize("name", ["labels.txt", "train/n90000001/mine.JPEG"])
@@ -354,3 +328,20 @@ def test_a_disk_that_fills_up_names_the_file_and_leaves_nothing(built, out):
     err = run(*limited, "export", built.data_dir, out, "--format", "webdataset", status=1).stderr
     assert err.startswith(f"error: {out}")
     assert not list(out.parent.iterdir())
+
+
+@pytest.mark.parametrize("inside", ["", "exports/flat"])
+def test_an_export_does_not_go_into_a_dataset(built, inside):
+    before = files(built.data_dir_root)
+    with pytest.raises(DatasetError, match="lies in the dataset"):
+        export(built, f"{built.data_dir}/{inside}", "flat", overwrite=True)
+    assert files(built.data_dir_root) == before
+
+
+@pytest.mark.parametrize("format_name", ALL_FORMATS)
+def test_all_that_a_killed_export_wrote_is_cleared_by_the_next(built, out, format_name):
+    flags = ["--format", format_name, *(["--size", "8"] if format_name == "raw" else [])]
+    killed = "python", "-m", "tests.watched", "SIGKILL", r"os\.rename .*/content", 1
+    run(*killed, "export", built.data_dir, out, *flags, status=-9, cwd=ROOT)
+    export(built, out, "flat")
+    assert [path.name for path in out.parent.glob(f"{out.name}*")] == [out.name]

@@ -53,6 +53,8 @@ def require(stored: Dataset, name: str, *, has_real_labels: bool, allow_resized:
             f"That name needs its own images and labels, whole and unchanged. Build them with:\n"
             f"  imagenet-ilsvrc {command}"
         )
+    for warning in verdict.of_altered_images(stored.metadata.get("verdict")):
+        log.warning("%s", warning)
     for split, official in original.sizes.items():
         if (size := stored.sizes.get(split, 0)) != official:
             log.warning("%s has %s images, not %s's %s.", split, f"{size:,}", name, f"{official:,}")
@@ -101,33 +103,30 @@ def _other_counts(stored: Dataset, name: str) -> Iterator[str]:
         ):
             yield f"it has the size of {other_name}"
             return
-    if _is_sample(stored, original):
-        return
-    for split, official in original.sizes.items():
-        if (size := stored.sizes.get(split, official)) != official:
+    for split in _real_splits(stored, original):
+        if (size := stored.sizes[split]) != (official := original.sizes[split]):
             yield f"its {split} split has {size:,} images, not {official:,}"
 
 
-def _is_sample(stored: Dataset, original: Original) -> bool:
-    trained = stored.metadata["class_counts"].get("train", [])
-    if "train" in original.sizes and facts.has_a_whole_class(
-        dict(zip(stored.class_names, trained, strict=False))
-    ):
-        return False
-    # A subset's train has the length of its list, whatever the source.
-    shares = [
-        stored.sizes.get(split, 0) / official
-        for split, official in original.sizes.items()
-        if split != "train" or not stored.metadata["options"].get("images")
-    ]
-    return max(shares) <= facts.LARGEST_SAMPLE
+def _real_splits(stored: Dataset, original: Original) -> list[str]:
+    """Those that are too large for a sample. A class with all its images makes them all real."""
+    splits = [split for split in original.sizes if split in stored.sizes]
+    if "train" in splits and not stored.metadata["options"].get("images"):
+        counts = dict(
+            zip(stored.class_names, stored.metadata["class_counts"]["train"], strict=True)
+        )
+        if facts.has_a_whole_class(counts):
+            return splits
+    return [s for s in splits if stored.sizes[s] > facts.LARGEST_SAMPLE * original.sizes[s]]
 
 
 def _other_pixels(stored: Dataset, original: Original) -> Iterator[str]:
     advice = "if that is meant, add --allow-resized to this command"
     if side := stored.metadata["options"].get("resize"):
         yield f"its images were resized to {side} pixels; {advice}"
-    elif verdict.says_altered(stored.metadata.get("verdict")) and not _is_sample(stored, original):
+    elif verdict.of_altered_images(stored.metadata.get("verdict")) and _real_splits(
+        stored, original
+    ):
         yield f"its source's images were resized, recompressed or blurred; {advice}"
 
 

@@ -48,7 +48,7 @@ def renewed(dataset_folder: str) -> Iterator[None]:
 
 def _is_resized(place: places.Place) -> bool:
     about = json.loads(storage.read_bytes(f"{place.folder}/{file_names.METADATA}"))
-    return bool(about["options"].get("resize")) or verdict.says_altered(about.get("verdict"))
+    return bool(about["options"].get("resize") or verdict.of_altered_images(about.get("verdict")))
 
 
 def _remove(folder: str) -> None:

@@ -1,7 +1,7 @@
 """Refuses a real copy of ImageNet that lacks a part, as when it is half unpacked.
 
-A copy is real if some class has all its training images, or if it has over a quarter of a split.
-Anything less is a sample, and builds as it is.
+A copy is real if some class has all its training images. A split is real too if over a quarter of
+it is there. Anything less is a sample, and builds as it is.
 """
 
 import collections
@@ -31,10 +31,9 @@ def require_whole(catalog: Catalog, download: Download, request: Request) -> Non
                 "or give --allow-incomplete."
             )
         return
-    found = {
-        s: _class_sizes(catalog.splits[s]) for s in facts.OFFICIAL_COUNTS if s in catalog.splits
-    }
-    if not _is_real(found):
+    found = _found(catalog)
+    found = {split: found[split] for split in _real_splits(found)}
+    if not found:
         return
     if options.images and options.test_size == 0:  # Each image that it names is looked for.
         found.pop("train", None)
@@ -70,10 +69,23 @@ def _class_sizes(entries: Entries) -> collections.Counter[str]:
     return collections.Counter(entries.class_sizes())
 
 
-def _is_real(found: Mapping[str, collections.Counter[str]]) -> bool:
-    shares = [sizes.total() / facts.OFFICIAL_COUNTS[split] for split, sizes in found.items()]
-    is_large = max(shares, default=0) > facts.LARGEST_SAMPLE
-    return is_large or facts.has_a_whole_class(found.get("train", {}))
+def is_real(catalog: Catalog) -> bool:
+    return facts.are_official(catalog.classes) and bool(_real_splits(_found(catalog)))
+
+
+def _found(catalog: Catalog) -> dict[str, collections.Counter[str]]:
+    splits = filter(catalog.splits.__contains__, facts.OFFICIAL_COUNTS)
+    return {split: _class_sizes(catalog.splits[split]) for split in splits}
+
+
+def _real_splits(found: Mapping[str, collections.Counter[str]]) -> list[str]:
+    """A real train makes the whole copy real. A sample of it may lie beside all of validation."""
+    large = []
+    for split, sizes in found.items():
+        if sizes.total() > facts.LARGEST_SAMPLE * facts.OFFICIAL_COUNTS[split]:
+            large.append(split)
+    has_real_train = "train" in large or facts.has_a_whole_class(found.get("train", {}))
+    return list(found) if has_real_train else large
 
 
 def _expected(catalog: Catalog, download: Download) -> dict[str, collections.Counter[str]]:

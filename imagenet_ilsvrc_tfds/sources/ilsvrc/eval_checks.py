@@ -54,9 +54,10 @@ def require_same_severities(
     for split, some in counts.items():
         if absent := fullest - some:
             lacks.append(f"{split} lacks {absent.total():,} images, of {in_short(sorted(absent))}")
-    for corruption, own in severities.items():
-        if others := sorted(set().union(*severities.values()) - own):
-            lacks.append(f"{corruption} lacks severity {', '.join(others)}")
+    if fullest.total() > facts.LARGEST_SAMPLE * facts.OFFICIAL_COUNTS["validation"]:
+        for corruption, own in severities.items():
+            if others := sorted(set().union(*severities.values()) - own):
+                lacks.append(f"{corruption} lacks severity {', '.join(others)}")
     if lacks:
         raise DatasetError(
             f"{root.where} is incomplete, as its severities differ:\n{listing(lacks)}\n"

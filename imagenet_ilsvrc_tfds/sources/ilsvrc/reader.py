@@ -158,8 +158,14 @@ def _require_unedited(catalog: Catalog, kit: devkit.Devkit, options: IlsvrcOptio
     differences = [f"{kit.corrected:,} validation labels"] if kit.corrected else []
     validation = catalog.splits.get("validation")
     has_names = not catalog.metadata.get("made_up_names")
-    is_official = facts.are_official(catalog.classes)
-    if options.blacklist and kit.blacklist and validation and has_names and is_official:
+    # A sample may well have a blacklist of its own.
+    if (
+        options.blacklist
+        and kit.blacklist
+        and validation
+        and has_names
+        and completeness.is_real(catalog)
+    ):
         numbers = set(map(facts.validation_number, validation.names()))
         if changed := numbers & (kit.blacklist ^ facts.blacklist()):
             differences.append(f"{len(changed):,} numbers of the blacklist")

@@ -102,13 +102,13 @@ class Inherited(NamedTuple):
         return self.stored
 
 
-def says_altered(stored: Mapping[str, Any] | None) -> bool:
-    """Whether a stored verdict says that the images are not the original ones.
+def of_altered_images(stored: Mapping[str, Any] | None) -> list[str]:
+    """Those warnings of a stored verdict which say that the images are not the original ones.
 
     Datasets of every release hold these two sentences, so they must stay as they are.
     """
     warnings = stored["warnings"] if stored else []
-    return any(warning.endswith((_CONSEQUENCE, FACE_BLURRED)) for warning in warnings)
+    return [warning for warning in warnings if warning.endswith((_CONSEQUENCE, FACE_BLURRED))]
 
 
 def judge(

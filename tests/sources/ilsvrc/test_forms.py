@@ -69,7 +69,9 @@ def test_worker_processes_list_what_the_driver_does(folder, monkeypatch, form):
     def stamps(workers):
         with parallel.Pool(workers) as pool:
             catalog = reader.read(Source(str(folder), pool), IlsvrcConfig(name="a", **STANDARD))
-        return [(e.stamp(), e.image.read(1 << 20)) for e in catalog.splits["train"]]
+        return catalog.splits["train"].stamps(), [
+            e.image.read(1 << 20) for e in catalog.splits["train"]
+        ]
 
     FORMS[form](folder)
     monkeypatch.setattr(parallel.processes, "WORTH_SECONDS", 0)
@@ -273,7 +275,7 @@ def test_images_that_our_dataset_skipped_stay_on_record(folder, tmp_path):
 def test_validation_classes_that_are_never_trained_draw_a_warning(folder, data_dir, caplog):
     shutil.rmtree(repacking.tree(folder) / f"ILSVRC/Data/CLS-LOC/train/{CLASSES[1]}")
     build(folder, data_dir, "standard")
-    assert f"never trained, as train has no image of them:\n  {CLASSES[1]}\n" in caplog.text
+    assert f"never trained, such as {CLASSES[1]}" in caplog.text
     assert "--classes" in caplog.text
 
 

@@ -207,7 +207,7 @@ def test_a_class_is_read_from_its_tar_and_not_from_a_part_beside_it(built, tmp_p
 def test_a_chosen_class_without_training_images_is_named(tmp_path, data_dir, caplog):
     source = lay_out(tmp_path / "download", without(split_folders(TREE), "train/n90000002"))
     build(source, data_dir, classes=["n90000001", "n90000002"])
-    assert "no training image:\n  n90000002" in caplog.text
+    assert "no training image: n90000002" in caplog.text
 
 
 def test_kaggles_labels_are_held_against_the_official_ones(tmp_path, data_dir):

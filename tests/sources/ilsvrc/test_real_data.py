@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 
 from imagenet_ilsvrc_tfds import DatasetError, export, map_labels
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 from tests.support import (
     BOXES,
     TABLE,
@@ -128,7 +129,12 @@ def test_lists_that_users_edited(shared, tmp_path, data_dir):
     write(source / VAL_LIST, (lists / "val.first_10_classes.txt").read_bytes())
     for row in (source / VAL_LIST).read_text().splitlines():
         write(source / f"ILSVRC/Data/CLS-LOC/val/{row.split()[0]}.JPEG", plain("red"))
-    builder = build(source, data_dir, label_order="wnid", stats=False, on_bad_image="skip")
+    options = {"label_order": "wnid", "stats": False, "on_bad_image": "skip"}
+    with pytest.raises(DatasetError, match="in 990 classes"):
+        build(source, data_dir, **options)
+    builder = build(
+        source, data_dir, classes=facts.official_wnids()[:10], **options, allow_incomplete=True
+    )
     assert {e["label"][0] for e in records(builder)["validation"]} == set(range(10))
     assert {e["label"][0] for e in records(builder)["train"]} == set(range(10))
 

@@ -64,10 +64,13 @@ def test_what_is_missing_is_named(cli, tmp_path, data_dir, form):
     source = FORMS[form](tmp_path / "source", images(724, NUMBERS[1:]))
     flags = source, "--classes", SMALLEST, "--data-dir", data_dir, "--json"
     cli("check", *flags)
-    for printed in cli("check", *flags, "--strict", status=1).out, cli("build", *flags).out:
-        train, validation = json.loads(printed)["warnings"]
-        assert f"{SMALLEST} (English foxhound): 724, where ILSVRC has 754" in train
-        assert validation.endswith(f"missing numbers (1):\n  {NUMBERS[0]}")
+    train, validation = json.loads(cli("check", *flags, "--strict", status=1).out)["warnings"]
+    assert f"{SMALLEST} (English foxhound): 724, where ILSVRC has 754" in train
+    assert validation.endswith(f"missing numbers (1):\n  {NUMBERS[0]}")
+    assert json.loads(cli("build", *flags).out)["warnings"] == [
+        "Found 724 train images; ILSVRC has 754. `check` or `info` lists them.",
+        "Found 49 validation images; ILSVRC has 50. `check` or `info` lists them.",
+    ]
 
 
 @pytest.mark.parametrize(

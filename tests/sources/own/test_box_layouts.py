@@ -256,13 +256,14 @@ def test_cocos_ids_reach_the_export_if_a_label_map_can_hold_them(source, tmp_pat
         ]
 
 
-def test_ids_that_changed_since_the_build_are_reported(source, data_dir, caplog):
+def test_ids_that_changed_since_the_build_are_refused(source, data_dir):
     lay_out(source, "a.jpg")
-    for ids in [1], [1], [7]:
-        assert "other class ids" not in caplog.text
-        write(source / "all.json", coco("a.jpg", ids=ids))
+    for _ in range(2):
+        write(source / "all.json", coco("a.jpg", ids=[1]))
         build_boxes(source, data_dir)
-    assert "other class ids" in caplog.text
+    write(source / "all.json", coco("a.jpg", ids=[7]))
+    with pytest.raises(DatasetError, match="other class ids"):
+        build_boxes(source, data_dir)
 
 
 def test_labelmes_groups_are_one_object(source, data_dir):
