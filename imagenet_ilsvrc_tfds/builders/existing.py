@@ -26,7 +26,9 @@ _REBUILD = "Rebuild it with --overwrite, or build under another name."
 def is_built(request: Request) -> bool:
     """An overwrite replaces only the dataset that was there when it was asked for."""
     found = storage.stat(f"{request.target}/{file_names.INFO}")
-    return found is not None and found != request.replaces
+    if found is None or request.replaces is None:
+        return found is not None
+    return (found.size, found.mtime) != (request.replaces.size, request.replaces.mtime)
 
 
 def require_replaceable(request: Request) -> None:

@@ -35,7 +35,7 @@ def test_a_dataset_that_lost_a_shard_is_not_called_built(data_dir, damage):
 
 
 def test_a_trial_of_a_preset_gets_the_name_that_the_command_gives_it(cli, data_dir, tmp_path):
-    printed = tfds_build(DUMMY, data_dir, "--max_examples_per_split", 2).stderr
+    printed = tfds_build(DUMMY, data_dir, "--max_examples_per_split", 2).stdout
     (name,) = (path.name for path in data_dir.glob("imagenet_ilsvrc/[!.]*"))
     assert f"its name is imagenet_ilsvrc/{name}" in printed
     assert len(tfds.load(f"imagenet_ilsvrc/{name}", split="train", data_dir=data_dir)) == 2

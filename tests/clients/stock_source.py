@@ -87,7 +87,7 @@ def build_relative(name, tars, folder):
         names = [f"{_WNIDS[n % 1000]}_{n // 1000 + 1}.JPEG" for n in range(length)]
         (download := folder / "list.txt").write_text("\n".join(names))
         tars = write_tars(folder / "long", names)
-        ours = ["build", tars, "--config", "standard", "--images", download], []
+        ours = ["build", tars, "--config", "standard", "--images", download], ["--allow-resized"]
     else:
         download = _class_folders(name, folder)
         ours = ["eval-set", download], []

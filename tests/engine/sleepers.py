@@ -93,7 +93,9 @@ for step in itertools.count(1):
         break
     for claim in data_dir.rglob("claims/*"):
         os.utime(claim, (0, 0))  # Its lease has lapsed.
-    successor = start("successor", SUCCESSOR, wake)
+    # One that has yet to get the lease would wait a minute for the paused successor's to lapse.
+    has_lease = any(data_dir.rglob("attempt-*"))
+    successor = start("successor", SUCCESSOR, wake if has_lease else "never")
     status = wait(successor)
     woken = finish(sleeper)
     status = finish(successor) if status is None else status

@@ -16,12 +16,17 @@ from tests.gpu_pictures import add_up
 from tests.support import DUMMY, build, noise
 
 
-def illegal_address():
-    raise RuntimeError("cudaErrorIllegalAddress")
+def raising(message):
+    """An inner function travels to the decoder's process without this module."""
+
+    def fault():
+        raise RuntimeError(message)
+
+    return fault
 
 
 FAULTS = {
-    "cudaErrorIllegalAddress": illegal_address,
+    "cudaErrorIllegalAddress": raising("cudaErrorIllegalAddress"),
     "crashed (Segmentation fault)": lambda: ctypes.string_at(0),
     "did not answer within 4 seconds": lambda: time.sleep(600),
 }
@@ -64,7 +69,7 @@ def test_under_auto_the_cpu_does_the_rest(tmp_path, as_the_gpu, reason):
 
 
 def test_a_gpu_that_was_demanded_ends_the_build(data_dir, as_the_gpu):
-    as_the_gpu(failing_at_its_third_shard(illegal_address))
+    as_the_gpu(failing_at_its_third_shard(raising("cudaErrorIllegalAddress")))
     with pytest.raises(DatasetError, match=r"IllegalAddress.*--device auto"):
         build(DUMMY, data_dir, how={"device": "gpu"}, download={"num_shards": 8})
 
