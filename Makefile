@@ -53,7 +53,7 @@ test-gpu:
 test-clients: $(READY)
 	$(BIN)/python -m pytest -q -s tests/clients --ignore=tests/clients/test_installs.py
 
-test-installs: $(READY)
+test-installs: $(READY) $(MINIO)
 	$(BIN)/python -m pytest -q -s tests/clients/test_installs.py
 
 test-like-macos: $(READY)

@@ -104,7 +104,8 @@ class Staging:
         is_new = begun.settle(self.attempt.content, self.lease)
         if not self._layout.resumable:
             self._store.remove(f"{self.attempt.content}/{name}" for name in begun.new)
-        elif is_new and not self._store.walk(self.attempt.content):
+        elif is_new and self._store.walk(self.attempt.content).keys() <= {begun.last_file}:
+            # A bucket's last move may have been cut between its copy and its delete.
             self.attempt.clear(self._layout.patterns)
 
     def check_can_publish(self) -> None:

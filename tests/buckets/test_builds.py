@@ -78,6 +78,13 @@ def check_built(place, local, temporary):
     assert servers.KEY.encode() not in stored and servers.SECRET.encode() not in stored
 
 
+def downloads_of_shards(place):
+    """GCS is also asked for an object's size by a GET, but without `alt=media`."""
+    paths = [unquote(request.path) for request in place.proxy.requests if request.method == "GET"]
+    paths = [path for path in paths if "/content/imagenet_ilsvrc-" in path]
+    return [path for path in paths if place.root.startswith("s3:") or "alt=media" in path]
+
+
 def when(place, folder, count, action):
     """Calls `action` while the so-manieth write to a folder of the work is under way."""
     seen = itertools.count(1)
@@ -109,12 +116,7 @@ def filled(bucket, local):
 def test_parquet_becomes_the_same_dataset(filled, local, temporary):
     run(*building(filled))
     check_built(filled, local, temporary)
-    assert not any(
-        request.method == "GET"
-        and ".tfrecord-" in unquote(request.path)
-        and ".gz" not in request.path
-        for request in filled.proxy.requests
-    )
+    assert not downloads_of_shards(filled)
 
 
 def test_the_other_commands(filled, local, tmp_path):
@@ -319,11 +321,7 @@ raise SystemExit(main())
     subprocess.run(
         [sys.executable, "-c", on_the_cpu_back_end, *map(str, building(filled))], check=True
     )
-    assert not [
-        r
-        for r in filled.proxy.requests
-        if r.method == "GET" and "/content/imagenet" in unquote(r.path)
-    ]
+    assert not downloads_of_shards(filled)
     found, expected = (
         json.loads(place.read(DATASET)["metadata.json"]) for place in (filled, local)
     )

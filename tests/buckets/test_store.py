@@ -42,6 +42,7 @@ def test_reads_and_listings(place):
 def test_move_and_remove(place):
     place.write("", {"a/[x]": b"1", "a/x": b"2", "a/b/y": b"3", "ab": b"4"})
     store = storage.store(place.root)
+    store.make_folder(place / "new/c/b")
     for name in store.walk(place / "a"):
         store.move(place / f"a/{name}", place / f"new/c/{name}")
     store.move(place / "ab", place / "d")

@@ -45,14 +45,14 @@ def interpreter(version: str) -> str:
 
 
 def lowest_versions() -> dict[str, str]:
-    """The lower bound of each dependency that has one."""
+    """The lower bound of each dependency, with those of the extras for buckets."""
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    return {
-        requirement.name: bound.version
-        for requirement in map(Requirement, project["dependencies"])
-        for bound in requirement.specifier
-        if bound.operator == ">="
-    }
+    extras, bounds = project["optional-dependencies"], {}
+    for requirement in map(Requirement, project["dependencies"] + extras["s3"] + extras["gcs"]):
+        (bounds[requirement.name],) = (
+            b.version for b in requirement.specifier if b.operator == ">="
+        )
+    return bounds
 
 
 @pytest.fixture(scope="module")
@@ -117,13 +117,16 @@ def test_new_environment_runs_the_main_job(wheels, root, tmp_path, version, orig
     environment.print_passed(f"install from {origin}", "tensorflow", "tensorflow-datasets", "numpy")
 
 
-def test_lowest_versions_run_the_main_job(wheels, root, tmp_path):
+def test_the_lowest_versions_read_every_form_and_use_buckets(root, tmp_path):
     lowest = lowest_versions()
-    assert {"tensorflow", "tensorflow-datasets"} <= lowest.keys()
     pins = [f"{name}=={version}" for name, version in lowest.items()]
-    environment = Environment.create(root, wheels["checkout"], *pins, python=interpreter("3.11"))
-    check_installed_files(environment)
+    environment = Environment.create(root, f"{CHECKOUT}[dev]", *pins, python=interpreter("3.11"))
     check_main_job(environment, tmp_path / "datasets")
+    python = root / "bin/python"
+    on_a_disk = "tests/engine/test_pinned.py", "tests/sources/ilsvrc/test_forms.py", "tests/images"
+    subprocess.run([python, "-m", "pytest", "-q", *on_a_disk], cwd=CHECKOUT, check=True)
+    in_buckets = "tests/buckets/test_store.py", "tests/buckets/test_builds.py", "-m", "quick"
+    subprocess.run([python, "-m", "tests.buckets", "-q", *in_buckets], cwd=CHECKOUT, check=True)
     environment.print_passed("lowest versions", *lowest)
 
 
