@@ -31,8 +31,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-benchmark: $(READY)
-	$(BIN)/python -m benchmarks $(ARGS)
+# The peers bring PyTorch, so they have an environment of their own.
+.venv-benchmark/.installed: pyproject.toml
+	test -x .venv-benchmark/bin/python || $(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/python -m pip install --quiet --editable . torch torchvision litdata
+	touch $@
+
+benchmark: .venv-benchmark/.installed
+	.venv-benchmark/bin/python -m benchmarks $(ARGS)
 
 $(MINIO):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or put MinIO's server at $@."; exit 1; }

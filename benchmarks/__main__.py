@@ -22,6 +22,7 @@ from benchmarks import gpu_jobs, page_cache, sources
 COMPARISONS = {
     "stock": [("writing", "tars"), ("imagenet2012", "tars")],
     "cat": [("writing", "tree"), ("cat", "tree")],
+    "litdata": [("writing", "tree"), ("litdata_optimize", "tree")],
     "whole": [("whole_build", "tree"), ("bare_decoding", "tree"), ("serial_loop", "tree")],
     "workers": [("two_workers", "tiny"), ("one_worker", "tiny")],
     "resize": [("two_workers_resizing", "few"), ("one_worker_resizing", "few")],
@@ -30,6 +31,7 @@ COMPARISONS = {
     "parquet": [("writing", "parquet"), ("writing", "tars"), ("pyarrow_into_tfds", "parquet")],
     "stock-in-memory": [("writing", "tars"), ("imagenet2012", "tars")],
     "cat-in-memory": [("writing", "tree"), ("cat", "tree")],
+    "litdata-in-memory": [("writing", "tree"), ("litdata_optimize", "tree")],
     "parquet-in-memory": [("writing", "parquet"), ("writing", "tars")],
     "scale": [("with_test_split", "full"), ("with_test_split", "tiny")],
     "duplicates": [("duplicates", "tree"), ("bare_decoding", "tree")],

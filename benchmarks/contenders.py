@@ -145,6 +145,26 @@ def imagenet2012(source: Path, out: Path) -> Job:
     return _building(tfds.builder("imagenet2012", data_dir=out), source)
 
 
+def _litdata_sample(path: Path) -> dict[str, Any]:
+    return {"image": path.read_bytes(), "label": path.parent.name, "name": path.name}
+
+
+def litdata_optimize(source: Path, out: Path) -> Job:
+    """It stores each file's bytes unchecked. Its workers are forked, so they import nothing."""
+    import litdata
+
+    os.environ["DATA_OPTIMIZER_CACHE_FOLDER"] = str(out / "chunks")
+    os.environ["DATA_OPTIMIZER_DATA_CACHE_FOLDER"] = str(out / "cache")
+
+    def job() -> int:
+        paths = _images(source)
+        options = {"num_workers": CORES, "chunk_bytes": "64MB", "start_method": "fork"}
+        litdata.optimize(_litdata_sample, paths, str(out / "dataset"), verbose=False, **options)
+        return len(paths)
+
+    return job
+
+
 def cat(source: Path, out: Path) -> Job:
     paths = _images(source)
 
