@@ -66,12 +66,12 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
         *,
         data_dir: storage.PathLike | None = None,
         workers: Workers = None,
-        device: Annotated[Device, Option("where the statistics are computed")] = "auto",
+        device: Annotated[Device, Option("where statistics or latents are computed")] = "auto",
         writer: Annotated[WriterName, Option("stock is TFDS's own, slower one")] = "direct",
         read_order: Annotated[ReadOrder, Option("sequential suits slow disks")] = "auto",
         file_format: Annotated[
             str | tfds.core.FileFormat | None,
-            Option("default: tfrecord; the other suits PyTorch", FILE_FORMATS),
+            Option("default: tfrecord. tfds.data_source and Grain need the other", FILE_FORMATS),
         ] = None,
         wait: Annotated[bool, Option("wait for another build of it, and use its result")] = True,
         **kwargs: Any,
@@ -98,15 +98,19 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
     # The description.
 
     def _info(self) -> tfds.core.DatasetInfo:
-        image = tfds.features.Image(encoding_format=self.builder_config.encoding)
-        features = {"image": image, **self._features()}
+        content = self._content()
+        features = content | self._features()
         return self.dataset_info_from_configs(
             description=inspect.getdoc(type(self)),
             homepage=self.HOMEPAGE,
             features=tfds.features.FeaturesDict(features),
-            supervised_keys=("image", "label") if "label" in features else None,
+            supervised_keys=(next(iter(content)), "label") if "label" in features else None,
             metadata=tfds.core.MetadataDict(),
         )
+
+    def _content(self) -> dict[str, Any]:
+        """The features that hold the picture."""
+        return {"image": tfds.features.Image(encoding_format=self.builder_config.encoding)}
 
     def _features(self) -> dict[str, Any]:
         """The features other than `image`."""
@@ -240,6 +244,7 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
             sharding=from_tfds.sharding(download),
             permissions=permissions,
             workers=settings["workers"],
+            device=settings["device"],
             wait=settings["wait"],
             settings=from_tfds.flags(settings, download),
             published_archives={u.filename: Published(int(u.size), u.checksum) for u in urls},
@@ -275,10 +280,8 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
         """Our writer knows only the examples and the features that our own recipes make."""
         has_own_examples = type(self)._generate_examples is not Builder._generate_examples
         ours: Any = next(c for c in type(self).__mro__ if c.__module__.startswith(f"{_PACKAGE}."))
-        has_own_features = set(request.description.info.features.keys()) != {
-            "image",
-            *ours._features(self),
-        }
+        our_features = ours._content(self) | ours._features(self)
+        has_own_features = set(request.description.info.features.keys()) != set(our_features)
         if self._has_own_splits() or has_own_examples or has_own_features:
             return True
         if self._settings["writer"] != "stock":

@@ -10,13 +10,13 @@ from typing import Any, Self
 import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.errors import OptionError
-from imagenet_ilsvrc_tfds.sources.options import SourceOptions
+from imagenet_ilsvrc_tfds.sources.options import Options
 
 _OF_TFDS = {field.name for field in dataclasses.fields(tfds.core.BuilderConfig)}
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
-class Config(SourceOptions, tfds.core.BuilderConfig):
+class Config(Options, tfds.core.BuilderConfig):
     name: str
     description: str | None = None
 

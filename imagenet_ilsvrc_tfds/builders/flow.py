@@ -1,6 +1,7 @@
 """A build, from the lease to the published dataset. To follow one, start at `build`."""
 
 import contextlib
+import dataclasses
 import logging
 import random
 import time
@@ -40,7 +41,9 @@ def build(request: Request) -> bool:
 
         plan = list_and_plan(request, Source(request.source, pool, work.listings))
         review(request, plan, work)
-        written = writing.write(plan, work, pool, staged.lease)
+        with plan.recipe.started(request.device) as recipe:
+            plan = dataclasses.replace(plan, recipe=recipe)
+            written = writing.write(plan, work, pool, staged.lease)
 
         about = metadata.describe(request, plan, written, glance)
         publish(request, staged, written, metadata.small_files(request, written, about))

@@ -8,7 +8,7 @@ import tensorflow_datasets as tfds
 from imagenet_ilsvrc_tfds.engine.spec import Sharding, Spec
 from imagenet_ilsvrc_tfds.errors import OptionError
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS
-from imagenet_ilsvrc_tfds.sources.options import SourceOptions
+from imagenet_ilsvrc_tfds.sources.options import Options
 
 
 def check(download: Any) -> None:
@@ -24,15 +24,15 @@ def format_name(file_format: str | tfds.core.FileFormat | None) -> str | None:
     return name
 
 
-def spec(dataset: str, options: SourceOptions, settings: Mapping[str, Any], download: Any) -> Spec:
+def spec(dataset: str, options: Options, settings: Mapping[str, Any], download: Any) -> Spec:
     shards, beam = download.get_shard_config(), (download.beam_runner, download.beam_options)
     most_bytes = None if shards.num_shards else shards.max_shard_size
     file_format = settings["file_format"] or "tfrecord"
     return Spec(
         Sharding(dataset, file_format, shards.get_number_shards, most_bytes),
-        skip_bad=options.on_bad_image == "skip",
+        skip_bad=options.skips_bad_images,
         most_per_split=download.max_examples_per_split,
-        device=settings["device"] if options.stats else None,
+        device=settings["device"] if options.wants_rgb_means else None,
         read_order=settings["read_order"],
         beam=beam if any(beam) else None,
     )

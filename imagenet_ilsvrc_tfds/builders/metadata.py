@@ -46,6 +46,7 @@ def describe(request: Request, plan: Plan | None, written: Written, outline: str
     digest = plan.source_digest if plan else None
     about = {
         **written.statistics,
+        **(plan.recipe.summary(written.tallies) if plan else {}),
         "options": request.stored_options,
         "source": {"layout": catalog.layout, "digest": digest, "outline": outline},
         "readable_names": [catalog.classes.get(name, name) for name in names],

@@ -8,8 +8,9 @@ import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds.engine.spec import Spec
 from imagenet_ilsvrc_tfds.sources.checksums import Published
-from imagenet_ilsvrc_tfds.sources.options import SourceOptions
+from imagenet_ilsvrc_tfds.sources.options import Options
 from imagenet_ilsvrc_tfds.sources.reading import Reader
+from imagenet_ilsvrc_tfds.stats.devices import Device
 from imagenet_ilsvrc_tfds.storage.stores import Stat
 
 WriterName = Literal["direct", "stock"]
@@ -30,10 +31,8 @@ class Request:
     name: str  # Such as imagenet_ilsvrc/standard.
     source: str  # Empty if none was named.
     reader: Reader
-    options: SourceOptions
-    defaults: Mapping[
-        str, Any
-    ]  # Of the options. One that a dataset does not store had its default.
+    options: Options
+    defaults: Mapping[str, Any]  # An option that a dataset does not store had its default.
     spec: Spec
     description: Description
     # Where it goes.
@@ -46,6 +45,7 @@ class Request:
     permissions: Any  # TFDS's `Permissions`, or None.
     # How it runs.
     workers: int | None
+    device: Device
     wait: bool
     settings: Mapping[str, Any]  # The flags that say how it runs, for the command that resumes it.
     published_archives: Mapping[str, Published]

@@ -48,6 +48,10 @@ class Catalog:
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.
     verdict: Verdict | None = None
     official_counts: dict[str, int] = dataclasses.field(default_factory=dict)  # For `check`.
+    is_shuffled: bool = (
+        False  # The entries are stored, and can be read, in the order that they have.
+    )
+    made_with: str = ""  # What else decides the records, such as the digest of a model's weights.
 
     @property
     def labels(self) -> dict[str, int]:

@@ -52,6 +52,8 @@ class Plan:
     @functools.cached_property
     def why_sequential(self) -> str | None:
         """Why the source is read in its own order. None if it is read in that of the shards."""
+        if self.catalog.is_shuffled:
+            return None
         return source_order.why_needed(self.entries, self.spec.read_order)
 
 
@@ -60,6 +62,7 @@ def make_plan(catalog: Catalog, recipe: Recipe, spec: Spec) -> Plan:
     entries = _shuffle(catalog, spec.most_per_split)
     sizes = {split: len(some) for split, some in catalog.splits.items()}
     source = hashlib.sha256(repr((list(catalog.classes), sizes)).encode())
+    source.update(catalog.made_with.encode())
     method = hashlib.sha256(repr((versions(), recipe)).encode())
     shards: list[Shard] = []
     for split, some in catalog.splits.items():
@@ -88,11 +91,14 @@ def make_plan(catalog: Catalog, recipe: Recipe, spec: Spec) -> Plan:
 def _shuffle(catalog: Catalog, most_per_split: int | None) -> Entries:
     """Returns all the entries. Each split becomes a view of them, so that they are held once."""
     splits = catalog.splits
-    if (images := sum(map(len, splits.values()))) >= _WORTH_ANNOUNCING:
+    images = sum(map(len, splits.values()))
+    if images >= _WORTH_ANNOUNCING and not catalog.is_shuffled:
         log.info("Shuffling %s images, and dividing them into shards.", f"{images:,}")
     for split in sorted(splits, key=lambda s: SPLITS.index(s) if s in SPLITS else len(SPLITS)):
-        rows = tfds_order(splits[split], split)[:most_per_split]
-        splits[split] = splits.pop(split)[rows]
+        some = splits.pop(split)
+        rows = np.arange(len(some)) if catalog.is_shuffled else tfds_order(some, split)
+        splits[split] = some[rows[:most_per_split]]
+        del some  # So that the entries are not held twice while they are joined.
     entries, start = Entries.joined(splits.values()), 0
     for split in splits:
         stop = start + len(splits[split])

@@ -2,9 +2,10 @@
 
 import abc
 import collections
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.images.prepare import Prepared, Treatment, prepare
 from imagenet_ilsvrc_tfds.records.example import Example
+from imagenet_ilsvrc_tfds.stats.devices import Device
 from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums, pixel_sums
 
 SIZES_SAMPLED = 100
@@ -48,6 +50,15 @@ class Recipe(abc.ABC):
 
     labels: dict[str, int]
     treatment: Treatment
+
+    @contextlib.contextmanager
+    def started(self, device: Device) -> Iterator[Self]:
+        """Yields the recipe to follow, with any process that it needs, such as a model's."""
+        yield self
+
+    def summary(self, tallies: Mapping[str, "Tally"]) -> dict[str, Any]:
+        """Further entries of the metadata, from each split's tally."""
+        return {}
 
     def make_all(
         self, entries: Entries, threads: int = 1

@@ -1,4 +1,4 @@
-"""The options that every source has. Whatever changes the stored data is a field of these."""
+"""Whatever changes the stored data is a field of a source's options."""
 
 import dataclasses
 import hashlib
@@ -19,6 +19,7 @@ class ListOption(Option):
     """It is given a file, and holds its rows. The metadata has only their number and digest."""
 
 
+_ANY_NUMBER = -math.inf, math.inf
 AllowIncomplete = Annotated[bool, Option("build from a real copy that lacks a part")]
 LabelOrder = Annotated[
     Literal["devkit", "wnid"],
@@ -27,10 +28,52 @@ LabelOrder = Annotated[
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
-class SourceOptions:
-    seed: Annotated[int, Option("picks the images of each split", within=(-math.inf, math.inf))] = (
-        42
-    )
+class Options:
+    """What a build needs of any kind of options."""
+
+    def __post_init__(self) -> None:
+        self._list_files: dict[str, str] = {}
+        for each in declared(type(self)):
+            value = each.checked(getattr(self, each.name))
+            setattr(self, each.name, value)
+            if isinstance(each.option, ListOption) and isinstance(value, str | os.PathLike):
+                self._list_files[each.name] = storage.absolute(value)
+
+    @property
+    def skips_bad_images(self) -> bool:
+        return False
+
+    @property
+    def wants_rgb_means(self) -> bool:
+        return False
+
+    def idle_options(self) -> list[str]:
+        """A sentence for each option that is set and would do nothing."""
+        return []
+
+    def paths(self) -> dict[str, Any]:
+        """The options that name files, as a command that is run in any folder must give them."""
+        return dict(self._list_files)
+
+    def options(self) -> dict[str, Any]:
+        """The options as the metadata stores them."""
+        stored = {}
+        for each in declared(type(self)):
+            value = getattr(self, each.name)
+            text = json.dumps(value)
+            if isinstance(each.option, ListOption) and name_lists.is_to_read(value):
+                digest = hashlib.sha256(text.encode()).hexdigest()
+                stored[each.name] = {"rows": len(value), "sha256": digest}
+            else:
+                stored[each.name] = json.loads(text)
+        return stored
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class SourceOptions(Options):
+    """Those of every dataset of images."""
+
+    seed: Annotated[int, Option("picks the images of each split", within=_ANY_NUMBER)] = 42
     stats: Annotated[bool, Option("compute the RGB statistics of the training images")] = True
     on_bad_image: Annotated[
         Literal["error", "skip"], Option("what an unusable image does to the build")
@@ -52,11 +95,7 @@ class SourceOptions:
     ] = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        self._list_files: dict[str, str] = {}
-        for each in declared(type(self)):
-            setattr(self, each.name, value := each.checked(getattr(self, each.name)))
-            if isinstance(each.option, ListOption) and isinstance(value, str | os.PathLike):
-                self._list_files[each.name] = storage.absolute(value)
+        super().__post_init__()
         if self.crop and not self.resize:
             raise OptionError("crop needs resize for the side of the square, such as --resize 256.")
         if name_lists.is_to_read(self.exclude):
@@ -71,7 +110,6 @@ class SourceOptions:
         return Treatment(self.resize, self.quality, crop=self.crop, encoding=self.encoding)
 
     def idle_options(self) -> list[str]:
-        """A sentence for each option that is set and would do nothing."""
         sentences = []
         if self.quality != SourceOptions.quality and self.encoding == "png":
             sentences.append("quality does nothing with encoding png, which loses nothing.")
@@ -81,22 +119,13 @@ class SourceOptions:
             sentences.append("Without resize, encoding png applies only to repaired images.")
         return sentences
 
-    def paths(self) -> dict[str, Any]:
-        """The options that name files, as a command that is run in any folder must give them."""
-        return dict(self._list_files)
+    @property
+    def skips_bad_images(self) -> bool:
+        return self.on_bad_image == "skip"
 
-    def options(self) -> dict[str, Any]:
-        """The options as the metadata stores them."""
-        stored = {}
-        for each in declared(type(self)):
-            value = getattr(self, each.name)
-            text = json.dumps(value)
-            if isinstance(each.option, ListOption) and name_lists.is_to_read(value):
-                digest = hashlib.sha256(text.encode()).hexdigest()
-                stored[each.name] = {"rows": len(value), "sha256": digest}
-            else:
-                stored[each.name] = json.loads(text)
-        return stored
+    @property
+    def wants_rgb_means(self) -> bool:
+        return self.stats
 
 
 def path_text(name: str, value: Any) -> str | None:

@@ -9,13 +9,7 @@ The child has one connection for each shard that it may decode at once. Over a c
 
 import contextlib
 import multiprocessing
-import os
 import queue
-import signal
-import subprocess
-import sys
-import threading
-import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,13 +19,13 @@ import cloudpickle
 
 from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError
+from imagenet_ilsvrc_tfds.parallel.child import Child
 from imagenet_ilsvrc_tfds.stats.gpu import GpuDecoder
 from imagenet_ilsvrc_tfds.stats.sums import Totals
 
 SHARDS_AT_ONCE = 2
 SECONDS_TO_START = 120.0  # It loads CUDA, compiles the kernel and runs the self-test.
 SECONDS_PER_BATCH = 120.0  # The first batch of a shard may wait for a slow disk.
-_CHILD = f"import sys, {__name__} as child; child.serve(*map(int, sys.argv[1:]))"
 
 
 class GpuFailed(DatasetError):
@@ -47,13 +41,7 @@ class GpuProcess:
     def __init__(self, open_decoder: Callable[[], GpuDecoder]) -> None:
         """Calls `open_decoder` in a new process. Raises `GpuFailed` if that does not succeed."""
         ours, theirs = zip(*(multiprocessing.Pipe() for _ in range(SHARDS_AT_ONCE)), strict=True)
-        descriptors = [connection.fileno() for connection in theirs]
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _CHILD, str(os.getpid()), *map(str, descriptors)],
-            env=os.environ | parallel.WORKER_ENV | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            pass_fds=descriptors,
-            start_new_session=True,  # Ctrl-C is for its parent to answer.
-        )
+        self._child = Child(serve, [connection.fileno() for connection in theirs])
         self._failure: str | None = None
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         for our_end, their_end in zip(ours, theirs, strict=True):
@@ -76,9 +64,7 @@ class GpuProcess:
         return totals
 
     def close(self) -> None:
-        self._process.kill()
-        with contextlib.suppress(subprocess.TimeoutExpired):  # A driver's call may never return.
-            self._process.wait(5)
+        self._child.close()
 
     def _ask(
         self, connection: Connection, request: object, seconds: float, tick: parallel.Tick
@@ -95,7 +81,7 @@ class GpuProcess:
                     raise self._failed(value)
                 tick(value)
         except (EOFError, ConnectionError):
-            raise self._failed(self._how_it_ended()) from None
+            raise self._failed(self._child.how_it_ended()) from None
         raise self._failed(f"it did not answer within {seconds:g} seconds")
 
     def _failed(self, reason: str) -> GpuFailed:
@@ -104,16 +90,9 @@ class GpuProcess:
         self.close()
         return GpuFailed(self._failure)
 
-    def _how_it_ended(self) -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            if (status := self._process.wait(5)) < 0:
-                return f"it crashed ({signal.strsignal(-status)})"
-        return "its process ended"
 
-
-def serve(parent: int, *descriptors: int) -> None:
+def serve(*descriptors: int) -> None:
     """The child's side."""
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     connections: list[Connection] = list(map(Connection, descriptors))
     try:
         decoder = cloudpickle.loads(connections[0].recv())()
@@ -140,9 +119,3 @@ def _answer(connection: Connection, decoder: GpuDecoder) -> None:
 
 def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, DatasetError) else repr(error)
-
-
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)

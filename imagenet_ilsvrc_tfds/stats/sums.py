@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ CPU_DECODER = "libjpeg-turbo on the CPU"
 
 class ImageSums(NamedTuple):
     pixels: int
-    values: Sequence[int]  # R, G, B.
+    values: Sequence[int]  # For each channel: R, G and B, or those of a latent.
     squares: Sequence[int]
 
 
@@ -23,26 +24,22 @@ class Totals:
     images: int = 0
     pixels: int = 0
     cpu_fallbacks: int = 0
-    means: list[int] = dataclasses.field(default_factory=lambda: [0, 0, 0])
-    values: list[int] = dataclasses.field(default_factory=lambda: [0, 0, 0])
-    squares: list[int] = dataclasses.field(default_factory=lambda: [0, 0, 0])
+    # These have a number for each channel, from the first image on.
+    means: list[int] = dataclasses.field(default_factory=list)
+    values: list[int] = dataclasses.field(default_factory=list)
+    squares: list[int] = dataclasses.field(default_factory=list)
 
     def add_image(self, image: ImageSums) -> None:
-        self.images += 1
-        self.pixels += image.pixels
-        for channel, value in enumerate(image.values):
-            self.means[channel] += (value << _FRACTION_BITS) // image.pixels
-            self.values[channel] += value
-            self.squares[channel] += image.squares[channel]
+        means = [(value << _FRACTION_BITS) // image.pixels for value in image.values]
+        self.add(Totals(1, image.pixels, 0, means, list(image.values), list(image.squares)))
 
     def add(self, other: "Totals") -> None:
         self.images += other.images
         self.pixels += other.pixels
         self.cpu_fallbacks += other.cpu_fallbacks
-        for channel in range(3):
-            self.means[channel] += other.means[channel]
-            self.values[channel] += other.values[channel]
-            self.squares[channel] += other.squares[channel]
+        self.means = _added(self.means, other.means)
+        self.values = _added(self.values, other.values)
+        self.squares = _added(self.squares, other.squares)
 
     def as_metadata(self, decoder: str) -> dict[str, Any]:
         def rgb(numbers: list[float]) -> dict[str, float]:
@@ -63,6 +60,10 @@ class Totals:
                 "cpu_fallbacks": self.cpu_fallbacks,
             },
         }
+
+
+def _added(these: list[int], those: list[int]) -> list[int]:
+    return list(map(operator.add, these, those)) if these and those else these or those
 
 
 def image_sums(data: bytes, warnings: list[str] | None = None) -> ImageSums:
