@@ -1,6 +1,5 @@
 """From an entry to its record, and the counts and sums of the records that were made."""
 
-import abc
 import collections
 import contextlib
 import dataclasses
@@ -42,7 +41,7 @@ class RecordInfo(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe(abc.ABC):
+class Recipe:
     """How entries become examples. It is plain data, so that any worker can follow it.
 
     Its `repr` is part of a shard's fingerprint, so that shows all that changes a record.
@@ -94,9 +93,9 @@ class Recipe(abc.ABC):
     def image(self, entry: Entry) -> Prepared:
         return prepare(entry.image.read(limits.IMAGE_BYTES), self.treatment)
 
-    @abc.abstractmethod
     def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
         """Raises `BadFile` for an entry that cannot be stored."""
+        return {"image": image.data, "label": self.labels[str(entry.label)], "name": entry.name}
 
     def counted_labels(self, example: Example) -> list[int]:
         """The labels that an example adds to the class balance."""
