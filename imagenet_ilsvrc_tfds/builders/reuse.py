@@ -28,7 +28,7 @@ def require_as_asked(request: Request, *, compare_source: bool) -> None:
         except NoDownload:  # People delete the download, and keep its folder.
             if compare_source:
                 raise
-    log.info("%s is already built.", request.target)
+    log.info("%s is already built, as %s files.", request.target, stored.manifest.file_format)
     metadata.announce_verdict(stored.metadata.get("verdict"))
 
 

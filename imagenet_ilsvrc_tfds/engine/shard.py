@@ -77,11 +77,10 @@ class ShardFile:
     def holds(self, summary: Summary) -> bool:
         """Reads the file back, and compares it with what was written."""
         try:
-            return (
-                FILE_FORMATS[self.file_format].summarise(self.path, lambda record: None) == summary
-            )
+            found = FILE_FORMATS[self.file_format].summarise(self.path, lambda record: None)
         except (BadFile, FileNotFoundError):
             return False
+        return found.without_index() == summary.without_index()
 
     @contextlib.contextmanager
     def on_this_machine(self) -> Iterator[Path]:

@@ -42,10 +42,11 @@ class Dataset:
         data_dir: storage.PathLike | None = None,
         *,
         may_be_alias: bool = False,
+        with_index: bool = False,
     ) -> None:
         place = places.find(dataset, data_dir)
         self.folder = place.folder
-        self.manifest = manifest.load(self.folder)
+        self.manifest = manifest.load(self.folder, with_index=with_index)
         self.files, faults = description.read(self.folder, self.manifest)
         if faults:
             raise Damaged(self.folder, faults)

@@ -91,7 +91,8 @@ def _is_well_formed(listed: manifest.Manifest) -> bool:
         and isinstance(listed.files, dict)
         and {FEATURES, METADATA} <= listed.files.keys()
         and not any("/" in name for name in listed.files)
-        and all(list(map(type, s.summary)) == [int, int, int, str] for s in listed.shards)
+        and all(list(map(type, s.summary)) == [int, int, int, str, str] for s in listed.shards)
+        and len({bool(shard.summary.index) for shard in listed.shards}) <= 1  # All, or none.
     )
 
 

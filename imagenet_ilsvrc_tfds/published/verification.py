@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
 from imagenet_ilsvrc_tfds.published import description, places, shards
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, DatasetLike, load_builder
-from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, manifest
+from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example, index, manifest
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def verify(
 ) -> list[str]:
     """Returns one line for each fault, so an empty list for a sound dataset."""
     folder = places.find(dataset, data_dir).folder
-    listed = manifest.load(folder)
+    listed = manifest.load(folder, with_index=True)
     files, faults = description.read(folder, listed)
     if not files:
         return faults
@@ -33,7 +33,9 @@ def verify(
     spans = shards.each_shard(
         shards.whole_splits(folder, listed.file_format, listed.splits).values()
     )
-    read = functools.partial(_shard_faults, listed, decode)
+    # Each task gets all the shards' sizes and digests, and only its own index.
+    others = [shard._replace(summary=shard.summary.without_index()) for shard in listed.shards]
+    read = functools.partial(_shard_faults, others, decode)
     suspects = []
     for own_faults, own_suspects in shards.map_shards(
         read, spans, "Verifying", workers=workers, decodes=decode
@@ -56,7 +58,7 @@ def _loading_faults(files: dict[str, bytes]) -> list[str]:
 
 
 def _shard_faults(
-    listed: manifest.Manifest, decode: bool, span: shards.Span, tick: parallel.Tick
+    others: list[manifest.StoredShard], decode: bool, span: shards.Span, tick: parallel.Tick
 ) -> tuple[list[str], list[str]]:
     """Its faults, and the images that libjpeg warns of. Those were so in the source."""
     (shard,) = span.shards
@@ -72,20 +74,29 @@ def _shard_faults(
     stat = storage.stat(path)
     if stat is None:
         faults.append("missing")
-    elif stat.size < expected.size and all(s.size != stat.size for _, s in listed.shards):
+    elif stat.size < expected.size and all(s.size != stat.size for _, s in others):
         faults.append(f"cut short, at {stat.size:,} of {expected.size:,} bytes")
     else:
         try:
-            found = FILE_FORMATS[listed.file_format].summarise(path, visit)
+            found = FILE_FORMATS[span.file_format].summarise(path, visit)
+            _require_as_listed(found, expected, others)
         except BadFile as error:
             faults.append(error.reason)
-        else:
-            if found.digest != expected.digest:
-                twin = next((file for file, s in listed.shards if s.digest == found.digest), None)
-                faults.append(f"swapped: it holds {twin}" if twin else "not what was written")
-            elif found != expected:
-                faults.append(f"wrong counts: it has {found[:3]}, the manifest {expected[:3]}")
     return [f"{shard.file}: {fault}" for fault in faults], suspects
+
+
+def _require_as_listed(
+    found: manifest.Summary, expected: manifest.Summary, others: list[manifest.StoredShard]
+) -> None:
+    if found.digest != expected.digest:
+        for other in others:
+            if other.summary.digest == found.digest:
+                raise BadFile(f"swapped: it holds {other.file}")
+        raise BadFile("not what was written")
+    if found.without_index() != expected.without_index():
+        raise BadFile(f"wrong counts: it has {found[:3]}, the manifest {expected[:3]}")
+    if expected.index and not index.agree(found.index, expected.index, found.records):
+        raise BadFile("its index in the manifest is not that of its records")
 
 
 def _decode(features: example.Features, faults: list[str], suspects: list[str]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.records.example import Parts
+from imagenet_ilsvrc_tfds.records.index import Indexer
 from imagenet_ilsvrc_tfds.records.manifest import Summary
 
 # One record per group is what random access needs. JPEGs do not compress.
@@ -22,18 +23,16 @@ def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> S
     """The file is always read at once, for its digest."""
     from array_record.python import array_record_module
 
-    count = payload = 0
+    indexer = Indexer()
     try:
         writer = array_record_module.ArrayRecordWriter(os.fspath(path), _WRITE_OPTIONS)
         with contextlib.closing(writer):
             for parts in records:
-                record = b"".join(parts)
-                writer.write(record)
-                count += 1
-                payload += len(record)
+                writer.write(b"".join(parts))
+                indexer.add(parts)
     except RuntimeError as error:
         raise OSError(errno.EIO, str(error)) from error
-    return _summary(path, count, payload)
+    return _summary(path, indexer)
 
 
 @contextlib.contextmanager
@@ -57,16 +56,16 @@ def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Ite
 
 
 def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:
-    count = payload = 0
+    indexer = Indexer()
     with storage.store(path).local_copy(os.fspath(path)) as file:
         for record in read(file):
             visit(record)
-            count += 1
-            payload += len(record)
-        return _summary(file, count, payload)
+            indexer.add([record])
+        return _summary(file, indexer)
 
 
-def _summary(path: storage.PathLike, count: int, payload: int) -> Summary:
+def _summary(path: storage.PathLike, indexer: Indexer) -> Summary:
     with open(path, "rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    return Summary(count, payload, os.path.getsize(path), digest.hexdigest())
+    count, payload = len(indexer.lengths), sum(indexer.lengths)
+    return Summary(count, payload, os.path.getsize(path), digest.hexdigest(), indexer.packed())

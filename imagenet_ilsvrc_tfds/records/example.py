@@ -43,6 +43,8 @@ message_type { name: "Ints" field { name: "of" number: 1 type: TYPE_INT64 label:
 """
 _LENGTH = rb"[\x80-\xff]*[\x00-\x7f]"
 _ENTRY_HEAD = re.compile(rb"\x0a(%b)" % _LENGTH).match
+# An entry `label` with one whole number, which is the group.
+_LABEL_ENTRY = re.compile(rb"\x0a\x05label\x12.\x1a.\x0a.(%b)" % _LENGTH, re.DOTALL).fullmatch
 _HEAD_BYTES = 64  # Enough for all of an image's entry that comes before the image.
 _ONE_BYTE = [bytes([n]) for n in range(0x80)]
 
@@ -87,11 +89,35 @@ def decode_without(data: Any, start: int, stop: int, value: tuple[int, int]) -> 
     return decode(_field(b"\x0a", before[head.end() : position] + data[value[1] : stop]))
 
 
+def label(record: Parts) -> int | None:
+    """The one number under `label`, as unsigned. The record is whole, or as `encode` gives it.
+
+    It steps from entry to entry, so an image is neither read nor copied.
+    """
+    head = _ENTRY_HEAD(record[0]) if record else None
+    if not head:
+        return None
+    position = head.end()
+    for part in record:
+        while position < len(part):
+            if not (entry := _ENTRY_HEAD(part, position)):
+                return None
+            position = _end_of(entry)
+            if found := _LABEL_ENTRY(part, entry.end(), position):
+                return _number(found[1])
+        position -= len(part)
+    return None
+
+
 def _end_of(field: re.Match[bytes]) -> int:
-    length = 0
-    for digit in field[1][::-1]:
-        length = length << 7 | digit & 0x7F
-    return field.end() + length
+    return field.end() + _number(field[1])
+
+
+def _number(varint: bytes) -> int:
+    number = 0
+    for digit in varint[::-1]:
+        number = number << 7 | digit & 0x7F
+    return number
 
 
 def decode(record: bytes) -> Features:

@@ -17,6 +17,10 @@ class Summary(NamedTuple):
     payload: int  # The records' own bytes, which TFDS calls `num_bytes`.
     size: int
     digest: str
+    index: str = ""  # type: ignore[assignment]  # See index.py. Earlier releases stored none.
+
+    def without_index(self) -> "Summary":
+        return self._replace(index="")
 
 
 class StoredShard(NamedTuple):
@@ -55,7 +59,8 @@ def digests(files: dict[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
 
 
-def load(folder: storage.PathLike) -> Manifest:
+def load(folder: storage.PathLike, *, with_index: bool = False) -> Manifest:
+    """ImageNet's index has 7 MB, which few callers need and none should send with each task."""
     path = f"{folder}/{file_names.MANIFEST}"
     try:
         content = json.loads(storage.read_bytes(path))
@@ -65,15 +70,17 @@ def load(folder: storage.PathLike) -> Manifest:
                 f"{path}: format {version} is newer than this release reads. "
                 "Upgrade imagenet-ilsvrc-tfds."
             )
-        splits = {
-            split: [
-                StoredShard(row["file"], Summary(*(row[key] for key in Summary._fields)))
-                for row in rows
-            ]
-            for split, rows in content["splits"].items()
-        }
+        splits = {}
+        for split, rows in content["splits"].items():
+            splits[split] = [_shard(row, with_index) for row in rows]
         return Manifest(
             content["file_format"], splits, content["files"], dict(content.get("info", {}))
         )
     except MALFORMED as error:
         raise DatasetError(f"{path}: damaged ({error!r}). Copy or build it again.") from None
+
+
+def _shard(row: dict[str, Any], with_index: bool) -> StoredShard:
+    index = row.get("index", "") if with_index else ""
+    summary = Summary(row["records"], row["payload"], row["size"], row["digest"], index)
+    return StoredShard(row["file"], summary)

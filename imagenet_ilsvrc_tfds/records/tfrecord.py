@@ -19,6 +19,7 @@ import google_crc32c
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
 from imagenet_ilsvrc_tfds.records.example import Parts
+from imagenet_ilsvrc_tfds.records.index import Indexer
 from imagenet_ilsvrc_tfds.records.manifest import Summary
 from imagenet_ilsvrc_tfds.storage import appending
 
@@ -48,14 +49,14 @@ def frame(parts: Parts) -> Parts:
 
 
 def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> Summary:
-    digest, count, size = hashlib.sha256(), 0, 0
+    digest, indexer = hashlib.sha256(), Indexer()
     with appending.opened(path, read_soon=read_soon) as append:
-        for framed in map(frame, records):
+        for parts in records:
+            framed = frame(parts)
             append(framed)
             digest.update(framed[-1])
-            count += 1
-            size += sum(map(len, framed))
-    return Summary(count, size - count * FRAMING, size, digest.hexdigest())
+            indexer.add(parts)
+    return _summary(indexer, digest.hexdigest())
 
 
 def spans(data: Any, where: str) -> Iterator[tuple[int, int]]:
@@ -79,13 +80,17 @@ def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Ite
 
 
 def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:
-    digest, count, total = hashlib.sha256(), 0, 0
+    digest, indexer = hashlib.sha256(), Indexer()
     for payload, crc in _checked(os.fspath(path), 0, None):
         visit(payload)
         digest.update(crc)
-        count += 1
-        total += len(payload)
-    return Summary(count, total, total + count * FRAMING, digest.hexdigest())
+        indexer.add([payload])
+    return _summary(indexer, digest.hexdigest())
+
+
+def _summary(indexer: Indexer, digest: str) -> Summary:
+    count, payload = len(indexer.lengths), sum(indexer.lengths)
+    return Summary(count, payload, payload + count * FRAMING, digest, indexer.packed())
 
 
 def _checked(path: str, first: int, last: int | None) -> Iterator[tuple[bytes, bytes]]:

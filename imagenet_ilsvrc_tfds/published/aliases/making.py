@@ -55,7 +55,7 @@ def alias(
         raise OptionError(f"version is {version!r}; expected one of {', '.join(versions)}.")
     if real_labels and full != REAL:
         raise OptionError(f"real_labels (--real-labels) is only for {REAL}.")
-    stored = Dataset(dataset, data_dir)
+    stored = Dataset(dataset, data_dir, with_index=True)
     fit.require(stored, full, has_real_labels=bool(real_labels), allow_resized=allow_resized)
     stored.require_shards()
     root = places.root(data_dir or stored.data_dir)
