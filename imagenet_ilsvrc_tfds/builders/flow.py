@@ -41,9 +41,7 @@ def build(request: Request) -> bool:
 
         plan = list_and_plan(request, Source(request.source, pool, work.listings))
         review(request, plan, work)
-        with plan.recipe.started(request.device) as recipe:
-            plan = dataclasses.replace(plan, recipe=recipe)
-            written = writing.write(plan, work, pool, staged.lease)
+        written = write(request, plan, staged, pool)
 
         about = metadata.describe(request, plan, written, glance)
         publish(request, staged, written, metadata.small_files(request, written, about))
@@ -88,6 +86,15 @@ def review(request: Request, plan: Plan, work: Workspace) -> None:
     checksums.compare(archives, request.published_archives, in_full=request.hash_archives)
     if request.reader.changes_often:
         existing.announce_changes(request, plan.catalog)
+
+
+def write(request: Request, plan: Plan, staged: Staging, pool: parallel.Pool) -> Written:
+    """Leaves the shards in the attempt's folder."""
+    with plan.recipe.started(request.device) as recipe:
+        if recipe.enough_workers and not request.workers:
+            pool.size = min(pool.size, recipe.enough_workers)
+        plan = dataclasses.replace(plan, recipe=recipe)
+        return writing.write(plan, Workspace(staged.attempt.folder), pool, staged.lease)
 
 
 def publish(request: Request, staged: Staging, written: Written, files: dict[str, bytes]) -> None:

@@ -55,6 +55,11 @@ class Recipe:
         """Yields the recipe to follow, with any process that it needs, such as a model's."""
         yield self
 
+    @property
+    def enough_workers(self) -> int | None:
+        """Set where more would only wait for what `started` runs, with a shard each unfinished."""
+        return None
+
     def summary(self, tallies: Mapping[str, "Tally"]) -> dict[str, Any]:
         """Further entries of the metadata, from each split's tally."""
         return {}
