@@ -3,6 +3,7 @@
 Each page gets a new home folder with the files that its examples name.
 """
 
+import ast
 import os
 import re
 import shlex
@@ -12,7 +13,10 @@ import subprocess
 import pytest
 import tensorflow_datasets as tfds
 
+from imagenet_ilsvrc_tfds import IlsvrcConfig
 from imagenet_ilsvrc_tfds.cli.main import parser
+from imagenet_ilsvrc_tfds.options import declared
+from imagenet_ilsvrc_tfds.published.exports.writer import EXPORTS
 from tests.support import BIN, DUMMY, encode, noise, tar, validation_name, write
 from tests.support.annotations import voc
 
@@ -91,10 +95,22 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-@pytest.mark.parametrize(
-    "command",
-    "check build eval-set folders boxes list info verify report export alias duplicates".split(),  # noqa: SIM905
-)
+def test_the_table_of_options_has_each_field_with_its_default():
+    page = (CHECKOUT / "docs/options.md").read_text()
+    table = page.partition("| Field | Default | Meaning |")[2].partition("\n\n")[0]
+    printed = {}
+    for fields, default in re.findall(r"(?m)^\| (.*?) \| `(.*?)` \|", table):
+        for field in re.findall(r"\w+", fields):
+            printed[field] = ast.literal_eval(default)
+    assert printed == {each.name: each.default for each in declared(IlsvrcConfig)}
+
+
+def test_each_export_has_a_section():
+    titles = re.findall(r"(?m)^## (.*)", (CHECKOUT / "docs/exports.md").read_text())
+    assert EXPORTS.keys() <= set(titles)
+
+
+@pytest.mark.parametrize("command", re.findall(r"(?m)^ {4}(\S+)", parser().format_help()))
 def test_each_help_opens_with_examples_that_parse(cli, command):
     opening = cli(command, "--help").out.split("\n\n")[1].splitlines()
     assert opening[0] == "examples:" and opening[1:]
