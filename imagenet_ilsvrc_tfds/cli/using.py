@@ -31,11 +31,13 @@ _HELP = {
         DATASET [flags]
         imagenet_ilsvrc/standard
         imagenet_ilsvrc/standard --name imagenet2012_real --real-labels real.json""",
-    "duplicates": """Find images with the same pixels.
+    "duplicates": """Find images that occur twice.
         DATASET [OTHER] [flags]
+        imagenet_ilsvrc/standard --near --json > twins.json
         imagenet_ilsvrc/standard imagenet_eval/v2 -o leaks.txt""",
 }
 _GROUPS_SHOWN = 10
+_IMAGES_SHOWN = 3  # Of a group.
 _NEEDS_NO_QUOTES = re.compile(r"\w[\w ()/-]*\.\w+").fullmatch
 
 
@@ -125,15 +127,26 @@ def _print_duplicates(found: dict[str, Any], *, two: bool) -> None:
     def place(dataset: str, split: str) -> str:
         return f"{dataset} {split}" if two else split
 
-    def line(images: list[dict[str, Any]]) -> str:
-        shown = [f"{i['name']} ({place(i['dataset'], i['split'])})" for i in images[:3]]
-        return " = ".join(shown) + (f" and {len(images) - 3:,} more" if images[3:] else "")
+    def line(group: dict[str, Any]) -> str:
+        images, shown = group["images"], []
+        for index, image in enumerate(images[:_IMAGES_SHOWN]):
+            about = place(image["dataset"], image["split"])
+            if index and is_near:  # The first pairs are those of the first image.
+                pair = group["pairs"][index - 1]
+                about += f", distance {pair['distance']}{', mirrored' if pair['mirrored'] else ''}"
+            shown.append(f"{image['name']} ({about})")
+        rest = len(images) - len(shown)
+        return (" ~ " if is_near else " = ").join(shown) + (f" and {rest:,} more" if rest else "")
 
-    print(f"Groups with the same pixels among {found['images']:,} images: {len(found['groups']):,}")
+    is_near = "blank" in found
+    kind = "of near copies" if is_near else "with the same pixels"
+    print(f"Groups {kind} among {found['images']:,} images: {len(found['groups']):,}")
+    if found.get("blank"):
+        print(f"Nearly blank, and so compared by their exact pixels alone: {found['blank']:,}")
     for row in found["counts"]:
         here = place(row["dataset"], row["split"])
         there = place(row["twin_dataset"], row["twin_split"])
         print(f"  {row['images']:>9,} of {here} have a twin in {there}")
     for title, differ in ("With different labels", True), ("With one label", False):
-        if lines := [line(g["images"]) for g in found["groups"] if g["labels_differ"] == differ]:
+        if lines := [line(g) for g in found["groups"] if g["labels_differ"] == differ]:
             print(f"{title} ({len(lines):,}):\n{listing(lines, _GROUPS_SHOWN)}")

@@ -1,4 +1,4 @@
-"""Images with the same decoded pixels, in one dataset or two."""
+"""Images that occur twice, in one dataset or two: with the same pixels, or as near copies."""
 
 import collections
 import functools
@@ -7,7 +7,7 @@ import logging
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -15,23 +15,29 @@ import xxhash
 
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, OptionError
-from imagenet_ilsvrc_tfds.images import codec
-from imagenet_ilsvrc_tfds.options import Workers, checks_options
+from imagenet_ilsvrc_tfds.images import codec, fingerprint, similar
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
 from imagenet_ilsvrc_tfds.published.shards import NO_CLASS, Span, each_shard, map_shards
 
 log = logging.getLogger(__name__)
 
-_SPANS_PER_WORKER = 16  # So that no core waits long for the last one.
 _COPY = re.compile(r"#\d+$").search
+_CENTRAL_CROPS = {"adm", "center"}
+_LARGEST_WITH_ALL_PAIRS = 10  # In a larger group, each image is paired with the first alone.
+
+Image = dict[str, Any]  # As the result describes it.
 
 
-class _Seen(NamedTuple):
-    """A span's images, packed: all of ImageNet takes 55 MB."""
+class Seen(NamedTuple):
+    """A span's images, packed. All of ImageNet takes 60 MB, and its fingerprints 85 MB."""
 
-    digests: bytes
-    labels: npt.NDArray[np.int32]
     names: str  # One a line.
+    labels: npt.NDArray[np.int32]
+    places: npt.NDArray[np.int32]  # In the split.
+    digests: bytes
+    fingerprints: fingerprint.Bits  # With `near`, each image's own and its mirror image's.
+    is_blank: npt.NDArray[np.bool_]  # With `near`.
 
 
 @checks_options
@@ -40,94 +46,166 @@ def find_duplicates(
     other: "DatasetLike | None" = None,
     *,
     data_dir: storage.PathLike | None = None,
+    near: Annotated[bool, Option("find resized, recompressed and mirrored copies too")] = False,
     workers: Workers = None,
 ) -> dict[str, Any]:
-    """Returns the findings as plain data. See docs/papers.md.
+    """Returns the findings as plain data. See docs/content-checks.md.
 
-    `groups` has each set of identical images, `counts` sums them up by split, and `exclude` names
-    the training images that have a twin in a split for evaluation.
+    `groups` has each set of twins, `counts` sums them up by split, and `exclude` names the
+    training images that have a twin in a split for evaluation.
     """
     datasets = [Dataset(given, data_dir) for given in (dataset, other) if given is not None]
-    first, last = datasets[0], datasets[-1]
-    if other is not None and first.folder == last.folder:
-        raise OptionError(f"Both datasets are {first.folder}. Give it once.")
-    if first.metadata["options"]["resize"] != last.metadata["options"]["resize"]:
-        log.warning("The two were built with another `resize`: shrunk twins will not be found.")
-    namesakes = other is not None and first.name == last.name
-    titles = {stored: stored.folder if namesakes else stored.name for stored in datasets}
+    titles = _titles(datasets)
+    if not near and len(_values_of("resize", datasets)) > 1:
+        log.warning("The two were built with another `resize`. Only --near finds shrunk twins.")
+    spans, seen = _look_at_all(datasets, near, workers)
 
     by_folder = {stored.folder: stored for stored in datasets}
-    spans, seen = _digest_all(datasets, workers)
-    twins: dict[int, list[dict[str, Any]]] = collections.defaultdict(list)
-    for group, index, name, label in _repeated(seen):
-        stored, split = by_folder[spans[index].folder], spans[index].split
-        twins[group].append(
-            {
-                "dataset": titles[stored],
-                "split": split,
-                "name": name,
-                "label": None if label == NO_CLASS else stored.class_names[label],
+    images = collections.defaultdict(list)
+    fingerprints = collections.defaultdict(list)
+    for span, some, numbers in zip(spans, seen, repeated(seen, near), strict=True):
+        class_names, names = by_folder[span.folder].class_names, some.names.split("\n")
+        for row, number in numbers:
+            label = some.labels[row]
+            image = {
+                "dataset": titles[span.folder],
+                "split": span.split,
+                "index": int(some.places[row]),
+                "name": names[row],
+                "label": None if label == NO_CLASS else class_names[label],
             }
-        )
-    trained_on = titles[first if "train" in first.sizes else last]
-    groups, leaks = [], []
-    for images in twins.values():
-        labels = {image["label"] for image in images} - {None}
-        groups.append({"images": images, "labels_differ": len(labels) > 1})
-        if any(image["split"] != "train" for image in images):
-            leaks += [
-                i["name"] for i in images if (i["dataset"], i["split"]) == (trained_on, "train")
-            ]
-    return {
+            images[number].append(image)
+            if near:
+                fingerprints[number].append(some.fingerprints[row].tobytes())
+
+    groups = []
+    for number, twins in images.items():
+        labels = {image["label"] for image in twins} - {None}
+        groups.append({"images": twins, "labels_differ": len(labels) > 1})
+        if near:
+            groups[-1]["pairs"] = _pairs(fingerprints.pop(number))
+    trained_on = datasets[0] if "train" in datasets[0].sizes else datasets[-1]
+    result = {
+        "datasets": {title: folder for folder, title in titles.items()},
         "images": sum(len(some.labels) for some in seen),
-        "counts": _counts(list(twins.values())),
-        "exclude": sorted(leaks),
+        "counts": _counts(list(images.values())),
+        "exclude": _leaks(list(images.values()), titles[trained_on.folder]),
         "groups": groups,
     }
+    if near:
+        result["blank"] = sum(int(some.is_blank.sum()) for some in seen)
+    return result
 
 
-def _digest_all(datasets: list[Dataset], workers: int | None) -> tuple[list[Span], list[_Seen]]:
+def _titles(datasets: list[Dataset]) -> dict[str, str]:
+    """What the result calls each dataset, by its folder: its name, unless both have the same."""
+    if len({stored.folder for stored in datasets}) < len(datasets):
+        raise OptionError(f"Both datasets are {datasets[0].folder}. Give it once.")
+    are_namesakes = len({stored.name for stored in datasets}) < len(datasets)
+    return {stored.folder: stored.folder if are_namesakes else stored.name for stored in datasets}
+
+
+def _values_of(option: str, datasets: list[Dataset]) -> set[Any]:
+    return {stored.metadata["options"].get(option) for stored in datasets}
+
+
+def _look_at_all(
+    datasets: list[Dataset], near: bool, workers: int | None
+) -> tuple[list[Span], list[Seen]]:
     splits, with_copies = list[Span](), set[str]()
     for stored in datasets:
         stored.require_shards()
         splits += stored.splits.values()
         if stored.metadata["options"].get("copies", 1) > 1:
             with_copies.add(stored.folder)
-    most = math.ceil(sum(map(len, splits)) / ((workers or parallel.cores()) * _SPANS_PER_WORKER))
-    spans, digest = each_shard(splits, most), functools.partial(_digest, with_copies)
-    return spans, map_shards(digest, spans, "Comparing", workers=workers, decodes=True)
+    # If one dataset was cropped, the central square is all that it shares with the other.
+    only_centre = bool(_values_of("crop", datasets) & _CENTRAL_CROPS)
+    look = functools.partial(_look, with_copies, near, only_centre)
+    spans = for_all_cores(splits, workers)
+    return spans, map_shards(look, spans, "Comparing", workers=workers, decodes=True)
 
 
-def _digest(with_copies: set[str], span: Span, tick: parallel.Tick) -> _Seen:
-    """XXH3 of 128 bits: chance collisions are out of reach, at a small part of a decode's cost."""
-    digests, labels, names = [], [], []
-    for record in span.records():
+def for_all_cores(splits: list[Span], workers: int | None) -> list[Span]:
+    """At least 16 spans for each worker, so that no core waits long for the last one."""
+    count = 16 * (workers or parallel.cores())
+    return each_shard(splits, math.ceil(sum(map(len, splits)) / count))
+
+
+def _look(
+    with_copies: set[str], near: bool, only_centre: bool, span: Span, tick: parallel.Tick
+) -> Seen:
+    names, labels, places, digests, fingerprints, is_blank = [], [], [], [], [], []
+    for place, record in enumerate(span.records(), span.places.start):
         tick(1)
         if span.folder in with_copies and _COPY(record.name):
             continue
         try:
             with codec.decoded(record.image) as pixels:
+                # With 128 bits, chance collisions are out of reach.
                 digests.append(xxhash.xxh3_128_digest(pixels.data, seed=pixels.shape[1]))
+                if near:
+                    compared = fingerprint.central_square(pixels) if only_centre else pixels
+                    small = fingerprint.shrunk(compared)
+                    fingerprints.append([fingerprint.of(small), fingerprint.of(small[:, ::-1])])
+                    is_blank.append(fingerprint.is_blank(small))
         except BadFile as error:
             problem = f"{record.name} does not decode: {error.reason}"
             raise BadFile(problem, span.folder) from None
-        labels.append(NO_CLASS if record.label is None else record.label)
         names.append(record.name)
-    return _Seen(b"".join(digests), np.array(labels, np.int32), "\n".join(names))
+        labels.append(NO_CLASS if record.label is None else record.label)
+        places.append(place)
+    return Seen(
+        "\n".join(names),
+        np.array(labels, np.int32),
+        np.array(places, np.int32),
+        b"".join(digests),
+        np.array(fingerprints, np.uint8).reshape(-1, 2, fingerprint.BYTES),
+        np.array(is_blank, np.bool_),
+    )
 
 
-def _repeated(seen: list[_Seen]) -> Iterator[tuple[int, int, str, int]]:
-    """The group, span, name and label of each image whose digest occurs again."""
+def repeated(seen: list[Seen], near: bool) -> Iterator[list[tuple[int, int]]]:
+    """For each span: the row of each image that has a twin, and a number for its group."""
     digests = np.frombuffer(b"".join(some.digests for some in seen), "V16")
-    _, groups, sizes = np.unique(digests, return_inverse=True, return_counts=True)
+    groups = np.unique(digests, return_inverse=True)[1]
+    if near:
+        images = np.flatnonzero(~np.concatenate([some.is_blank for some in seen]))
+        both_ways = np.concatenate([some.fingerprints[~some.is_blank] for some in seen])
+        groups = similar.merge(groups, images.repeat(2), both_ways.reshape(-1, fingerprint.BYTES))
+    sizes = np.bincount(groups)
     ends = np.cumsum([len(some.labels) for some in seen])
-    for index, (some, own) in enumerate(zip(seen, np.split(groups, ends[:-1]), strict=True)):
-        names = some.names.split("\n")
-        for row in np.flatnonzero(sizes[own] > 1):
-            yield int(own[row]), index, names[row], int(some.labels[row])
+    for own in np.split(groups, ends[:-1]):
+        rows = np.flatnonzero(sizes[own] > 1)
+        yield list(zip(rows.tolist(), own[rows].tolist(), strict=True))
 
 
-def _counts(groups: list[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+def _pairs(fingerprints: list[bytes]) -> list[dict[str, Any]]:
+    """The distances within a group, whose images each have their own and their mirror image's."""
+    count = len(fingerprints)
+    bits = np.frombuffer(b"".join(fingerprints), np.uint8).reshape(count, 2, fingerprint.BYTES)
+    pairs = []
+    for first in range(count - 1 if count <= _LARGEST_WITH_ALL_PAIRS else 1):
+        later = bits[first + 1 :]
+        straight = fingerprint.distances(bits[first], later).min(axis=1).tolist()
+        mirrored = fingerprint.distances(bits[first, ::-1], later).min(axis=1).tolist()
+        for second, (one, other) in enumerate(zip(straight, mirrored, strict=True), first + 1):
+            distance, is_mirrored = min(one, other), other < one
+            pairs.append({"images": [first, second], "distance": distance, "mirrored": is_mirrored})
+    return pairs
+
+
+def _leaks(groups: list[list[Image]], trained_on: str) -> list[str]:
+    """The names of that dataset's training images which have a twin outside any train split."""
+    names = []
+    for images in groups:
+        if any(image["split"] != "train" for image in images):
+            for image in images:
+                if image["dataset"] == trained_on and image["split"] == "train":
+                    names.append(image["name"])
+    return sorted(names)
+
+
+def _counts(groups: list[list[Image]]) -> list[dict[str, Any]]:
     """For each two splits, or one with itself: how many images of one have a twin in the other."""
     counts: collections.Counter[tuple[str, str, str, str]] = collections.Counter()
     for images in groups:

@@ -1,12 +1,15 @@
 """Planted twins, and the list that takes them out of train."""
 
 import json
+import math
+import re
 
 import pytest
 
 from imagenet_ilsvrc_tfds import ClassFolders, FoldersConfig, find_duplicates
 from imagenet_ilsvrc_tfds.parallel import processes
 from tests.support import build_folders, by_name, encode, noise, plain, prepare, write
+from tests.support.scenes import altered, scene
 
 
 def picture(seed, **options):
@@ -78,3 +81,63 @@ def test_two_datasets_are_compared_by_class_name(pets, tmp_path, data_dir):
     between = [g for g in found["groups"] if len({i["dataset"] for i in g["images"]}) == 2]
     assert [group["labels_differ"] for group in between] == [False, False]
     assert found["exclude"] == sorted([*list(PICTURES)[:2], "train/dog/near.jpg"])
+
+
+NEAR = {
+    "train/cat/a.jpg": scene(1),
+    "test/cat/a, small.jpg": altered(scene(1), (80, 60)),
+    "train/cat/a, mirrored.jpg": altered(scene(1), (100, 100), mirror=True),
+    "train/cat/b.jpg": scene(2),
+    "train/dog/b, coarse.jpg": altered(scene(2), quality=20),
+    "train/dog/white.jpg": plain("white"),
+    "test/dog/white again.jpg": plain("white"),
+    "train/dog/large white.jpg": plain("white", (90, 60)),
+    "test/dog/black.jpg": plain("black"),
+    "test/dog/c.jpg": scene(3),
+}
+
+
+@pytest.fixture
+def copies(tmp_path, data_dir):
+    for name, data in NEAR.items():
+        write(tmp_path / "copies" / name, data)
+    return build_folders(tmp_path / "copies", data_dir)
+
+
+def test_near_copies_are_found_and_blank_pictures_match_only_their_own_pixels(copies):
+    found, names = find_duplicates(copies, near=True), list(NEAR)
+    assert groups(found) == sorted(map(sorted, [names[:3], names[3:5], names[5:7]]))
+    assert found["exclude"] == sorted([names[0], names[2], names[5]])
+    assert found["blank"] == 4
+    for group in found["groups"]:
+        assert len(group["pairs"]) == math.comb(len(group["images"]), 2)
+        for pair in group["pairs"]:
+            both = [group["images"][index]["name"] for index in pair["images"]]
+            assert pair["mirrored"] == (names[2] in both)
+            assert (pair["distance"] == 0) if names[5] in both else (0 < pair["distance"] <= 32)
+
+
+def test_the_command_gives_each_distance(cli, copies):
+    printed = cli("duplicates", copies.data_dir, "--near").out
+    assert "Groups of near copies among 10 images: 3" in printed
+    assert re.search(r"distance \d+, mirrored\)", printed)
+
+
+@pytest.mark.parametrize("options", [{}, {"crop": "adm", "encoding": "png"}, {"crop": "squash"}])
+def test_near_copies_are_found_between_two_datasets(tmp_path, options):
+    for seed in range(4):
+        write(tmp_path / f"source/class{seed % 2}/{seed}.jpg", scene(seed))
+    whole = build_folders(tmp_path / "source", tmp_path / "a", test_fraction=0)
+    small = build_folders(
+        tmp_path / "source", tmp_path / "b", test_fraction=0, resize=64, **options
+    )
+    assert groups(find_duplicates(whole, small, near=True)) == [
+        [n, n] for n in sorted(by_name(whole))
+    ]
+
+
+def test_a_dataset_of_blank_pictures_has_nothing_to_search(tmp_path, data_dir):
+    for colour in "red", "blue":
+        write(tmp_path / f"source/{colour}/a.jpg", plain(colour))
+    builder = build_folders(tmp_path / "source", data_dir, test_fraction=0)
+    assert find_duplicates(builder, near=True)["groups"] == []

@@ -1,13 +1,15 @@
 """The report, in a real browser."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from imagenet_ilsvrc_tfds import DatasetError, write_report
-from imagenet_ilsvrc_tfds.published import report as reporting
+from imagenet_ilsvrc_tfds import DatasetError, find_duplicates, write_report
+from imagenet_ilsvrc_tfds.published import report_samples
 from tests.support import DEVKIT_ORDER, build, build_boxes, build_folders, by_name, plain, write
+from tests.support.scenes import altered, scene
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
@@ -132,7 +134,7 @@ def test_each_class_gets_its_share_or_only_those_named(show, uneven, data_dir):
 
 
 def test_augmented_copies_make_way_for_every_original(show, uneven, data_dir, monkeypatch):
-    monkeypatch.setattr(reporting, "WHOLE_UP_TO", 50)
+    monkeypatch.setattr(report_samples, "WHOLE_UP_TO", 50)
     dataset = build_folders(uneven, data_dir, test_fraction=0, copies=3, rotation_range=9)
     names = [name for some in shown(show(dataset)).values() for name in some]
     assert sorted(names) == sorted(name for name in by_name(dataset) if "#" not in name)
@@ -144,3 +146,47 @@ def test_unlabelled_images_are_under_no_class(show, source, data_dir):
     page = show(build(source, data_dir, unlabelled_test=True))
     assert shown(page)["None"] == [name]
     assert page.locator("img").count() == 49
+
+
+@pytest.fixture
+def twins(tmp_path):
+    """Two datasets, with a mirrored copy between them and a twin within the first."""
+    write(tmp_path / "one/cat/<i>.jpg", scene(1))
+    write(tmp_path / "one/cat/b.jpg", scene(2))
+    write(tmp_path / "one/dog/b.jpg", scene(2))
+    write(tmp_path / "two/cat/copy.jpg", altered(scene(1), (80, 60), mirror=True))
+    write(tmp_path / "two/dog/other.jpg", scene(3))
+    return [
+        build_folders(tmp_path / n, tmp_path / f"{n}-data", test_fraction=0) for n in ("one", "two")
+    ]
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_near_copies_stand_side_by_side(show, twins, width):
+    found = find_duplicates(*twins, near=True)
+    mirrored, same = show(twins[0], width, duplicates=found).locator("#twins section").all()
+    left, right = (image.bounding_box() for image in mirrored.locator("img").all())
+    assert left["y"] == pytest.approx(right["y"], abs=1) and left["x"] < right["x"]
+    assert re.search(
+        r"(?s)cat/<i>\.jpg.*copy\.jpg.*80.60.*distance \d+, mirrored", mirrored.inner_text()
+    )
+    assert "different labels" in same.inner_text() and "distance 0" in same.inner_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_commands_output_is_taken_however_a_shell_saves_it(cli, twins, tmp_path, encoding):
+    printed = cli("duplicates", twins[0].data_dir, "--json").out
+    listed, page = write(tmp_path / "twins.json", printed.encode(encoding)), tmp_path / "page.html"
+    cli("report", twins[0].data_dir, "--duplicates", listed, "-o", page)
+    assert "Groups of duplicates: 1." in page.read_text()
+
+
+def test_the_duplicates_of_something_else_are_refused(twins, built, tmp_path):
+    found, page = find_duplicates(twins[0]), tmp_path / "page.html"
+    with pytest.raises(DatasetError, match="is of class_folders/mine, not imagenet_ilsvrc"):
+        write_report(built, page, duplicates=found)
+    with pytest.raises(DatasetError, match="another build"):
+        write_report(twins[1], page, duplicates=found)
+    with pytest.raises(DatasetError, match=r"leaks\.txt is no list of duplicates"):
+        write_report(twins[0], page, duplicates=write(tmp_path / "leaks.txt", "cat/b.jpg\n"))
+    assert not page.exists()
