@@ -21,6 +21,7 @@ with epy.lazy_imports():
     import tensorflow as tf
 
 _BATCHES_AHEAD = 4
+_RECORDS_A_READ = 256
 _FEATURES = ("label", "real_label", "name", "file_name")  # Those that no crop makes wrong.
 
 
@@ -74,42 +75,44 @@ def input_pipeline(
     if pad and drop_remainder:
         raise OptionError("Give pad or drop_remainder, not both.")
     shares = _shares(split, shard, drop_remainder)
-    splits, part = stored.builder.info.splits, shares[shard[0]]
-    classes = len(stored.class_names) if one_hot else None
+    own_share = shares[shard[0]]
+    split_infos = stored.builder.info.splits
+    one_hot_depth = len(stored.class_names) if one_hot else None
 
     def prepare(example: Any, draw: Any) -> Any:
         seeds = tf.random.experimental.stateless_split(tf.stack([draw, 0]), 3)
-        flipped = training and flip and tf.random.stateless_uniform([], seeds[0]) < 0.5
+        flip_seed, crop_seed, augment_seed = tf.unstack(seeds, 3)
         data = framing.opened(example["image"])
-        if crop and stored.has_labels:
-            image = framing.random(data, seeds[1]) if training else framing.centre(data)
-        else:
+        if not (crop and stored.has_labels):
             image = framing.whole(data)
+        elif training:
+            image = framing.random(data, crop_seed)
+        else:
+            image = framing.centre(data)
+        flipped = False
         if training and flip:
-            unflipped = image
-            image = tf.cond(flipped, lambda: tf.reverse(unflipped, [1]), lambda: unflipped)
+            flipped = tf.random.stateless_uniform([], flip_seed) < 0.5
+            image = _flipped_if(flipped, image)
         if training and augment:
-            image = augment(image, seeds[2])
-        return image, _target(example, features, flipped, classes)
+            image = augment(image, augment_seed)
+        return image, _target(example, features, flipped, one_hot_depth)
 
     # TFDS refuses to read an empty share, and with `pad` that host must still keep in step.
-    idle = pad and not splits[part].num_examples
-    examples = _examples(
-        stored, split if idle else part, shuffle=training, seed=seed, shuffle_buffer=shuffle_buffer
-    )
+    # So it opens the whole split, and takes none of it.
+    is_idle = pad and not split_infos[own_share].num_examples
+    opened = split if is_idle else own_share
+    examples = _examples(stored, opened, shuffle=training, seed=seed, shuffle_buffer=shuffle_buffer)
     draws = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
     repeatable = not training or seed is not None
-    rows = tf.data.Dataset.zip(examples, draws).map(prepare, parallel.cores(), repeatable)
+    rows = tf.data.Dataset.zip(examples, draws)
+    rows = rows.map(prepare, num_parallel_calls=parallel.cores(), deterministic=repeatable)
     if pad:
-        steps = math.ceil(max(splits[share].num_examples for share in shares) / batch_size)
-        rows = _padded(rows.take(splits[part].num_examples), steps * batch_size)
+        largest_share = max(split_infos[share].num_examples for share in shares)
+        steps = math.ceil(largest_share / batch_size)
+        rows = _padded(rows.take(split_infos[own_share].num_examples), steps * batch_size)
     batches = _batched(rows, batch_size, drop_remainder or pad)
     if normalize is not None or rescale is not None:
-        # Whole rows, not three channels, so that the arithmetic is vectorised.
-        row_offset, row_scale = ([values] * image_size for values in (offset, scale))
-        batches = batches.map(
-            lambda images, *rest: ((images - row_offset) * row_scale, *rest), _BATCHES_AHEAD
-        )
+        batches = _normalised(batches, offset, scale, image_size)
     # Closing a tuned iterator often waits for the tuner to wake: seconds lost after an epoch.
     options = tf.data.Options()
     options.autotune.enabled = False
@@ -162,10 +165,12 @@ def _own_normalisation(
             f"{stored.name} has no statistics. Give mean and std, rescale=1/255 or normalize=None."
         )
     if normalize == "mean":
-        return [about["rgb_mean"][c] for c in "RGB"], scale
-    return [about["pixel_mean"][c] for c in "RGB"], [
-        1 / (about["pixel_std"][c] or 1) for c in "RGB"
-    ]
+        return [about["rgb_mean"][channel] for channel in "RGB"], scale
+    means, scale = [], []
+    for channel in "RGB":
+        means.append(about["pixel_mean"][channel])
+        scale.append(1 / (about["pixel_std"][channel] or 1))  # A channel may be constant.
+    return means, scale
 
 
 def _given_normalisation(
@@ -174,48 +179,78 @@ def _given_normalisation(
     if normalize not in ("auto", "mean_std") or rescale is not None:
         raise OptionError("mean and std take the place of normalize and rescale. Leave those out.")
     for name, values in ("mean", mean), ("std", std):
-        valid = np.shape(values) == (3,) and np.asarray(values).dtype.kind in "fi"
-        if not valid or not all(0 <= v <= 1 and (v or name == "mean") for v in values):
+        if not _are_three_fractions(values) or (name == "std" and min(values) == 0):
             raise OptionError(
                 f"{name} is {values!r}; expected three numbers for pixels from 0 to 1, such as "
                 "mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225). Divide levels by 255."
             )
-    return [255 * float(value) for value in mean], [1 / (255 * float(value)) for value in std]
+    offset = [255 * float(value) for value in mean]
+    scale = [1 / (255 * float(value)) for value in std]
+    return offset, scale
 
 
-def _target(example: Any, features: Sequence[str], flipped: Any, one_hot: int | None) -> Any:
+def _are_three_fractions(values: Any) -> bool:
+    if np.shape(values) != (3,) or np.asarray(values).dtype.kind not in "fi":
+        return False
+    return all(0 <= value <= 1 for value in values)
+
+
+def _normalised(
+    batches: tf.data.Dataset, offset: list[float], scale: list[float], width: int
+) -> tf.data.Dataset:
+    # Whole rows of pixels, not three channels, so that the arithmetic is vectorised.
+    row_offset, row_scale = [offset] * width, [scale] * width
+
+    def normalise(images: Any, *rest: Any) -> Any:
+        return (images - row_offset) * row_scale, *rest
+
+    return batches.map(normalise, num_parallel_calls=_BATCHES_AHEAD)
+
+
+def _flipped_if(flipped: Any, image: Any) -> Any:
+    return tf.cond(flipped, lambda: tf.reverse(image, [1]), lambda: image)
+
+
+def _target(example: Any, features: Sequence[str], flipped: Any, one_hot_depth: int | None) -> Any:
+    """The label alone, or a dict of it with the boxes and the `features`."""
     target = {name: example[name] for name in features}
     if "objects" in example:
         example = example["objects"]
         top, left, bottom, right = tf.unstack(example["bbox"], 4, axis=1)
         mirrored = tf.stack([top, 1 - right, bottom, 1 - left], 1)
         target["bbox"] = tf.where(flipped, mirrored, example["bbox"])
-    label = tf.one_hot(example["label"], one_hot) if one_hot else example["label"]
-    return target | {"label": label} if target else label
+    label = example["label"]
+    if one_hot_depth:
+        label = tf.one_hot(label, one_hot_depth)
+    if not target:
+        return label
+    return target | {"label": label}
 
 
 def _padded(rows: tf.data.Dataset, count: int) -> tf.data.Dataset:
     """`count` rows, each with whether it is real. The rest have label 0, which any loss takes."""
-    blank = tf.nest.map_structure(
-        lambda spec: tf.zeros([side or 0 for side in spec.shape], spec.dtype), rows.element_spec
-    )
-    filler = tf.data.Dataset.from_tensors((*blank, False)).repeat()
-    return rows.map(lambda *row: (*row, True)).concatenate(filler).take(count)
+
+    def zeros(spec: Any) -> Any:
+        shape = [side or 0 for side in spec.shape]  # A list of boxes or labels is empty.
+        return tf.zeros(shape, spec.dtype)
+
+    blank = tf.nest.map_structure(zeros, rows.element_spec)
+    blanks = tf.data.Dataset.from_tensors((*blank, False)).repeat()
+    real = rows.map(lambda *row: (*row, True))
+    return real.concatenate(blanks).take(count)
 
 
 def _batched(rows: tf.data.Dataset, size: int, drop_remainder: bool) -> tf.data.Dataset:
-    if all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(rows.element_spec[1])):
+    """Lists grow to the batch's longest: those of labels by -1, and those of boxes by zeros."""
+    targets = tf.nest.flatten(rows.element_spec[1])
+    if all(spec.shape.is_fully_defined() for spec in targets):
         return rows.batch(size, drop_remainder)
-    padding = tf.nest.map_structure(
-        lambda spec: (
-            tf.constant(-1, tf.int64) if spec.dtype == tf.int64 else tf.zeros([], spec.dtype)
-        ),
-        rows.element_spec,
-    )
-    return rows.padded_batch(size, None, padding, drop_remainder)
 
+    def filler(spec: Any) -> Any:
+        return tf.constant(-1, tf.int64) if spec.dtype == tf.int64 else tf.zeros([], spec.dtype)
 
-_RECORDS_A_READ = 256
+    fillers = tf.nest.map_structure(filler, rows.element_spec)
+    return rows.padded_batch(size, padding_values=fillers, drop_remainder=drop_remainder)
 
 
 def _examples(
@@ -248,10 +283,11 @@ def _by_index(parts: list[Any], shuffle: bool, seed: int | None) -> tf.data.Data
     if shuffle:
         indices = indices.shuffle(len(source), seed=seed)
 
-    def fetch(some: Any) -> Any:
+    def read(some: Any) -> Any:
         return np.array(source.__getitems__(some.tolist()), object)
 
-    batches = indices.batch(_RECORDS_A_READ).map(
-        lambda some: tf.ensure_shape(tf.numpy_function(fetch, [some], tf.string), [None])
-    )
-    return batches.prefetch(2).unbatch().apply(tf.data.experimental.assert_cardinality(len(source)))
+    def read_in_graph(some: Any) -> Any:
+        return tf.ensure_shape(tf.numpy_function(read, [some], tf.string), [None])
+
+    records = indices.batch(_RECORDS_A_READ).map(read_in_graph).prefetch(2).unbatch()
+    return records.apply(tf.data.experimental.assert_cardinality(len(source)))
