@@ -5,6 +5,7 @@ A sample is `<key>.cls`, `<key>.jpg` and `<key>.json`. The first dot of a name e
 
 import io
 import json
+import math
 import tarfile
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ from imagenet_ilsvrc_tfds.published.shards import Record
 # Each loader process reads whole shards, so there must be many. ImageNet's train gets 1,024.
 _RECORDS_PER_SHARD = {"train": 1252}
 _RECORDS_PER_OTHER_SHARD = 782
+_FEWEST_SHARDS = 8
 
 
 def make_schema(dataset: Dataset, *, num_shards: int | None) -> schema.Schema:
@@ -26,7 +28,7 @@ def make_schema(dataset: Dataset, *, num_shards: int | None) -> schema.Schema:
     files = schema.shards(
         dataset,
         num_shards,
-        lambda split: -(-sizes[split] // _RECORDS_PER_SHARD.get(split, _RECORDS_PER_OTHER_SHARD)),
+        lambda split: _shard_count(split, sizes[split]),
         lambda split, index, count: f"{prefix}-{split}-{index:0{max(4, len(str(count)))}d}.tar",
     )
     labels = schema.public_labels(dataset)
@@ -64,6 +66,12 @@ def make_schema(dataset: Dataset, *, num_shards: int | None) -> schema.Schema:
         "labels.txt": "".join(f"{name}\n" for name in order),
     }
     return schema.Schema(files, convert, texts, write=_write_tar)
+
+
+def _shard_count(split: str, records: int) -> int:
+    """A multiple of 8, so that 2, 4 or 8 readers get equally many."""
+    needed = records / _RECORDS_PER_SHARD.get(split, _RECORDS_PER_OTHER_SHARD)
+    return _FEWEST_SHARDS * math.ceil(needed / _FEWEST_SHARDS)
 
 
 def _write_tar(output: Output, name: str, samples: Iterator[dict[str, bytes]]) -> None:
