@@ -18,7 +18,8 @@ import psutil
 
 from benchmarks import gpu_jobs, page_cache, sources
 
-# A comparison is our contender and its source, then each peer and its source.
+# A comparison is our contender and its source, then each peer and its source. A contender is a
+# function of contenders.py, or `module.function` of another module here.
 COMPARISONS = {
     "stock": [("writing", "tars"), ("imagenet2012", "tars")],
     "cat": [("writing", "tree"), ("cat", "tree")],
@@ -36,6 +37,17 @@ COMPARISONS = {
     "scale": [("with_test_split", "full"), ("with_test_split", "tiny")],
     "duplicates": [("duplicates", "tree"), ("bare_decoding", "tree")],
     "pipeline": [("pipeline", "tree"), ("plain_tfds_load", "tree")],
+    "loader": [
+        ("loading.from_tfrecord", "tree"),
+        ("loading.image_folder", "tree"),
+        ("loading.data_source", "tree"),
+    ],
+    "loader-array-record": [
+        ("loading.from_array_record", "tree"),
+        ("loading.image_folder", "tree"),
+        ("loading.data_source", "tree"),
+    ],
+    "opening": [("loading.open_dataset", "full"), ("loading.scan_folders", "full")],
     "copies": [("copies", "gestures"), ("image_data_generator", "gestures")],
 }
 

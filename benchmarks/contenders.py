@@ -4,6 +4,7 @@ python -m benchmarks.contenders NAME SOURCE OUT
 """
 
 import functools
+import importlib
 import json
 import os
 import re
@@ -304,7 +305,9 @@ def _bytes_read() -> int:
 
 
 def main(name: str, source: str, out: str) -> None:
-    job = globals()[name](Path(source), Path(out))
+    module, _, function = name.rpartition(".")
+    contender = getattr(importlib.import_module(f"benchmarks.{module or 'contenders'}"), function)
+    job = contender(Path(source), Path(out))
     os.sync()
     began, cpu, read = time.perf_counter(), time.process_time(), _bytes_read()
     images = job()

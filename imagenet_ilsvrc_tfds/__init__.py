@@ -16,6 +16,7 @@ if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.published.aliases.making import alias
     from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
     from imagenet_ilsvrc_tfds.published.exports.writer import export
+    from imagenet_ilsvrc_tfds.published.loading.image_dataset import ImageDataset
     from imagenet_ilsvrc_tfds.published.loading.labels import map_labels
     from imagenet_ilsvrc_tfds.published.loading.pipeline import input_pipeline
     from imagenet_ilsvrc_tfds.published.report import write_report
@@ -28,6 +29,7 @@ __all__ = [
     "EvalConfig",
     "FoldersConfig",
     "IlsvrcConfig",
+    "ImageDataset",
     "ImagenetEval",
     "ImagenetIlsvrc",
     "LabelledBoxes",

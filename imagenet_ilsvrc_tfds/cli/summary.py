@@ -48,6 +48,15 @@ def show(dataset: Dataset, data_dir: str | None) -> None:
         print(f"  {'':<{width}}from {about['origins']['labels']}")
     if summary := about.get("verdict", {}).get("summary"):
         print(summary)
-    function = "load" if dataset.manifest.file_format == "tfrecord" else "data_source"
+    _show_how_to_load(dataset, data_dir)
+
+
+def _show_how_to_load(dataset: Dataset, data_dir: str | None) -> None:
     place = f", data_dir={data_dir!r}" if data_dir else ""
+    split = next(iter(dataset.sizes))
+    if dataset.has_labels and "image" in dataset.features and split != "unlabelled":
+        is_reordered = dataset.metadata["options"].get("label_order") == "devkit"
+        print("For PyTorch, with labels in sorted WNID order:" if is_reordered else "For PyTorch:")
+        print(f"  imagenet_ilsvrc_tfds.ImageDataset({dataset.name!r}, {split!r}{place})")
+    function = "load" if dataset.manifest.file_format == "tfrecord" else "data_source"
     print(f"Load it with:\n  tfds.{function}({dataset.name!r}{place})")

@@ -6,7 +6,7 @@ It goes to worker processes, so TFDS is imported only when `builder` is asked fo
 import functools
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from imagenet_ilsvrc_tfds import storage
@@ -98,12 +98,15 @@ class Dataset:
     def sizes(self) -> dict[str, int]:
         return {split: len(span) for split, span in self.splits.items()}
 
-    def require_shards(self) -> None:
-        """Raises unless every shard is there at its size. Nothing is read."""
+    def require_shards(self, splits: Iterable[str] | None = None) -> None:
+        """Raises unless each shard of these splits, or of all, has its size. Nothing is read."""
         found = {
             name: stat.size for name, stat in storage.store(self.folder).files(self.folder).items()
         }
-        expected = {file: summary.size for file, summary in self.manifest.shards}
+        expected = {}
+        for split in splits or self.splits:
+            for file, summary in self.manifest.splits[split]:
+                expected[file] = summary.size
         if faults := swap.differences(expected, found):
             raise Damaged(self.folder, faults)
 

@@ -35,24 +35,37 @@ def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> S
     return _summary(path, indexer)
 
 
-@contextlib.contextmanager
-def opened(path: storage.PathLike) -> Iterator[Any]:
-    """The library's reader. It would reach a bucket in its own way, so it gets a local copy."""
+def reader(path: storage.PathLike) -> Any:
+    """The library's reader of a local file. A fault in opening it shows at the first read."""
     from array_record.python import array_record_module
 
-    with storage.store(path).local_copy(os.fspath(path)) as file:
+    return array_record_module.ArrayRecordReader(os.fspath(path), _READ_OPTIONS)
+
+
+def read_at(file: Any, number: int) -> bytes:
+    """One record from a `reader`, which checks it against its hash."""
+    try:
+        record: bytes = file.read([number])[0]
+    except (RuntimeError, IndexError) as error:
+        raise BadFile(f"damaged ({error})") from None
+    return record
+
+
+@contextlib.contextmanager
+def opened(path: storage.PathLike) -> Iterator[Any]:
+    """A `reader`. The library would reach a bucket in its own way, so it gets a local copy."""
+    with storage.store(path).local_copy(os.fspath(path)) as copy:
         try:
-            reader = array_record_module.ArrayRecordReader(os.fspath(file), _READ_OPTIONS)
-            with contextlib.closing(reader):
-                yield reader
+            with contextlib.closing(reader(copy)) as file:
+                yield file
         except RuntimeError as error:
             raise BadFile(f"damaged ({error})", os.fspath(path)) from None
 
 
 def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
-    with opened(path) as reader:
-        for index in range(reader.num_records())[start:stop]:
-            yield reader.read([index])[0]
+    with opened(path) as file:
+        for number in range(file.num_records())[start:stop]:
+            yield file.read([number])[0]
 
 
 def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:

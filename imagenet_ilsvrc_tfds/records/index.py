@@ -40,7 +40,9 @@ class Indexer:
 
     def note(self, length: int, label: int | None) -> None:
         self.lengths.append(length)
-        self._labels.append(NO_LABEL if label is None or label > _LARGEST_LABEL else label)
+        if label is None or not 0 <= label <= _LARGEST_LABEL:
+            label = NO_LABEL
+        self._labels.append(label)
 
     def packed(self) -> str:
         data = np.array(self.lengths, "<u4").tobytes() + np.array(self._labels, "<i4").tobytes()

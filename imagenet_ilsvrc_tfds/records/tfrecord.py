@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import google_crc32c
+import numpy as np
+import numpy.typing as npt
 
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
@@ -77,6 +79,23 @@ def spans(data: Any, where: str) -> Iterator[tuple[int, int]]:
 def read(path: storage.PathLike, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
     """The records from `start` to before `stop`, each checked against its CRC."""
     return (payload for payload, _ in _checked(os.fspath(path), start, stop))
+
+
+def offsets(lengths: npt.NDArray[np.uint32]) -> npt.NDArray[np.int64]:
+    """Where each record starts, in a file whose payloads have these lengths."""
+    framed = lengths.astype(np.int64) + FRAMING
+    return np.cumsum(framed) - framed
+
+
+def read_at(path: str, offset: int, length: int) -> bytes:
+    """One record, by one read or request, checked against its CRC."""
+    framed = storage.read_range(path, offset, length + FRAMING)
+    if len(framed) != length + FRAMING:
+        raise BadFile("cut short", path)
+    head, payload = _uint64(length), framed[_HEAD:-CRC_BYTES]
+    if framed[:_HEAD] != head + _head_crc(head) or framed[-CRC_BYTES:] != masked_crc([payload]):
+        raise BadFile("fails its checksum", path)
+    return payload
 
 
 def summarise(path: storage.PathLike, visit: Callable[[bytes], None]) -> Summary:

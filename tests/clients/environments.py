@@ -50,6 +50,13 @@ class Environment:
             stamp.write_text(wanted)
         return cls(root)
 
+    @classmethod
+    def with_package(cls):
+        """The checkout and timm. ILSVRC_TORCH_ENV may name an environment that has both."""
+        if named := os.environ.get("ILSVRC_TORCH_ENV"):
+            return cls(Path(named).absolute())
+        return cls.cached("pytorch", "timm", f"--editable={CHECKOUT}")
+
     def run(self, program: str, *arguments: object) -> str:
         return run(self.root / "bin" / program, *arguments)
 

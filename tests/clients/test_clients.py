@@ -1,6 +1,5 @@
 """Other people's readers, in environments without our package, on what our command writes."""
 
-import os
 import re
 import shutil
 import sys
@@ -11,9 +10,9 @@ import pytest
 import stock_source
 import tensorflow_datasets as tfds
 import truth
-from environments import CHECKOUT, Environment, run
+from environments import Environment, run
 
-from imagenet_ilsvrc_tfds import map_labels
+from imagenet_ilsvrc_tfds import ImageDataset, map_labels
 
 TFDS = ("tensorflow-datasets", "importlib-resources")  # TFDS imports the second undeclared.
 
@@ -47,22 +46,6 @@ def timm() -> Environment:
 @pytest.fixture(scope="module")
 def model_garden() -> Environment:
     return client("model-garden", "tf-models-official")
-
-
-@pytest.fixture
-def photographs(tmp_path: Path) -> Path:
-    """An ILSVRC tree of real photographs, under their true WNIDs, with the real devkit."""
-    if not os.environ.get("ILSVRC_TEST_DATA"):
-        pytest.skip("ILSVRC_TEST_DATA does not name a folder with data/photos and data/devkit_2016")
-    data, tree = Path(os.environ["ILSVRC_TEST_DATA"], "data"), tmp_path / "ILSVRC"
-    shutil.copytree(data / "devkit_2016", tree / "devkit")
-    for number, file in enumerate(sorted(data.glob("photos/*/*.JPEG"))):
-        prefix = file.name.partition("_")[0]
-        path = f"val/{file.name}" if "_val_" in file.name else f"train/{prefix}/{prefix}_{number}"
-        copy = (tree / "Data/CLS-LOC" / path).with_suffix(".JPEG")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
-    return tree
 
 
 def test_timm_reads_standard(timm, tmp_path):
@@ -114,16 +97,12 @@ def test_pytorch_readers_take_webdataset_and_folders(timm, tmp_path):
     timm.print_passed(", ".join(splits[0]), "webdataset", "timm", "torchvision")
 
 
-def test_the_example_feeds_a_data_loader_from_array_record(timm, tmp_path):
-    name = build(truth.DUMMY_DATA, tmp_path, "standard", "--file-format", "array_record")
-    found = timm.read("with_torch_loader", CHECKOUT / "examples", tmp_path, name)
-    truth.check_records(found["records"], truth.WNID_ORDER, boxes=False)
-    assert not found["tensorflow"]
-    labels = sorted(truth.WNID_ORDER.index(picture.wnid) for picture in truth.TRAIN.values())
-    for epoch in found["epochs"]:
-        assert [shape for shape, _ in epoch] == [[8, 3, 224, 224]] * 5
-        assert sorted(label for _, batch in epoch for label in batch) == labels
-    timm.print_passed("DataLoader with two workers", "torch", "array-record")
+def test_timms_workers_see_all_of_a_small_webdataset(timm, tmp_path):
+    timm.run("pip", "install", "webdataset")
+    labels = timm.read("with_timm_workers", export(tmp_path, "webdataset"))
+    stored = ImageDataset("imagenet_ilsvrc/bboxes", "train", data_dir=tmp_path)
+    assert sorted(labels) == sorted(stored.targets)
+    timm.print_passed("timm's training reader on four workers", "timm", "webdataset")
 
 
 def test_grain_reads_array_record_without_tensorflow(tmp_path):

@@ -170,11 +170,12 @@ def test_without_tensorflow(root, tmp_path):
         environment.run("tfds", "build", "imagenet_ilsvrc", "--imports", PACKAGE)
 
     environment.run("pip", "install", "--no-compile", "torch", "torchvision")
-    found = environment.read(
-        "with_torch_loader", CHECKOUT / "examples", ours, "imagenet_ilsvrc/array_record"
-    )
-    truth.check_records(found["records"], truth.WNID_ORDER, boxes=False)
-    assert len(found["epochs"][0]) == 5
+    for file_format in "tfrecord", "array_record":
+        found = environment.read("with_data_loader", ours, f"imagenet_ilsvrc/{file_format}", "fork")
+        truth.check_records(found["epochs"][0], truth.WNID_ORDER, boxes=False)
+    options = "--data-dir", ours, "--epochs=1", "--image-size=32", "--workers=2"
+    example = CHECKOUT / "examples/torch_loader.py"
+    assert "accuracy" in environment.run("python", example, "imagenet_ilsvrc/tfrecord", *options)
 
 
 @pytest.mark.parametrize("platform", ["aarch64-apple-darwin", "aarch64-manylinux_2_28"])

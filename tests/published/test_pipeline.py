@@ -224,13 +224,13 @@ def test_the_evaluation_example_counts_as_the_papers_do(tmp_path):
     build(tmp_path / "source", tmp_path, classes=classes, **options)
     ranked = np.array([[65, 1, 2], [795, 3, 970], [7, 230, 4], [5, 6, 231]])
 
-    def model(images):
-        logits = np.tile(-np.arange(1000.0), (len(images), 1))
-        for row, image in zip(logits, images, strict=True):
-            row[ranked[round(image.mean() / 60) - 1]] = 3, 2, 1
+    def predict(dataset):
+        logits = np.tile(-np.arange(1000.0), (len(dataset), 1))
+        for row, (image, _) in zip(logits, dataset, strict=True):
+            row[ranked[round(np.mean(image) / 60) - 1]] = 3, 2, 1
         return logits
 
-    found = evaluate.evaluate(model, "imagenet_ilsvrc/mine", tmp_path, normalize=None)
+    found = evaluate.evaluate(predict, "imagenet_ilsvrc/mine", tmp_path)
     assert found == pytest.approx({"top-1": 25, "top-5": 75, "masked": 50, "ReaL": 100 / 3})
 
 

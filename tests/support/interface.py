@@ -33,6 +33,7 @@ def names():
             found[name] = {}
         else:
             found[name] = arguments(value.__init__)
+        if hasattr(value, "download_and_prepare"):
             found[f"{name}.download_and_prepare"] = arguments(value.download_and_prepare)
     return found
 
