@@ -4,7 +4,7 @@ import copy
 import functools
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import TypeVar
 
 from imagenet_ilsvrc_tfds import parallel
@@ -55,6 +55,16 @@ def open_archive(
 
     progress = parallel.Progress("Listing", archive.size, "B")
     return parallel.run(read, [archive], progress, threads=1)[0]
+
+
+def paths(archive: FileBlob) -> Generator[str, None, None]:
+    """Its members' paths. Taking the first few reads only the start of a tar."""
+    if archive.name.lower().endswith(".zip"):
+        items = zips.items(archive, lambda size: None)
+    else:
+        items = tars.items(archive, (), Listings())
+    for path, _ in items:
+        yield path
 
 
 def map_listings(

@@ -47,14 +47,18 @@ def columns(batch: Any) -> dict[str, Any]:
     return {name: table[name].chunk(0) for name in table.column_names}
 
 
-def ranges(file: FileBlob, column: Any, shift: int) -> list[tuple[int, int]]:
-    """The offset and the size of each value in a binary column."""
-    if column.null_count or str(column.type) not in ("binary", "large_binary"):
-        raise ValueError("it holds paths, and not the images themselves")
+def ranges(file: FileBlob, column: Any, shift: int) -> list[tuple[int, int] | None]:
+    """The offset and the size of each value in a binary column, or None for a null."""
+    if column.null_count == len(column):
+        return [None] * len(column)
+    if str(column.type) not in ("binary", "large_binary"):
+        raise ValueError(f"its images are of the type {column.type}, not bytes")
     _, offsets, values = column.buffers()
     kind = np.int32 if str(column.type) == "binary" else np.int64
     edges = np.frombuffer(offsets, kind)[column.offset :][: len(column) + 1].astype(np.int64)
     if not 0 <= values.address + shift <= file.size - values.size:
         raise ValueError("it is compressed")
     starts = edges[:-1] + (values.address + shift)
-    return list(zip(starts.tolist(), np.diff(edges).tolist(), strict=True))
+    places = zip(starts.tolist(), np.diff(edges).tolist(), strict=True)
+    are_valid = column.is_valid().to_pylist() if column.null_count else [True] * len(column)
+    return [place if is_valid else None for place, is_valid in zip(places, are_valid, strict=True)]

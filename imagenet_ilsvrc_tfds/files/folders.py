@@ -74,6 +74,19 @@ class Folder(abc.ABC):
             yield from folder.walk(f"{prefix}{name}/", (*above, real))
 
 
+class PartOfFolder(Folder):
+    """Some of a folder's files and folders, without the rest."""
+
+    def __init__(self, where: str, files: dict[str, Blob], folders: dict[str, Folder]) -> None:
+        self.where, self._files, self._folders = where, files, folders
+
+    def folders(self) -> dict[str, Folder]:
+        return self._folders
+
+    def files(self) -> dict[str, Blob]:
+        return self._files
+
+
 def _is_litter(name: str) -> bool:
     return name in _LITTER or name.startswith("._")
 

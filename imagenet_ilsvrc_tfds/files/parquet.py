@@ -104,6 +104,15 @@ def paths(table: Any) -> list[str]:
     return [table.schema.column(index).path for index in range(len(table.schema))]
 
 
+def is_all_null(table: Any, path: str) -> bool:
+    """As far as the table's statistics say."""
+    for index in range(table.num_row_groups):
+        chunk = table.metadata.row_group(index).column(paths(table).index(path))
+        if not chunk.is_stats_set or chunk.statistics.null_count != chunk.num_values:
+            return False
+    return True
+
+
 def blobs(file: FileBlob, table: Any, path: str, rows: int) -> list[Member]:
     """One for each of the `rows`, as yet without a name, with its row group's mean size."""
     groups = [table.metadata.row_group(index) for index in range(table.num_row_groups)]

@@ -30,6 +30,8 @@ FORMS = {
     "2012 tars": repacking.tars_of_2012,
     "Parquet": repacking.hub,
     "Arrow": repacking.arrow_cache,
+    "save_to_disk": repacking.saved_to_disk,
+    "imagefolder": repacking.imagefolder_cache,
     "tarballs": repacking.hub_tarballs,
     "tarballs in their folders": repacking.unpacked_into(lambda stem: stem),
     "tarballs in split folders": repacking.unpacked_into(lambda stem: stem.split("_")[0]),

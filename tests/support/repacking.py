@@ -106,11 +106,38 @@ def arrow_cache(folder, images=IMAGES, **how):
     write(place / "cache-0123456789abcdef.arrow", b"mapped")
     for split, index, count, some in shards(images):
         numbered = f"-{index:05d}-of-{count:05d}" if count > 1 else ""
-        content = table(some, **how)
-        with pa.ipc.new_stream(
-            place / f"imagenet-1k-{split}{numbered}.arrow", content.schema
-        ) as out:
-            out.write_table(content, max_chunksize=2)
+        _write_arrow(place / f"imagenet-1k-{split}{numbered}.arrow", table(some, **how))
+    return folder
+
+
+def _write_arrow(path, content):
+    with pa.ipc.new_stream(write(path, b""), content.schema) as out:
+        out.write_table(content, max_chunksize=2)
+
+
+def saved_to_disk(folder, images=IMAGES, **how):
+    """As `DatasetDict.save_to_disk` leaves it."""
+    write(folder / "dataset_dict.json", {"splits": list(images)})
+    for split, index, count, some in shards(images):
+        write(folder / split / "dataset_info.json", {})
+        write(folder / split / "state.json", {"_split": split})
+        _write_arrow(folder / split / f"data-{index:05d}-of-{count:05d}.arrow", table(some, **how))
+    return folder
+
+
+def table_of_paths(pictures, folder):
+    """As `imagefolder` makes it of a folder without classes: no bytes, and no label."""
+    cells = [{"path": str(write(folder / f"{p.stem}.JPEG", p.jpeg))} for p in pictures]
+    kind = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+    return pa.table({"image": pa.array(cells, kind)})
+
+
+def imagefolder_cache(folder, images=IMAGES):
+    place = folder / f"imagefolder/default-0aacfd2d412ede25/0.0.0/{COMMIT}"
+    write(place / "dataset_info.json", {})
+    for split, pictures in images.items():
+        content = table_of_paths(pictures, folder.with_name("pictures") / split)
+        _write_arrow(place / f"imagefolder-{split}.arrow", content)
     return folder
 
 

@@ -26,8 +26,9 @@ def attach(download: Download, splits: dict[str, Entries], source: Source) -> No
     if download.annotations:
         tops = [download.annotations]
     else:
-        places = download.metadata_folders if download.parts else download.metadata_folders[:1]
-        tops = [f for p in places for name, f in p.folders().items() if _UNPACKED.fullmatch(name)]
+        tops = []
+        for place in download.metadata_folders:
+            tops += [inner for name, inner in place.folders().items() if _UNPACKED.fullmatch(name)]
     files: dict[str, Blob] = {}
     class_folders = {}
     for folder in _below(tops):

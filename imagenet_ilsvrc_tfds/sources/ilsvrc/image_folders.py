@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +14,12 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob, MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, Source
-from imagenet_ilsvrc_tfds.sources.ilsvrc import image_lists
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT
+from imagenet_ilsvrc_tfds.sources.ilsvrc import image_lists, names
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, ImageFolder, SeveralDownloads
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 
 _JPEG_SUFFIXES = frozenset({"jpeg", "jpg"})
+_SPLITS = {"train": "train", "val": "validation", "test": "unlabelled"}
 _TRAIN_NAME = re.compile(r"n\d{8}_\w+\.JPEG", re.ASCII).fullmatch
 _NUMBERED_NAME = re.compile(r"ILSVRC2012_(val|test)_\d{8}\.JPEG", re.ASCII).fullmatch
 _NAME_IN_A_RESPLIT = re.compile(r"ILSVRC2012_val_|n\d{16}").match
@@ -45,24 +46,30 @@ class SplitReader:
     known: Collection[str]  # All the WNIDs.
     wanted: Collection[str]  # The folders of other known classes are not opened.
     listed: Blob | None  # The list of the images to take, if there is one.
+    is_shared: bool = False  # The images of other splits are passed over, and not refused.
 
-    def read(self, folder: Folder, source: Source, notes: list[Note]) -> Entries:
+    def read(self, places: Sequence[ImageFolder], source: Source, notes: list[Note]) -> Entries:
         """An image of `val` or `test` has a label only if its folder or its name gives one."""
-        entries = self._present(folder, source, notes)
-        for first, second in entries.repeated():
-            raise DatasetError(
-                f"{first.image.where} and {second.image.where} are both {first.name}. Remove one."
-            )
+        found = {}
+        for folder, is_shared in places:
+            some = dataclasses.replace(self, is_shared=is_shared)._present(folder, source, notes)
+            for first, second in some.repeated():
+                raise DatasetError(
+                    f"{first.image.where} and {second.image.where} are both {first.name}. "
+                    "Remove one."
+                )
+            found[folder.where] = some
+        entries, folder = _each_image_once(found), places[0].folder
         if self.listed is None:
             return entries
-        names = image_lists.read(self.listed, self.kind, self.known, self.wanted, source.pool)
-        rows = entries.find(names)
+        listed = image_lists.read(self.listed, self.kind, self.known, self.wanted, source.pool)
+        rows = entries.find(listed)
         if unlisted := len(entries) - np.count_nonzero(rows >= 0):
             notes.append(
                 Note("left_out", folder.name, f"{unlisted:,} images not in {self.listed.name}")
             )
             entries = entries[rows[rows >= 0]]
-        missing = [self._missing(name.decode(), folder) for name in names[rows < 0]]
+        missing = [self._missing(name.decode(), folder) for name in listed[rows < 0]]
         return entries + Entries.of(missing) if missing else entries
 
     def _missing(self, name: str, folder: Folder) -> Entry:
@@ -77,7 +84,7 @@ class SplitReader:
         groups: dict[str, Folder | Blob] = dict(inner)
         for name, blob in sorted(loose.items()):
             # A class's tar comes before its folder, since a tar shows whether it is whole.
-            if name.endswith(".tar") and WNID.fullmatch(name[:-4]):
+            if names.is_class_tar(name):
                 groups[name[:-4]] = loose.pop(name)
             elif name in self.wanted and isinstance(blob, MissingBlob) and not self.listed:
                 raise DatasetError(
@@ -100,8 +107,10 @@ class SplitReader:
     def _read_group(self, has_list: bool, group: str, files: Mapping[str, Blob]) -> _Found:
         """Where a list says which images count, a stray one is only left out."""
         entries, notes, has_jpegs = [], list[Note](), False
-        for claimed, name, blob in _images(group or None, files, notes):
+        for claimed, name, blob in _images(group, files, notes):
             has_jpegs = True
+            if self.is_shared and names.split_of_image(name) not in (None, _SPLITS[self.kind]):
+                continue
             try:
                 label = self._label(name, claimed)
             except _Stray as stray:
@@ -135,21 +144,48 @@ class SplitReader:
         return claimed
 
 
+def _each_image_once(by_folder: Mapping[str, Entries]) -> Entries:
+    """Folders may hold parts of a split, or copies of the same files, as a zip and its folder do.
+
+    An image that has another size in each shows that they are different downloads.
+    """
+    wheres, parts = list(by_folder), list(by_folder.values())
+    if len(parts) == 1:
+        return parts[0]
+    entries = Entries.joined(parts)
+    origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    _, first_rows, copy_of = np.unique(entries.columns.name, return_index=True, return_inverse=True)
+    originals = first_rows[copy_of]
+    differs = entries.columns.size != entries.columns.size[originals]
+    if differs.any():
+        rivals = np.union1d(origins[differs], origins[originals[differs]])
+        raise SeveralDownloads([wheres[index] for index in rivals])
+    return entries[np.sort(first_rows)]
+
+
 def _images(
-    group: str | None, files: Mapping[str, Blob], notes: list[Note]
+    group: str, files: Mapping[str, Blob], notes: list[Note]
 ) -> Iterator[tuple[str | None, str, Blob]]:
-    """Each image, named as ILSVRC does, with the class that its group or its name's end gives."""
+    """Each image, named as ILSVRC does, with the class that its folder or its name's end gives.
+
+    A folder that is not named by a WNID, such as `17` or `images`, gives no class.
+    """
+    group_class = group if WNID.fullmatch(group) else None
     for path, blob in files.items():
-        name = path.rpartition("/")[2]
+        folder, _, name = path.rpartition("/")
         stem, _, suffix = name.rpartition(".")
         if suffix.lower() not in _JPEG_SUFFIXES:
-            if suffix != "xml":
+            if suffix != "xml" and name != "val_map.txt":  # That is MLPerf's list of labels.
                 notes.append(Note("left_out", name, "not named .JPEG, .jpeg or .jpg"))
-        elif stem.count("_") > 1 and stem[-10:-8] == "_n" and WNID.fullmatch(wnid := stem[-9:]):
-            if group and WNID.fullmatch(group) and group != wnid:
+            continue
+        claimed = group_class
+        if folder and (in_path := WNID.findall(folder)):
+            claimed = in_path[-1]
+        if stem.count("_") > 1 and stem[-10:-8] == "_n" and WNID.fullmatch(wnid := stem[-9:]):
+            if claimed not in (None, wnid):
                 raise DatasetError(
-                    f"{blob.where}: its name says class {wnid} but it lies in {group}. Move it."
+                    f"{blob.where}: its name says class {wnid} but it lies in {claimed}. Move it."
                 )
             yield wnid, f"{stem[:-10]}.JPEG", blob
         else:
-            yield group, name if suffix == "JPEG" else f"{stem}.JPEG", blob
+            yield claimed, name if suffix == "JPEG" else f"{stem}.JPEG", blob

@@ -1,127 +1,80 @@
-"""Finding the download, in whichever layout or form it has."""
+"""Finding the download, in whichever layout or form it has.
 
+Each split is looked for until it is found, so the two need not have one form. In
+
+    imagenet/
+      train/n01440764/n01440764_10026.JPEG
+      other/images.zip                         with ILSVRC2012_val_00000001.JPEG in it
+
+train is found by its folder's usual name. No row of `LAYOUTS` finds validation, so the search goes
+on into the archives and folders, where the images' own names show it.
+"""
+
+import contextlib
+import itertools
 import posixpath
 import re
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
-from imagenet_ilsvrc_tfds.files import archives, tars
+from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
-from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, NoDownload, Request
-from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, hub, webdataset
-from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
+from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit, facts, names
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
+    Download,
+    NoDownload,
+    Request,
+    SeveralDownloads,
+)
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, folders, hub, webdataset
 
-T = TypeVar("T")
 Finder = Callable[[Folder, Request], Download | None]
 
-_WRAPPER = re.compile(r"ilsvrc|imagenet|kaggle", re.IGNORECASE)
-_PACKED_TREE = r"(ILSVRC201\d_CLS-LOC|imagenet_object_localization).*"
-_FOLDER_NAMES = {"train": "train", "validation": "val", "unlabelled": "test"}
-_SHARD = re.compile(r".*(-of-\d+.*|[-_]\d+\.tar(\.gz)?)").fullmatch
+_SUFFIXES_BY_SPEED = ((".tar",), (".zip",), (".tar.gz", ".tgz"))
 _PACKED_DEVKITS = ("devkit.tar.gz", "devkit_t12.tar.gz")
+_is_one_of_several = re.compile(r".*(-of-\d+.*|[-_]0\d*\.tar(\.gz)?)|train_images_\d.*").fullmatch
+# An archive is another dataset's if none of its first paths has such a part.
+_is_ilsvrc_path = re.compile(r"n\d{8}|ILSVRC|CLS-LOC").search
+_PATHS_SAMPLED = 2000
+_DEPTH = 9  # Down to a snapshot's data/train/ in Hugging Face's cache.
+_UNRELATED_DEPTH = 3
 
 
-class _SeveralDownloads(DatasetError):
-    """The user must choose."""
+class _Place(NamedTuple):
+    """A folder to search. It is `related` if its name or the user says that it holds ImageNet.
+
+    In any other, `train/` or `train.parquet` may well be another dataset's.
+    """
+
+    folder: Folder
+    related: bool = True
+    depth: int = _DEPTH  # How many levels below it are searched.
 
 
-def _tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
-    images = folder.find("Data", "CLS-LOC")
-    if images and (images.find("train") or images.find("val")):
-        found = {split: images.find(name) for split, name in _FOLDER_NAMES.items()}
-        return Download(
-            "CLS-LOC tree",
-            [folder],
-            {split: inner for split, inner in found.items() if inner and request.wants(split)},
-            lists=folder.find("ImageSets", "CLS-LOC"),
-            annotations=folder.find("Annotations", "CLS-LOC"),
-            is_tree=True,
-        )
-    inner = [f for name, f in folder.folders().items() if depth and _WRAPPER.search(name)]
-    download = _only((f.where, _tree(f, request, depth - 1)) for f in inner)
-    if download:
-        download.metadata_folders.append(folder)
-    return download
-
-
-def _splits(folder: Folder, request: Request) -> Download | None:
-    """Each split is its 2012 tar, or else a folder, as one of them is often unpacked alone."""
-    download = Download("", [folder])
-    kinds: dict[str, None] = {}
-    for split, name in _FOLDER_NAMES.items():
-        if not request.wants(split) or (split == "unlabelled" and not kinds):
-            continue
-        stems = f"ILSVRC2012_img_{name}", f"ILSVRC2012_img_{name}_v10102019"
-        if packed := _files(folder, rf"({'|'.join(stems)})\.tar"):
-            kinds["2012 tars"] = None
-            download.archives.append(packed[-1])
-            download.folders[split] = tars.open_tar(packed[-1], (), request.source.listings)
-            continue
-        candidates = filter(None, map(folder.find, (name, *stems, split, f"{name}_blurred")))
-        if found := next((f for f in candidates if not _is_not_for_images(f)), None):
-            is_blurred = "blurred" in found.name
-            kinds["face-blurred folders" if is_blurred else "split folders"] = None
-            download.is_face_blurred |= is_blurred
-            download.folders[split] = found
-    download.layout = " and ".join(kinds)
-    return download if kinds else None
-
-
-def _is_not_for_images(folder: Folder) -> bool:
-    """The validation boxes unpack into a folder called val, too, and shards lie in such folders."""
-    if folder.folders():
-        return False
-    names = folder.files()
-    if any(map(is_jpeg, names)):
-        return False
-    return {name.rpartition(".")[2] for name in names} == {"xml"} or any(map(_SHARD, names))
-
-
-def _packed(archive: FileBlob, folder: Folder, request: Request) -> Download | None:
-    keep, unneeded = [*devkit.TABLES, *_PACKED_DEVKITS], []
-    if request.options.bboxes:
-        keep.append(".xml")
-    if not request.wants_boxes:
-        unneeded.append("Annotations/CLS-LOC/")
-    if not request.wants("unlabelled"):
-        unneeded.append("CLS-LOC/test/")
-    inside = archives.open_archive(archive, request.source, tuple(keep), unneeded)
-    download = (
-        _tree(inside, request)
-        or _splits(inside, request)
-        or _splits(inside.unwrapped(lambda name: name in _FOLDER_NAMES.values()), request)
-    )
-    if download:
-        download.layout += f" in {archive.name}"
-        download.is_tree = False
-        download.metadata_folders.append(folder)
-    return download
-
-
-def _archive_named(pattern: str) -> Finder:
-    def find(folder: Folder, request: Request) -> Download | None:
-        return _only((f.where, _packed(f, folder, request)) for f in _files(folder, pattern))
-
-    return find
+def _wrapped_tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
+    if download := folders.find_tree(folder, request):
+        return download
+    found = {}
+    for name, inner in folder.folders().items() if depth else ():
+        if names.mentions_imagenet(name) and (tree := _wrapped_tree(inner, request, depth - 1)):
+            found[inner.where] = tree
+    return _joined(found, folder)
 
 
 # In order of preference: what is looked for, and how.
 LAYOUTS: dict[str, Finder] = {
-    "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _tree,
-    "ILSVRC2012_img_train.tar and ILSVRC2012_img_val.tar, or train/<wnid>/ and val/": _splits,
-    "ILSVRC201x_CLS-LOC.tar": _archive_named(_PACKED_TREE + r"\.tar"),
-    "Kaggle's zip, under any name": _archive_named(r"(?!.*devkit).*\.zip"),
-    "ILSVRC201x_CLS-LOC.tar.gz": _archive_named(_PACKED_TREE + r"\.(tar\.gz|tgz)"),
+    "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _wrapped_tree,
+    "ILSVRC2012_img_train.tar and *_val.tar, or train/ and val/": folders.find_usual_names,
     "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
     "classic records: train-00000-of-01024": classic.find,
     "Hugging Face's data/train-00000-of-00294.parquet": hub.find_parquet,
-    "Hugging Face's imagenet-1k-train-00000-of-00267.arrow": hub.find_arrow,
+    "Hugging Face's Arrow files, from load_dataset or save_to_disk": hub.find_arrow,
     "Hugging Face's data/train_images_0.tar.gz": hub.find_tarballs,
     "WebDataset shards: imagenet1k-train-0000.tar": webdataset.find,
 }
+_BY_NAMES = "n01440764_10026.JPEG or ILSVRC2012_val_00000001.JPEG, in any folder, zip or tar"
 
 
 def locate(request: Request) -> Download:
@@ -132,73 +85,176 @@ def locate(request: Request) -> Download:
     folder = open_folder(path)
     if folder.name == "Data" and "CLS-LOC" in folder.folders():
         folder = open_folder(posixpath.dirname(path))
-    if download := _search(folder, request):
-        inner_part = download.is_tree or folder.name == "data"
-        if inner_part and len(download.metadata_folders) == 1:
-            download.metadata_folders.append(open_folder(posixpath.dirname(folder.where)))
-        return download
-    found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
-    raise NoDownload(
-        f"No ImageNet download in {folder.where}. Looked there for:\n{listing(list(LAYOUTS))}\n"
-        f"Found:\n{listing(found or ['nothing'])}\n"
-        "Give the folder that holds one of these as the source (`manual_dir`)."
-    )
-
-
-def _search(folder: Folder, request: Request, depth: int = 7) -> Download | None:
-    """In this folder or, failing that, in those on the way into Hugging Face's cache."""
-    for find in LAYOUTS.values():
-        if download := find(folder, request):
-            return download
-    results: dict[str, Download | DatasetError | None] = {}
-    for inner in hub.cache_folders(folder) if depth else ():
-        try:
-            results[inner.where] = _search(inner, request, depth - 1)
-        except _SeveralDownloads:
-            raise
-        except DatasetError as error:
-            results[inner.where] = error
-        if inner.name in hub.CACHES and isinstance(results[inner.where], Download):
-            results = {inner.where: results[inner.where]}
-            break
-    result = _only(results.items())
-    if isinstance(result, DatasetError):
-        raise result
-    if result:
-        result.metadata_folders.append(folder)
-    return result
-
-
-def _locate_archive(archive: FileBlob, request: Request) -> Download:
-    name = archive.name
-    if re.match(r"ILSVRC2012_img_|(train|val|test)_images", name) or (
-        _SHARD(name) and re.search("train|val|test", name)
-    ):
-        raise DatasetError(f"{archive.where} is one part of the download. Give its folder.")
-    is_archive = name.lower().endswith(archives.SUFFIXES)
-    download = _packed(archive, open_folder(archive.folder), request) if is_archive else None
+    download = _search(_Place(folder), request)
     if download is None:
-        raise DatasetError(
-            f"{archive.where} holds no ImageNet download. Give a folder, or an archive with "
-            "ILSVRC/Data/CLS-LOC in it."
+        found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
+        raise NoDownload(
+            f"No ImageNet download in {folder.where}. Looked there for:\n"
+            f"{listing([*LAYOUTS, _BY_NAMES])}\nFound:\n{listing(found or ['nothing'])}\n"
+            "Give the folder that holds one of these as the source (`manual_dir`)."
         )
+    if _is_inner_part(folder, download) and len(download.metadata_folders) == 1:
+        with contextlib.suppress(DatasetError):  # We may not be allowed to list it.
+            parent = open_folder(posixpath.dirname(folder.where))
+            parent.files()
+            download.metadata_folders.append(parent)
     return download
 
 
-def _files(folder: Folder, pattern: str) -> list[FileBlob]:
-    files, match = folder.files(), re.compile(pattern, re.IGNORECASE).fullmatch
-    named: list[Blob] = [files[name] for name in sorted(filter(match, files))]
-    for blob in named:
-        if not isinstance(blob, FileBlob):
-            reason = getattr(blob, "reason", "packed inside another archive")
-            raise DatasetError(f"{blob.where}: {reason}. Restore or unpack it.")
-    return [blob for blob in named if isinstance(blob, FileBlob)]
+def _is_inner_part(folder: Folder, download: Download) -> bool:
+    """The devkit and the dataset's card lie beside `ILSVRC/`, `data/` or `val/`, not in it."""
+    is_one_split = not download.parts and names.split_mentioned(folder.name)
+    return bool(is_one_split or folder.name == "data" or folder.find("Data", "CLS-LOC"))
 
 
-def _only(candidates: Iterable[tuple[str, T | None]]) -> T | None:
-    found = {where: download for where, download in candidates if download}
-    if len(found) > 1:
-        raise _SeveralDownloads(
-            f"There are several downloads:\n{listing(sorted(found))}\nGive one as the source."
+def _locate_archive(archive: FileBlob, request: Request) -> Download:
+    if _is_one_of_several(archive.name):
+        raise DatasetError(f"{archive.where} is one part of the download. Give its folder.")
+    is_archive = archive.name.lower().endswith(archives.SUFFIXES)
+    download = _in_archive(archive, request) if is_archive else None
+    if download is None:
+        raise DatasetError(
+            f"{archive.where} holds no ImageNet download. Give a folder, or a zip or a tar of "
+            "images with ILSVRC's names."
         )
-    return next(iter(found.values()), None)
+    download.metadata_folders.append(open_folder(archive.folder))
+    return download
+
+
+def _search(place: _Place, request: Request) -> Download | None:
+    """Each split comes from the first finder that has it."""
+    finders = list(LAYOUTS.values()) if place.related else [folders.find_tree]
+    finders.append(lambda folder, request: _search_within(place, request))
+    found = []
+    for find in finders:
+        if download := find(place.folder, request):
+            found.append(download)
+            request = request.without(download.splits)
+            if request.is_met or download.earlier:
+                break
+    return Download.joined(found)
+
+
+def _search_within(place: _Place, request: Request) -> Download | None:
+    """All that is found is joined, as a split may be spread over `part1.zip` and `part2/`."""
+    found: dict[str, Download] = {}
+    for more in _rounds(place, request):
+        found |= more
+        if any(download.is_whole for download in more.values()):
+            break
+    return _joined(found, place.folder)
+
+
+def _rounds(place: _Place, request: Request) -> Iterator[dict[str, Download]]:
+    """What is found in each kind of archive, in related folders, in the others, and loose."""
+    for suffixes in _SUFFIXES_BY_SPEED:
+        found = {}
+        for archive in _archives(place.folder, suffixes, request):
+            if download := _in_archive(archive, request):
+                found[archive.where] = download
+        yield found
+    inner_places = list(_inner_places(place, request))
+    yield _search_each([inner for inner in inner_places if inner.related], request)
+    yield _search_each([inner for inner in inner_places if not inner.related], request)
+    if download := folders.find_by_image_names(place.folder, request):
+        yield {place.folder.where: download}
+
+
+def _search_each(places: list[_Place], request: Request) -> dict[str, Download]:
+    found, errors = {}, []
+    for place in places:
+        try:
+            download = _search(place, request)
+        except SeveralDownloads:
+            raise
+        except DatasetError as error:
+            errors.append(error)
+            continue
+        if download and place.folder.name in hub.CACHES:
+            return {place.folder.where: download}
+        if download:
+            found[place.folder.where] = download
+    for fault in errors:
+        # A repository of which only the card was fetched is no fault if images lie beside it.
+        if not (isinstance(fault, NoDownload) and (found or request.found)):
+            raise fault
+    return found
+
+
+def _inner_places(place: _Place, request: Request) -> Iterator[_Place]:
+    folder = place.folder
+    if not place.depth:
+        return
+    if (snapshots := hub.current_snapshots(folder)) is not None:
+        for snapshot in snapshots if place.related else ():
+            yield _Place(snapshot, True, place.depth - 1)
+        return
+    inner = folder.folders()
+    for name in sorted(inner, key=lambda name: name != hub.CACHES[0]):
+        if facts.WNID.fullmatch(name) or not _may_add_a_split(name, request):
+            continue
+        is_wrapper = len(inner) == 1 and not folder.files()
+        leads_on = is_wrapper or names.split_mentioned(name) or hub.is_on_the_way(folder, name)
+        if names.mentions_imagenet(name) or (place.related and leads_on):
+            yield _Place(inner[name], True, place.depth - 1)
+        elif len(inner) <= folders.MANY_FOLDERS and _is_readable(inner[name]):
+            yield _Place(inner[name], False, min(place.depth, _UNRELATED_DEPTH) - 1)
+
+
+def _may_add_a_split(name: str, request: Request) -> bool:
+    return not names.is_something_else(name) and names.split_mentioned(name) not in request.found
+
+
+def _is_readable(folder: Folder) -> bool:
+    try:
+        folder.folders()
+    except DatasetError:
+        return False
+    return True
+
+
+def _archives(folder: Folder, suffixes: tuple[str, ...], request: Request) -> Iterator[FileBlob]:
+    """Those that may hold ILSVRC's images."""
+    files = folder.files()
+    for name in sorted(name for name in files if name.lower().endswith(suffixes)):
+        is_candidate = _may_add_a_split(name, request) and not names.is_class_tar(name)
+        if is_candidate and _starts_like_ilsvrc(files[name]):
+            yield folders.stored_file(files[name])
+
+
+def _starts_like_ilsvrc(archive: Blob) -> bool:
+    if not isinstance(archive, FileBlob):
+        return bool(names.mentions_imagenet(archive.name) or names.split_mentioned(archive.name))
+    with contextlib.closing(archives.paths(archive)) as paths:
+        return any(map(_is_ilsvrc_path, itertools.islice(paths, _PATHS_SAMPLED)))
+
+
+def _in_archive(archive: FileBlob, request: Request) -> Download | None:
+    keep, unneeded = [*devkit.TABLES, *_PACKED_DEVKITS], []
+    if request.options.bboxes:
+        keep.append(".xml")
+    if not request.wants_boxes:
+        unneeded.append("Annotations/CLS-LOC/")
+    if not request.wants("unlabelled"):
+        unneeded.append("CLS-LOC/test/")
+    inside = archives.open_archive(archive, request.source, tuple(keep), unneeded)
+    download = _search(_Place(inside), request)
+    if download:
+        download.layout += f" in {archive.name}"
+        download.archives.append(archive)
+    return download
+
+
+def _joined(found: dict[str, Download], folder: Folder) -> Download | None:
+    """One download of all that was found in a folder, unless they are rivals."""
+    rivals = {where for where, download in found.items() if download.is_whole}
+    for split in facts.OFFICIAL_COUNTS:
+        with_split = {where for where, download in found.items() if split in download.splits}
+        if len(with_split) > 1 and any(found[where].parts for where in with_split):
+            rivals |= with_split
+    if len(rivals) > 1:
+        raise SeveralDownloads(sorted(rivals))
+    download = Download.joined(list(found.values()))
+    if download and folder not in download.metadata_folders:
+        download.metadata_folders.append(folder)
+    return download

@@ -17,10 +17,11 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     real_labels,
     rows,
     selection,
+    unread,
     verdict,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.catalog import IlsvrcCatalog
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Losses, NoDownload, Request
 from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
 from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
@@ -35,6 +36,26 @@ _KINDS_AND_LISTS = {
 
 def read(source: Source, options: IlsvrcOptions, like: object = None) -> IlsvrcCatalog:
     request = Request(source, options)
+    catalog, download, kit = _labelled_and_judged(request)
+    try:
+        _require_whole_and_unedited(catalog, download, kit, request)
+        _apply_options(catalog, download, kit, request)
+    except DatasetError as error:  # The source is sound, so `check` still shows what it holds.
+        error.found = catalog.overview()
+        raise
+    return catalog
+
+
+def read_as_it_is(source: Source, options: IlsvrcOptions) -> tuple[IlsvrcCatalog, Losses]:
+    """Every image of the chosen classes, with the same checks. No split is carved or thinned."""
+    request = Request(source, options, as_it_is=True)
+    catalog, download, kit = _labelled_and_judged(request)
+    if not download.losses.lacking:  # Those say more than the counts would.
+        _require_whole_and_unedited(catalog, download, kit, request)
+    return catalog, download.losses
+
+
+def _labelled_and_judged(request: Request) -> tuple[IlsvrcCatalog, Download, devkit.Devkit]:
     download = layouts.locate(request)
     kit = devkit.read(download.metadata_folders)
     table = _class_table(download, kit)
@@ -46,23 +67,20 @@ def read(source: Source, options: IlsvrcOptions, like: object = None) -> IlsvrcC
     catalog = IlsvrcCatalog(download.layout, classes, splits={}, archives=download.archives)
     catalog.official_counts = facts.OFFICIAL_COUNTS
 
-    if download.parts:
-        _read_parts(catalog, download, table, request)
-    else:
-        _read_folders(catalog, download, table, request)
+    _read_splits(catalog, download, table, request)
     if catalog.splits.get("validation"):
         _label_validation(catalog, kit, download, table)
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
     _judge(catalog, download)
-    try:
-        completeness.require_whole(catalog, download, request)
-        if not options.edited_devkit and not download.earlier:
-            _require_unedited(catalog, kit, options)
-        _apply_options(catalog, download, kit, request)
-    except DatasetError as error:  # The source is sound, so `check` still shows what it holds.
-        error.found = catalog.overview()
-        raise
-    return catalog
+    return catalog, download, kit
+
+
+def _require_whole_and_unedited(
+    catalog: Catalog, download: Download, kit: devkit.Devkit, request: Request
+) -> None:
+    completeness.require_whole(catalog, download, request)
+    if not request.options.edited_devkit and not download.earlier:
+        _require_unedited(catalog, kit, request.options)
 
 
 def recipe(catalog: Catalog, options: IlsvrcOptions) -> IlsvrcRecipe:
@@ -89,24 +107,41 @@ def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
     return {wnid: ours.get(wnid, name) if name == wnid else name for wnid, name in table.items()}
 
 
+def _read_splits(
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
+) -> None:
+    _read_folders(catalog, download, table, request)
+    if download.parts:
+        _read_parts(catalog, download, table, request.without(catalog.splits))
+    catalog.splits = {split: catalog.splits[split] for split in SPLITS if split in catalog.splits}
+    absent = [split for split in facts.OFFICIAL_COUNTS if split not in catalog.splits]
+    if len(absent) == len(facts.OFFICIAL_COUNTS):
+        raise NoDownload(
+            f"{request.source.path} ({download.layout}) has neither training nor validation "
+            "images. Finish the download, or give another source."
+        )
+    for split in absent:
+        unread.account_for_absence(split, download, request)
+
+
 def _read_folders(
     catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
     lists = download.lists.files() if download.lists else {}
     for split, (kind, list_name) in _KINDS_AND_LISTS.items():
-        if folder := download.folders.get(split):
+        if folders := download.folders.get(split):
             wanted = set(catalog.classes if split == "train" else table)
             reader = image_folders.SplitReader(kind, set(table), wanted, lists.get(list_name))
-            catalog.splits[split] = reader.read(folder, request.source, catalog.notes)
+            catalog.splits[split] = reader.read(folders, request.source, catalog.notes)
 
 
 def _read_parts(
     catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
     listed = rows.read(download, sorted(table), set(catalog.classes), request.source)
-    catalog.splits = {
-        s: listed.splits[s] for s in SPLITS if s in listed.splits and request.wants(s)
-    }
+    for split, entries in listed.splits.items():
+        if request.wants(split):
+            catalog.splits[split] = entries
     catalog.real_labels = listed.real_labels
     if listed.has_made_up_names:
         catalog.metadata["made_up_names"] = True
@@ -132,6 +167,7 @@ def _label_validation(
             truth = dict(enumerate(facts.official_validation_wnids(), 1))
         truth |= devkit.kaggle_validation_classes(download.metadata_folders, table, truth)
 
+    is_in_folders = "validation" in download.folders
     entries, problems = list(catalog.splits["validation"]), []
     for entry in entries:
         if rows.is_made_up(entry.name):
@@ -141,11 +177,11 @@ def _label_validation(
         if wnid is None:
             problems.append(f"{entry.image.where}: the ground truth has no line {number}")
         elif entry.label not in (None, wnid):
-            said = "labelled" if download.parts else "in"
+            said = "in" if is_in_folders else "labelled"
             problems.append(f"{entry.image.where}: {said} {entry.label}, but its class is {wnid}")
         entry.label = wnid
     if problems:
-        remedy = "download them again" if download.parts else "move the images to the right folders"
+        remedy = "move the images to the right folders" if is_in_folders else "download them again"
         raise DatasetError(
             f"Validation images without a certain label:\n{listing(sorted(problems))}\n"
             f"Restore the devkit's ground truth, or {remedy}."
@@ -233,7 +269,7 @@ def _needs_devkit(request: Request, what: str, flag: str) -> DatasetError:
 
 
 def _check_splits(catalog: Catalog, request: Request) -> None:
-    source, options = request
+    source, options = request.source, request.options
     if options.unlabelled_test:
         if not (count := len(catalog.splits.get("unlabelled", ()))):
             raise DatasetError(
@@ -245,9 +281,7 @@ def _check_splits(catalog: Catalog, request: Request) -> None:
         if catalog.verdict and count != facts.OFFICIAL_UNLABELLED:
             log.warning("Found %s test images; ILSVRC has 100,000.", f"{count:,}")
     for split in facts.OFFICIAL_COUNTS:
-        if split not in catalog.splits:
-            log.warning("%s has no %s images, so there is no such split.", source.path, split)
-        elif not catalog.splits[split]:
+        if split in catalog.splits and not catalog.splits[split]:
             raise DatasetError(
                 f"{source.path}: none of its {split} images is left by its list and the options "
                 "(`classes`, `blacklist`). Add images, or change those."

@@ -1,6 +1,5 @@
 """Turns a repacked download's rows into entries, and checks each label against its file name."""
 
-import collections
 import dataclasses
 import functools
 import re
@@ -13,18 +12,12 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
-from imagenet_ilsvrc_tfds.sources.ilsvrc import stated_classes
+from imagenet_ilsvrc_tfds.sources.ilsvrc import names, stated_classes
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, NamesByFile
 
-match_ilsvrc_name = re.compile(
-    r"(?:.*[/\\])?(?P<stem>(?P<wnid>n\d{8})_[^\W_]+|ILSVRC2012_(?P<split>val|test)_\d{8})"
-    r"(?:_(?P<appended>n\d{8}))?(?:\.\w+)?",  # Hugging Face appends the WNID.
-    re.ASCII,
-).fullmatch
 is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
 
-_SPLIT_OF = {None: "train", "val": "validation", "test": "unlabelled"}
 _SECONDS_PER_PART = 0.02
 _CONVERTED = "The file was edited or wrongly converted. Download it again"
 
@@ -47,7 +40,7 @@ def read(
         stated_names = stated_classes.read_beside(download.metadata_folders)
     size = sum(part.file.size for part in parts if isinstance(part.file, Blob))
     whole = Listed()
-    pieces: dict[str, list[Entries]] = {part.split: [] for part in parts if part.split}
+    pieces: dict[str, list[Entries]] = {}
     for some in source.pool.run(
         functools.partial(_list_part, wnids, chosen, stated_names, source.listings),
         parts,
@@ -84,11 +77,14 @@ class _Labels:
     def __init__(self, stated_names: NamesByFile, wnids: Sequence[str]) -> None:
         self.names, self.are_stated = wnids, False
         self._candidates = [frozenset([wnid]) for wnid in wnids]
-        if stated := {w: names for w, names in stated_names.items() if not _are_numbers(names)}:
+        stated = {where: some for where, some in stated_names.items() if not _are_numbers(some)}
+        if stated:
             self.names, self.are_stated = next(iter(stated.values())), True
             self._candidates = stated_classes.candidate_wnids(stated)
-        elif numbers := next(iter(stated_names.values()), None):  # As from folders called 0 to 999.
-            self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers]
+        elif stated_names:
+            # Folders called 0 to 999 are sorted as text, so label 2 has the name "10".
+            numbers = next(iter(stated_names.values()))
+            self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers] or wnids
             self._candidates = [frozenset([name]) for name in self.names]
 
     def candidates(self, label: int | str | None) -> frozenset[str] | None:
@@ -106,8 +102,8 @@ class _Labels:
         return f"{label} ({self.names[label]})" if isinstance(label, int) else str(label)
 
 
-def _are_numbers(names: Sequence[str]) -> bool:
-    return all(name.isdecimal() for name in names)
+def _are_numbers(class_names: Sequence[str]) -> bool:
+    return all(name.isdecimal() for name in class_names)
 
 
 def _list_part(
@@ -119,14 +115,15 @@ def _list_part(
     tick: parallel.Tick,
 ) -> Listed:
     known = set(wnids)
-    stem = re.sub(r"[^\w-]", "-", re.sub(r"\.(parquet|arrow|tar|tar\.gz)$", "", part.file.name))
-    listed, count, splits = Listed(), 0, collections.defaultdict(list)
+    stem = _stem_for_made_up_names(part)
+    listed, count = Listed(), 0
+    splits: dict[str, list[Entry]] = {part.split: []} if part.split and part.split_is_sure else {}
     for count, row in enumerate(part.rows(part.file, listings), 1):
         if count == 1:
             own = {part.file.where: row.classes} if row.classes else {}
             labels = _Labels({**own, **stated_names}, wnids)
         try:
-            name, split, wnid = _identify(row, part.split, labels)
+            name, split, wnid = _identify(row, part, labels)
             if wnid is not None and wnid not in known:
                 raise ValueError(f"its class {wnid} is not one of ILSVRC's. Give another source")
         except ValueError as error:
@@ -135,54 +132,91 @@ def _list_part(
             ) from None
         if name is None:
             listed.has_made_up_names = True
-            name = (
-                row.name if row.name and is_made_up(row.name) else f"{stem}-row{count - 1:06d}.JPEG"
-            )
+            name = f"{stem}-row{count - 1:06d}.JPEG"
+            if row.name and is_made_up(row.name):  # A dataset of ours keeps the name that it gave.
+                name = row.name
             if wnid and isinstance(row.label, int) and not labels.are_stated:
                 listed.assumed[wnid] = part.file.where
         if row.real_label:
             listed.real_labels[name] = [labels.names[label] for label in row.real_label]
+        entries = splits.setdefault(split, [])
         if split == "validation" or wnid is None or wnid in chosen:
             row.image.name = row.image.name or name
-            splits[split].append(Entry(name, wnid, row.image, row.boxes))
-    if part.length not in (None, count) or (part.length is None and not count):
-        expected = "" if part.length is None else f", not the {part.length:,} that it should"
-        raise DatasetError(
-            f"{part.file.where} holds {count:,} images{expected}: it is cut, or of another "
-            "revision. Download or copy it again."
-        )
+            entries.append(Entry(name, wnid, row.image, row.boxes))
+    _require_length(part, count)
     tick(1)
     listed.splits = {split: Entries.of(entries) for split, entries in splits.items()}
     return listed
 
 
-def _identify(row: Row, split: str | None, labels: _Labels) -> tuple[str | None, str, str | None]:
+def _require_length(part: Part, count: int) -> None:
+    is_right = count > 0 if part.length is None else count == part.length
+    if not is_right:
+        expected = "" if part.length is None else f", not the {part.length:,} that it should"
+        raise DatasetError(
+            f"{part.file.where} holds {count:,} images{expected}: it is cut, or of another "
+            "revision. Download or copy it again."
+        )
+
+
+def _stem_for_made_up_names(part: Part) -> str:
+    """`train/data-00003.arrow` gives `train-data-00003`, as validation has such a file too."""
+    stem = re.sub(r"\.(parquet|arrow|tar|tar\.gz)$", "", part.file.name)
+    if part.split and not re.search("train|val|test|unlabelled", stem):
+        stem = f"{part.split}-{stem}"
+    return re.sub(r"[^\w-]", "-", stem)
+
+
+def _identify(row: Row, part: Part, labels: _Labels) -> tuple[str | None, str, str | None]:
     """The name as ILSVRC spells it if the row has one, the split, and the WNID if any is said."""
     name, classes = None, labels.candidates(row.label)
-    if found := match_ilsvrc_name(row.name or ""):
-        name, own_split = f"{found['stem']}.JPEG", _SPLIT_OF[found["split"]]
-        if split is not None and own_split != ("train" if split == "test" else split):
-            raise ValueError(f"an image of {own_split} in a file of {split}. {RESPLIT}")
-        split = split or own_split
+    if found := names.match_image(row.name or ""):
+        name = f"{found['stem']}.JPEG"
+        split = _split_by_name(name, part)
         for wnid in filter(None, found.group("wnid", "appended")):
             if classes is not None and wnid not in classes:
                 remedy = "" if labels.are_stated else f" or, if it is a subset, {HOW_TO_STATE}"
                 said = f"its name says class {wnid}, but its label is {labels.text(row.label)}"
                 raise ValueError(f"{said}. {_CONVERTED}{remedy}")
             classes = frozenset([wnid])
-    elif split is None and classes:
-        if not (row.name and is_made_up(row.name) and "train" in row.name):
-            raise ValueError(f"it is labelled, and no name tells its split. {_CONVERTED}")
-        split = "train"
-    split = split or "unlabelled"
+    else:
+        split = _split_without_name(row, part, is_labelled=bool(classes))
+
     if split == "unlabelled" and classes:
-        raise ValueError(f"it has a label, which ILSVRC's test images do not. {_CONVERTED}")
+        raise ValueError(
+            "it has a label, which ILSVRC's test images do not. If these are the validation "
+            "images, put `validation` for `test` in the files' names. Otherwise download them again"
+        )
     if classes and len(classes) == 1:
         return name, split, next(iter(classes))
     if name is None and split != "unlabelled":  # A validation image's name gives its class later.
         label = f"its label {labels.text(row.label)} is not" if classes else "it has no label of"
         raise ValueError(f"{label} one class of ILSVRC's, and no name tells which: {HOW_TO_STATE}")
     return name, split, None
+
+
+def _split_by_name(name: str, part: Part) -> str:
+    own_split = names.split_of_image(name)
+    assert own_split
+    if part.split is None or not part.split_is_sure:
+        return own_split
+    # The test split of a dataset of ours was taken out of train.
+    if own_split != ("train" if part.split == "test" else part.split):
+        raise ValueError(f"an image of {own_split} in a file of {part.split}. {RESPLIT}")
+    return part.split
+
+
+def _split_without_name(row: Row, part: Part, *, is_labelled: bool) -> str:
+    if part.split:
+        return part.split
+    if not is_labelled:
+        return "unlabelled"
+    if row.name and is_made_up(row.name) and "train" in row.name:
+        return "train"
+    raise ValueError(
+        "it is labelled, and no name tells its split. Put the files of each split in a folder "
+        "called train or validation"
+    )
 
 
 def _require_distinct(entries: Entries) -> None:

@@ -15,6 +15,7 @@ from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 NamesByFile = Mapping[str, Sequence[str]]  # The class names that each file states.
+_LARGEST_LIST = 1 << 20  # Bytes. A larger labels.txt has a line for each image.
 HOW_TO_STATE = (
     "put a labels.txt beside the files, with the WNID of label 0 on its first line, that of "
     "label 1 on its second, and so on"
@@ -24,13 +25,16 @@ HOW_TO_STATE = (
 def read_beside(folders: Sequence[Folder]) -> NamesByFile:
     """The class names in any `labels.txt` or Hugging Face dataset card in these folders."""
     found = {}
-    for files in (folder.files() for folder in folders):
-        if (listed := files.get("labels.txt")) and listed.size < 1 << 20:
+    for folder in folders:
+        listed, card = folder.files().get("labels.txt"), folder.files().get("README.md")
+        if listed and listed.size < _LARGEST_LIST:
             found[listed.where] = [line for _, line in text.lines(listed)]
-        if (card := files.get("README.md")) and b"class_label" in card.read(limits.LIST_BYTES):
+        if card and b"class_label" in card.read(limits.LIST_BYTES):
             configs = _card_classes(card)
-            own = configs.keys() & {folder.name for folder in folders} or configs
-            found |= {f"{card.where} {name}".strip(): configs[name] for name in sorted(own)}
+            # A card may describe several configs, each with a folder of its own name.
+            own_configs = configs.keys() & {each.name for each in folders}
+            for config in sorted(own_configs or configs):
+                found[f"{card.where} {config}".strip()] = configs[config]
     return found
 
 
@@ -39,16 +43,15 @@ def _card_classes(card: Blob) -> dict[str, list[str]]:
     header = re.match(r"(?s)\s*---\s(.*?)[\r\n]---", text.read(card))
     try:
         info = yaml.load(header[1], yaml.BaseLoader).get("dataset_info", []) if header else []
-        found = {
-            config.get("config_name", ""): feature["dtype"]["class_label"]["names"]
-            for config in (info if isinstance(info, list) else [info])
-            for feature in config.get("features", [])
-            if feature["name"] == "label" and "class_label" in feature["dtype"]
-        }
-        return {
-            config: names if isinstance(names, list) else [names[str(n)] for n in range(len(names))]
-            for config, names in found.items()
-        }
+        found = {}
+        for config in info if isinstance(info, list) else [info]:
+            for feature in config.get("features", []):
+                if feature["name"] == "label" and "class_label" in feature["dtype"]:
+                    names = feature["dtype"]["class_label"]["names"]
+                    if not isinstance(names, list):
+                        names = [names[str(label)] for label in range(len(names))]
+                    found[config.get("config_name", "")] = names
+        return found
     except (yaml.YAMLError, *MALFORMED) as error:
         raise DatasetError(
             f"{card.where}: the classes in its header cannot be read ({error!r}). Download it "
@@ -72,25 +75,37 @@ def candidate_wnids(stated_names: NamesByFile) -> list[frozenset[str]]:
 
 @functools.lru_cache(4)
 def _meanings(names: tuple[str, ...]) -> list[frozenset[str]]:
+    """`tench` is certain. `crane` is one of two classes, and `class 7` any that is still free."""
     are_full = any("," in name for name in names)
-    meanings = [classes_called(name, prefer_full=are_full) for name in names]
-    uses = collections.Counter(meanings)
-    certain = frozenset().union(*(m for m in meanings if len(m) == 1 and uses[m] == 1))
-    # A name that is unknown or that two labels share can mean any class that is still free.
+    called = [classes_called(name, prefer_full=are_full) for name in names]
+    uses = collections.Counter(called)
+    certain: set[str] = set()
+    for classes in called:
+        if len(classes) == 1 and uses[classes] == 1:
+            certain |= classes
     free = frozenset(facts.classes()) - certain
-    meanings = [
-        m if m and m <= certain and len(m) == 1 else _narrowed(m, free, uses[m]) for m in meanings
-    ]
-    # In one of the two usual orders, the place of such a name tells its class.
+
+    meanings = []
+    for classes in called:
+        if len(classes) == 1 and classes <= certain:
+            meanings.append(classes)
+        elif len(classes & free) >= uses[classes]:  # There are enough for all labels of this name.
+            meanings.append(classes & free)
+        else:
+            meanings.append(free)
+
+    # If most names are certain and fit one of the two usual orders, that order tells the rest.
+    most_are_certain = len(certain) > len(names) / 2
     for order in facts.official_wnids(), facts.classes():
-        is_known = len(order) == len(names) < 2 * len(certain)
-        if is_known and all(wnid in some for wnid, some in zip(order, meanings, strict=True)):
+        if most_are_certain and _fits(list(order), meanings):
             return [frozenset([wnid]) for wnid in order]
     return meanings
 
 
-def _narrowed(meaning: frozenset[str], free: frozenset[str], uses: int) -> frozenset[str]:
-    return meaning & free if len(meaning & free) >= uses else free
+def _fits(order: Sequence[str], meanings: Sequence[frozenset[str]]) -> bool:
+    if len(order) != len(meanings):
+        return False
+    return all(wnid in classes for wnid, classes in zip(order, meanings, strict=True))
 
 
 @functools.lru_cache(1 << 12)
@@ -98,8 +113,11 @@ def classes_called(name: str, *, prefer_full: bool = False) -> frozenset[str]:
     """`n02012849`, `kit_fox` and `kit fox, Vulpes macrotis` each give one, and `crane` two."""
     if wnid := facts.WNID.search(name):
         return frozenset([wnid[0]])
-    indexes = _indexes()[0 if prefer_full or "," in name else 1 :]
-    return frozenset(next(filter(None, (index.get(_plain(name)) for index in indexes)), ()))
+    by_full_name, *by_parts = _indexes()
+    for index in [by_full_name, *by_parts] if prefer_full or "," in name else by_parts:
+        if wnids := index.get(_plain(name)):
+            return frozenset(wnids)
+    return frozenset()
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import functools
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from imagenet_ilsvrc_tfds.engine.catalog import Note
@@ -23,11 +23,11 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     Row,
     SourceDataset,
 )
-from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered, shortfalls
 
 log = logging.getLogger(__name__)
 
-_INFO = "dataset_info.json"
+_INFO, _METADATA = "dataset_info.json", "metadata.json"
 _SHARD = rf".*-{numbered.SPLIT}\.(tfrecord|array_record)-{numbered.INDEX_OF_COUNT}"
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
@@ -38,80 +38,74 @@ def find(given: Folder, request: Request) -> Download | None:
         return None
     try:
         info = json.loads(text.read(folder.files()[_INFO]))
-        lengths = {s["name"]: [int(n) for n in s["shardLengths"]] for s in info["splits"]}
-        if info["name"] not in ("imagenet2012", "imagenet_ilsvrc"):
-            raise DatasetError(
-                f"{folder.where} is the dataset {info['name']}. Of built datasets, only "
-                "imagenet2012 and imagenet_ilsvrc can be a source."
-            )
-        listed = folder.files().get("label.labels.txt")
-        classes = [line for _, line in text.lines(listed)] if listed else []
-        download = Download(f"TFDS {info['name']}", [folder, given])
-        download.stated_names = {listed.where: classes} if listed else {}
-        destinations = {"test": "unlabelled"}
-        if info["name"] == "imagenet_ilsvrc":
-            metadata = json.loads(text.read(folder.files()["metadata.json"]))
-            destinations = {"test": _adopt(download, metadata, classes, set(lengths), request)}
+        is_ours = _is_ours(info["name"], folder)
+        if is_ours and request.found:  # Its options hold for all its splits, so none comes alone.
+            return None
+        lengths = {}
+        for split in info["splits"]:
+            lengths[split["name"]] = list(map(int, split["shardLengths"]))
+
+        download = Download(f"TFDS {info['name']}", [folder, given], stated_names={})
+        classes = []
+        if listed := folder.files().get("label.labels.txt"):
+            classes = [line for _, line in text.lines(listed)]
+            download.stated_names = {listed.where: classes}
+        metadata = {}
+        if is_ours or _METADATA in folder.files():  # An alias called imagenet2012 has one too.
+            metadata = json.loads(text.read(folder.files()[_METADATA]))
+        if "options" in metadata:
+            download.losses = shortfalls.losses(metadata, lengths, request.classes)
+        test_goes_to = "unlabelled"
+        if is_ours:
+            if not request.as_it_is:
+                _require_options(folder, metadata, lengths, request)
+            test_goes_to = _adopt(download, metadata, classes)
     except MALFORMED as error:
         raise DatasetError(
             f"{folder.where}: its description is missing or damaged ({error!r}). "
             "Copy or build the dataset again."
         ) from None
 
-    wanted = [split for split in lengths if request.wants(destinations.get(split, split))]
-    found = numbered.by_split(folder.files().values(), _SHARD, wanted.__contains__)
-    keys = [
-        "name",
-        "file_name",
-        "label",
-        "real_label",
-        *(["bboxes"] if request.wants_boxes else []),
-    ]
-    for split in wanted:
-        if len(files := found.get(split, [])) != len(lengths[split]):
-            raise DatasetError(
-                f"{folder.where} has {len(files):,} shards of {split}, and {_INFO} lists "
-                f"{len(lengths[split]):,}. Copy or build the dataset again."
-            )
-        list_rows, destination = functools.partial(_rows, keys=keys), destinations.get(split, split)
-        download.parts += [
-            Part(file, destination, list_rows, length)
-            for file, length in zip(files, lengths[split], strict=True)
-        ]
-    return download
+    for split, shard_lengths in lengths.items():
+        destination = test_goes_to if split == "test" else split
+        if request.wants(destination):
+            download.parts += _parts(folder, split, destination, shard_lengths, request)
+    return download if download.parts else None
 
 
 def _version_folder(folder: Folder) -> Folder | None:
     """Itself, or the newest version in it or in its `imagenet2012`."""
-    if _INFO in folder.files():  # Hugging Face has files of this name, too.
-        return (
-            folder if not any(n.endswith((".arrow", ".parquet")) for n in folder.files()) else None
-        )
-    inner = folder.folders()
-    built = [name for name in inner if _VERSION.fullmatch(name) and _INFO in inner[name].files()]
-    if built:
-        return inner[max(built, key=lambda name: [int(n) for n in name.split(".")])]
+    if _INFO in folder.files():
+        is_hugging_faces = any(name.endswith((".arrow", ".parquet")) for name in folder.files())
+        return None if is_hugging_faces else folder
+    versions, inner = {}, folder.folders()
+    for name in filter(_VERSION.fullmatch, inner):
+        if _INFO in inner[name].files():
+            versions[tuple(map(int, name.split(".")))] = inner[name]
+    if versions:
+        return versions[max(versions)]
     return _version_folder(inner["imagenet2012"]) if "imagenet2012" in inner else None
 
 
-def _adopt(
-    download: Download,
-    metadata: dict[str, Any],
-    classes: list[str],
-    has: set[str],
-    request: Request,
-) -> str:
-    """Takes over what a dataset of ours knows. Returns the split that its test split goes to."""
-    folder = download.metadata_folders[0]
-    stored, asked = metadata["options"], request.options.options()
-    notes = [Note(kind, **note) for kind, some in metadata["notes"].items() for note in some]
-    skipped = [note for note in notes if note.kind == "skipped"]
-    if lacks := list(_shortfalls(stored, asked, has, len(skipped))):
+def _is_ours(name: str, folder: Folder) -> bool:
+    if name not in ("imagenet2012", "imagenet_ilsvrc"):
+        raise DatasetError(
+            f"{folder.where} is the dataset {name}. Of built datasets, only imagenet2012 and "
+            "imagenet_ilsvrc can be a source."
+        )
+    return name == "imagenet_ilsvrc"
+
+
+def _require_options(
+    folder: Folder, metadata: dict[str, Any], splits: Collection[str], request: Request
+) -> None:
+    stored, asked, notes = metadata["options"], request.options.options(), metadata["notes"]
+    if lacks := shortfalls.of_options(stored, asked, splits, len(notes.get("skipped", ()))):
         raise DatasetError(
             f"{folder.where} cannot give what the options ask for:\n{listing(lacks)}\n"
             "Change those options, or build from the download."
         )
-    repaired = [note.name for note in notes if note.kind == "repaired"]
+    repaired = [note["name"] for note in notes.get("repaired", ())]
     if repaired and asked["crop"] and not stored.get("crop"):
         log.warning(
             "These images were repaired, so their crops differ a little from those of the "
@@ -119,67 +113,53 @@ def _adopt(
             f"{len(repaired):,}",
             listing(repaired, 30),
         )
-    thinned = any(stored.get(option) for option in THINNING)
+
+
+def _adopt(download: Download, metadata: dict[str, Any], classes: list[str]) -> str:
+    """Takes over what a dataset of ours knows. Returns the split that its test split goes to."""
+    is_thinned = any(map(metadata["options"].get, THINNING))
+    notes, skipped_in_train = set(), []
+    for kind, of_kind in metadata["notes"].items():
+        for stored in of_kind:
+            note = Note(kind, **stored)
+            if kind == "skipped" and facts.WNID.match(note.name) and not is_thinned:
+                skipped_in_train.append(note)
+            else:
+                notes.add(note)
     # Skipped images took part in the first choice of the test split, so they do in this one too.
-    ranked = [note for note in skipped if facts.WNID.match(note.name) and not thinned]
-    if ranked:
-        download.parts.append(Part(folder, "train", functools.partial(_skipped, notes=ranked)))
+    if skipped_in_train:
+        list_rows = functools.partial(_skipped, notes=skipped_in_train)
+        download.parts.append(Part(download.metadata_folders[0], "train", list_rows))
+    readable_names = dict(zip(classes, metadata["readable_names"], strict=True))
     download.earlier = SourceDataset(
-        dict(zip(classes, metadata["readable_names"], strict=True)),
-        stored,
-        sorted(set(notes) - set(ranked)),
-        metadata.get("verdict"),
+        readable_names, metadata["options"], sorted(notes), metadata.get("verdict")
     )
-    return "test" if thinned else "train"
+    # Once images are gone, choosing again would give another test split.
+    return "test" if is_thinned else "train"
 
 
-def _shortfalls(
-    stored: dict[str, Any], asked: dict[str, Any], has: set[str], skipped: int
-) -> Iterator[str]:
-    def differs(option: str) -> bool:
-        return bool(
-            stored.get(option, "jpeg" if option == "encoding" else None) != asked.get(option)
+def _parts(
+    folder: Folder, split: str, destination: str, lengths: list[int], request: Request
+) -> list[Part]:
+    found = numbered.by_split(folder.files().values(), _SHARD, lambda name: name == split)
+    files = found.get(split, [])
+    if len(files) != len(lengths):
+        raise DatasetError(
+            f"{folder.where} has {len(files):,} shards of {split}, and {_INFO} lists "
+            f"{len(lengths):,}. Copy or build the dataset again."
         )
-
-    def exceeds(option: str) -> bool:
-        return bool(stored.get(option)) and (asked[option] or float("inf")) > stored[option]
-
-    if stored.get("max_examples_per_split"):
-        yield "it is a trial, made with max_examples_per_split"
-    if stored.get("crop") and any(map(differs, ["crop", "resize", "encoding"])):
-        yield "its images were cropped: crop, resize and encoding must stay as they are"
-    elif stored["resize"] and asked["crop"] and differs("crop"):
-        yield "its images were shrunk, and a crop must be made from the originals"
-    elif exceeds("resize"):
-        yield f"its images were shrunk: resize can be {stored['resize']} at most"
-    elif stored["resize"] and not differs("resize") and differs("quality"):
-        yield f"its images were shrunk at quality {stored['quality']}: give that, or a lower resize"
-    if stored["classes"] and not set(asked["classes"] or ["all"]) <= set(stored["classes"]):
-        some = " ".join(stored["classes"][:5]) + " ..." * (len(stored["classes"]) > 5)
-        yield f"other classes were left out: classes must be among its label.labels.txt ({some})"
-    if stored["blacklist"] and not asked["blacklist"] and "validation" in has:
-        yield "the blacklisted validation images were left out: blacklist must stay on"
-    if skipped and asked["on_bad_image"] != "skip":
-        yield f"{skipped:,} unusable images were left out: on_bad_image must be skip"
-    if exceeds("max_per_class"):
-        yield f"images were left out: max_per_class can be {stored['max_per_class']} at most"
-    for option in ("images", "exclude"):
-        if stored.get(option) and differs(option):
-            yield f"images were left out by a list: {option} must be that same list"
-    if any(stored.get(option) for option in THINNING):
-        # Which images these options choose depends on those that are gone.
-        fixed = ["seed", "test_size", "classes"] if "test" in has or asked["test_size"] != 0 else []
-        was_sampled = stored["max_per_class"] or stored.get("fraction")
-        fixed += ["seed", "images"] if was_sampled or "test" in has else []
-        fixed += ["fraction"]
-        for option in filter(differs, dict.fromkeys(fixed)):
-            yield f"images to choose from were left out: {option} must stay {stored.get(option)}"
+    keys = ["name", "file_name", "label", "real_label"]
+    if request.wants_boxes:
+        keys.append("bboxes")
+    list_rows = functools.partial(_rows, keys=keys)
+    shards = zip(files, lengths, strict=True)
+    return [Part(file, destination, list_rows, length) for file, length in shards]
 
 
 def _rows(file: FileBlob, listings: Listings, *, keys: list[str]) -> Iterator[Row]:
     for features, image in records.records(file, "image", keys, listings):
         name = records.text(features, "name") or records.text(features, "file_name")
-        boxes = features.get("bboxes", [])
+        boxes = features.get("bboxes", [])  # Each is ymin, xmin, ymax, xmax.
         corners = zip(boxes[1::4], boxes[0::4], boxes[3::4], boxes[2::4], strict=False)
         label, real = next(iter(features.get("label", [])), None), features.get("real_label", ())
         yield Row(name, label, image, rows.annotation(corners), real_label=real)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
+from imagenet_ilsvrc_tfds.sources.ilsvrc import names
 
 SPLIT = r"(?P<split>train|validation|val|test|unlabelled)"
 INDEX_OF_COUNT = r"(?P<index>\d{1,6})-of-(?P<count>\d{1,6})"
@@ -14,29 +15,34 @@ INDEX_OF_COUNT = r"(?P<index>\d{1,6})-of-(?P<count>\d{1,6})"
 
 def files_in(folder: Folder) -> list[Blob]:
     """Those of the folder, and of its folders that are named after splits."""
-    inner = [f for name, f in folder.folders().items() if re.fullmatch(SPLIT, name)]
-    return [blob for each in (folder, *inner) for blob in each.files().values()]
+    files = list(folder.files().values())
+    for name, inner in folder.folders().items():
+        if re.fullmatch(SPLIT, name):
+            files += inner.files().values()
+    return files
 
 
 def by_split(
     files: Iterable[Blob],
     pattern: str,
-    wanted: Callable[[str], bool] = lambda split: True,
-    counts: Mapping[str, int] | None = None,
-) -> dict[str, list[FileBlob]]:
+    wanted: Callable[[str | None], bool] = lambda split: True,
+    counts: Mapping[str | None, int] | None = None,
+) -> dict[str | None, list[FileBlob]]:
     """The files that fit `pattern`, in order. It has the groups `split`, `index` and `count`.
 
+    Where a name has no split, as in `val/data-00000-of-00014.arrow`, its folder's name may.
     Without a count in the names or in `counts`, only gaps show.
     """
     found, match = collections.defaultdict(list), re.compile(pattern).fullmatch
     for blob in files:
         if named := match(blob.name):
-            found["validation" if named["split"] == "val" else named["split"]].append((named, blob))
-    return {
-        split: _whole(some, (counts or {}).get(split))
-        for split, some in found.items()
-        if wanted(split)
-    }
+            folder_name = blob.where.split("/")[-2]
+            found[names.split_mentioned(named["split"] or folder_name)].append((named, blob))
+    whole = {}
+    for split, some in found.items():
+        if wanted(split):
+            whole[split] = _whole(some, (counts or {}).get(split))
+    return whole
 
 
 def _whole(some: list[tuple[re.Match[str], Blob]], count: int | None) -> list[FileBlob]:
@@ -68,11 +74,13 @@ def _whole(some: list[tuple[re.Match[str], Blob]], count: int | None) -> list[Fi
 
 def present(files: Mapping[str, Blob | None], where: str) -> list[FileBlob]:
     """Refuses those that are absent, unreadable or links to nothing."""
-    if missing := [
-        f"{name}: {getattr(blob, 'reason', 'missing')}"
-        for name, blob in files.items()
-        if not isinstance(blob, FileBlob)
-    ]:
+    missing = []
+    for name, blob in files.items():
+        if blob is None:
+            missing.append(f"{name}: missing")
+        elif not isinstance(blob, FileBlob):
+            missing.append(f"{name}: {getattr(blob, 'reason', 'packed in an archive; unpack it')}")
+    if missing:
         raise DatasetError(
             f"The download in {where} lacks {len(missing):,} of {len(files):,} files:\n"
             f"{listing(missing)}\nFinish the download, or copy it again."

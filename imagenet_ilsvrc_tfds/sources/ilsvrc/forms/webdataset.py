@@ -12,20 +12,23 @@ from imagenet_ilsvrc_tfds.files import tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
-from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, rows
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, names, rows
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
-_NAME = rf"(.*[-_])?{numbered.SPLIT}[-_](?P<index>\d{{1,6}})(-of-(?P<count>\d{{1,6}}))?\.tar(\.gz)?"
+_NAME = (
+    rf"((.*[-_])?{numbered.SPLIT}[-_]|.*[-_])?(?P<index>\d{{1,6}})(-of-(?P<count>\d{{1,6}}))?"
+    r"\.tar(\.gz)?"
+)
 _IMAGES = ("jpg", "jpeg", "png", "webp")
 
 
 def find(folder: Folder, request: Request) -> Download | None:
     files = numbered.files_in(folder)
-    if not any(re.fullmatch(_NAME, blob.name) for blob in files):
+    if not any(_is_shard(blob.name) for blob in files):
         return None
     lengths = _lengths(folder.files().get("_info.json"))
-    counts = {split: len(some) for split, some in lengths.items()}
+    counts: dict[str | None, int] = {split: len(some) for split, some in lengths.items()}
     found = numbered.by_split(files, _NAME, request.wants, counts)
     list_rows = functools.partial(_rows, boxes=request.wants_boxes)
     parts = [
@@ -37,7 +40,13 @@ def find(folder: Folder, request: Request) -> Download | None:
     return Download("WebDataset shards", [folder], parts=parts) if parts else None
 
 
-def _lengths(info: Blob | None) -> dict[str, list[int | None]]:
+def _is_shard(name: str) -> bool:
+    """Shards count from 0, or are padded with zeros. `val_256.tar` is a tar of images."""
+    named = re.fullmatch(_NAME, name)
+    return bool(named and (named["count"] or named["index"].startswith("0")))
+
+
+def _lengths(info: Blob | None) -> dict[str | None, list[int | None]]:
     """The number of samples in each shard of each split."""
     try:
         about = json.loads(text.read(info))["splits"] if info else {}
@@ -85,7 +94,7 @@ def _row(key: str, sample: dict[str, Blob], boxes: bool) -> Row:
         label = said if facts.WNID.fullmatch(said) else int(said)
         if isinstance(label, int) and stated not in (None, label):
             raise ValueError(f".cls says {label} and .json says {stated}")
-    name = key if rows.match_ilsvrc_name(key) else str(about.get("filename") or key)
+    name = key if names.match_image(key) else str(about.get("filename") or key)
     corners = about.get("bboxes", ()) if boxes else ()
     found = rows.annotation((float(b), float(a), float(d), float(c)) for a, b, c, d in corners)
     return Row(name, label, image, found)

@@ -1,0 +1,99 @@
+"""Before a split is called absent: is there a file that may hold it, and that we could not read?"""
+
+import contextlib
+import itertools
+import logging
+import posixpath
+import re
+
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
+from imagenet_ilsvrc_tfds.files import archives
+from imagenet_ilsvrc_tfds.files.folders import Folder, open_folder
+from imagenet_ilsvrc_tfds.sources.ilsvrc import names
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+
+log = logging.getLogger(__name__)
+
+# A further ending may follow, as in `val.tar.part` or `train.zip.001`.
+_is_packed = re.compile(
+    r"(?i)\.(zip|z\d\d|tar|t[gbx]z|rar|7z|l?mdb|rec|beton|ffcv|h5|hdf5|mds|sqsh|squashfs|parquet"
+    r"|arrow|tfrecords?|array_record)\b(?!.*\.(md5|sha\d*|torrent|txt|idx|lock)$)|-of-\d+$"
+).search
+_is_picture = re.compile(r"(?i)\.(jpe?g|png|webp)$").search
+_FILES_SAMPLED = 100
+
+
+def account_for_absence(split: str, download: Download, request: Request) -> None:
+    """Stops if a name says that the split is there after all. Otherwise says that it is absent."""
+    source = request.source.path
+    likely, possible = [], []
+    for folder in download.metadata_folders:
+        if folder.where == source or folder.where.startswith(f"{source}/"):
+            likely += _named_after(split, folder)
+            possible += _of_other_formats(folder)
+    likely += [path for path in possible if names.mentions_imagenet(posixpath.basename(path))]
+    for part in download.parts:  # A file called train may turn out to hold validation.
+        was_read = part.file.where, posixpath.dirname(part.file.where)
+        likely = [path for path in likely if path not in was_read]
+    beside = _beside_the_source(split, source)
+
+    if likely and not request.options.allow_incomplete:
+        raise DatasetError(
+            f"No {split} images were found in {source}, but these may hold them, and could not be "
+            f"read as ImageNet:\n{listing(sorted(set(likely)), 5)}\nFinish their download, or "
+            "unpack them, so that the images have ILSVRC's names. To go on without "
+            f"{split}, move them away or give --allow-incomplete (`allow_incomplete`)."
+        )
+    # People evaluate on validation alone, but train alone is a slip.
+    if beside and split == "validation" and not request.options.allow_incomplete:
+        raise DatasetError(
+            f"{source} is one part of the download, and {beside[0]} seems to be the other. Give "
+            f"their folder or, to go on without {split}, --allow-incomplete (`allow_incomplete`)."
+        )
+    if unread := sorted({*likely, *possible, *beside}):
+        message = "No %s images were read from %s, so there is no such split. They may be in %s."
+        log.warning(message, split, source, in_short(unread))
+    else:
+        log.warning("%s has no %s images, so there is no such split.", source, split)
+
+
+def _named_after(split: str, folder: Folder) -> list[str]:
+    """Such as `val.7z`, or a `val_256/` whose images were renamed."""
+    found = []
+    for name, blob in folder.files().items():
+        if _is_packed(name) and _mentions(name, split):
+            found.append(blob.where)
+    for name, inner in folder.folders().items():
+        if _mentions(name, split) and _has_data(inner):
+            found.append(inner.where)
+    return found
+
+
+def _of_other_formats(folder: Folder) -> list[str]:
+    """Such as `part2.rar`, whose name says nothing."""
+    found = []
+    for name, blob in folder.files().items():
+        was_opened = name.lower().endswith((*archives.SUFFIXES, ".parquet", ".arrow"))
+        if _is_packed(name) and not was_opened and _mentions(name, None):
+            found.append(blob.where)
+    return found
+
+
+def _beside_the_source(split: str, source: str) -> list[str]:
+    """If the source is `imagenet/train.zip`, this finds `imagenet/val.zip`."""
+    parent, name = posixpath.split(source)
+    if names.split_mentioned(name):
+        with contextlib.suppress(DatasetError):  # We may not be allowed to list it.
+            return [path for path in _named_after(split, open_folder(parent)) if path != source]
+    return []
+
+
+def _mentions(name: str, split: str | None) -> bool:
+    return names.split_mentioned(name) == split and not names.is_something_else(name)
+
+
+def _has_data(folder: Folder) -> bool:
+    for path, _ in itertools.islice(folder.walk(), _FILES_SAMPLED):
+        if _is_picture(path) or _is_packed(path):
+            return True
+    return False
