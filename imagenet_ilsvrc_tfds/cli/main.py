@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from imagenet_ilsvrc_tfds.cli import building, checking, listing, using
+from imagenet_ilsvrc_tfds.cli import building, checking, listing, unpacking, using
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, collected_warnings, explained
 
 _STOPS = {signal.SIGINT: "Interrupted.", signal.SIGTERM: "Terminated.", signal.SIGHUP: "Hung up."}
@@ -31,7 +31,7 @@ def parser() -> argparse.ArgumentParser:
     version = importlib.metadata.version("imagenet-ilsvrc-tfds")
     top.add_argument("--version", action="version", version=version)
     commands = top.add_subparsers(required=True, metavar="COMMAND", prog=top.prog)
-    for module in (checking, building, listing, using):
+    for module in (checking, building, listing, unpacking, using):
         module.add_commands(commands)
     return top
 

@@ -1,0 +1,140 @@
+"""Unpacking, from the lease to the published tree."""
+
+import dataclasses
+import json
+import logging
+import os
+from collections.abc import Sequence
+from typing import Annotated
+
+from imagenet_ilsvrc_tfds import parallel, storage
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError, counted, listing
+from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
+from imagenet_ilsvrc_tfds.published import places
+from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
+from imagenet_ilsvrc_tfds.storage import staging
+from imagenet_ilsvrc_tfds.unpacking import images, indexes, journal, trees
+from imagenet_ilsvrc_tfds.unpacking.trees import Tree
+
+log = logging.getLogger(__name__)
+
+RECEIPT = "unpacked.json"
+_LAYOUT = staging.Layout(
+    patterns=(
+        rf"content/({trees.IMAGE_PATHS}|{indexes.PATHS}|{RECEIPT})",
+        journal.PATHS,
+        r"listings/\w+\.gz",
+    ),
+    last_file=RECEIPT,
+    resumable=True,
+)
+
+
+@checks_options
+def unpack(
+    source: storage.PathLike,
+    out: storage.PathLike,
+    *,
+    copy: Annotated[bool, Option("copy the images, even where hard links would do")] = False,
+    allow_incomplete: Annotated[bool, Option("unpack a source that lacks some images")] = False,
+    classes: Annotated[
+        Sequence[str] | str | os.PathLike[str] | None,
+        Option("keep only these WNIDs, or those in this file", metavar="NAME", several=True),
+    ] = None,
+    edited_devkit: Annotated[
+        bool, Option("use a devkit's validation labels that differ from ILSVRC's")
+    ] = False,
+    data_dir: storage.PathLike | None = None,
+    workers: Workers = None,
+) -> dict[str, int]:
+    """Makes the folder `out`, and returns the number of images in its `train` and its `val`.
+
+    `source` is any download, or a built dataset's folder or its name in `data_dir`.
+    """
+    options = IlsvrcOptions(
+        label_order="wnid",
+        blacklist=False,
+        test_size=0,
+        classes=classes,
+        allow_incomplete=bool(allow_incomplete),
+        edited_devkit=bool(edited_devkit),
+    )
+    path, target = places.source_path(source, places.root(data_dir)), storage.resolved(out)
+    if not storage.is_local(target):
+        raise DatasetError(f"{target} is in a bucket, and the trainers read from a file system.")
+
+    with parallel.Pool(workers) as pool:
+        staging.recover(target, _LAYOUT)
+        if storage.stat(f"{target}/{RECEIPT}"):
+            tree = _already_unpacked(Source(path, pool), target, options, copy=copy)
+        else:
+            tree = _make(Source(path, pool), target, options, copy=copy)
+    for warning in tree.warnings:
+        log.warning("%s", warning)
+    return tree.counts()
+
+
+def _make(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) -> Tree:
+    _require_empty(target)
+    with staging.staged(target, _LAYOUT) as staged:
+        staged.check_can_publish()
+        attempt = staged.attempt
+        source = dataclasses.replace(source, listings=Listings(f"{attempt.folder}/listings"))
+        tree = trees.of(source, options)
+        digest = tree.digest(copy)
+
+        sizes, unusable = images.write(tree, digest, attempt, source.pool, copy=copy)
+        tree = tree.without(unusable, allow_incomplete=options.allow_incomplete)
+
+        for name, content in (indexes.files(tree) | {RECEIPT: _receipt(tree, digest)}).items():
+            storage.store(target).write(f"{attempt.content}/{name}", content)
+            sizes[name] = len(content)
+        images.flush(attempt.content)
+        staged.publish(sizes, lambda: _require_empty(target))
+    return tree
+
+
+def _receipt(tree: Tree, digest: str) -> bytes:
+    about = {
+        "source": tree.source,
+        "digest": digest,
+        "images": tree.counts(),
+        "left_out": tree.left_out,
+        "warnings": tree.warnings,
+    }
+    return json.dumps(about, indent=2).encode()
+
+
+def _require_empty(target: str) -> None:
+    names = os.listdir(target) if os.path.isdir(target) else []
+    if others := sorted(name for name in names if not storage.is_litter(name)):
+        raise DatasetError(
+            f"{target} is not empty, and nothing is ever replaced:\n{listing(others, 5)}\n"
+            "Name a new folder."
+        )
+
+
+def _already_unpacked(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) -> Tree:
+    """The same command may run again, as in a job that was requeued."""
+    tree = trees.of(source, options)
+    try:
+        receipt = json.loads(storage.read_bytes(f"{target}/{RECEIPT}"))
+        is_same, unusable = receipt["digest"] == tree.digest(copy), dict(receipt["left_out"])
+    except MALFORMED:
+        is_same = False
+    if not is_same:
+        raise DatasetError(
+            f"{target} holds a tree of another source or other options, or the source has changed "
+            "since. Delete it, or name a new folder."
+        )
+    tree = tree.without(unusable, allow_incomplete=options.allow_incomplete)
+    expected = {*map(bytes.decode, tree.paths.tolist()), *indexes.files(tree)}
+    if lost := sorted(expected - storage.store(target).walk(target).keys()):
+        raise DatasetError(
+            f"{target} has lost {counted(len(lost), 'file')} since it was unpacked:\n"
+            f"{listing(lost, 5)}\nDelete it, and run this again."
+        )
+    log.info("%s is already unpacked.", target)
+    return tree
