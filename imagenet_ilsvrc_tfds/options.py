@@ -30,6 +30,7 @@ class Option:
     metavar: str | None = None
     flags: tuple[str, ...] = ()  # Its spellings, if they do not follow from its name.
     parse: Callable[[str], Any] | None = None
+    required: bool = False  # The flag must be given, although the field has a default.
     several: bool = False  # One flag takes several values.
     repeatable: bool = False  # Given again, the flag adds to its value.
 

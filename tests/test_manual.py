@@ -24,7 +24,8 @@ CHECKOUT = DUMMY.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # These need the network, a bucket or another project. The slower suites run those that they can.
 NEEDS_MORE = re.compile(
-    r"^(pip|make|dask|aws) |gs://|s3://|install_without|big_vision\.train|dataset_tool|evaluate\.py"
+    r"^(pip|make|dask|aws|accelerate|torchrun) |gs://|s3://|install_without|big_vision\.train"
+    r"|latents|evaluate\.py"
 ).search
 # What a page takes for granted.
 BEFORE = {

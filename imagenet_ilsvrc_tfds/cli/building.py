@@ -11,6 +11,7 @@ import tensorflow_datasets as tfds
 from imagenet_ilsvrc_tfds.builder_table import BUILDERS
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config
+from imagenet_ilsvrc_tfds.builders.image_latents import ImageLatents, LatentsConfig
 from imagenet_ilsvrc_tfds.cli import flags, summary
 from imagenet_ilsvrc_tfds.options import declared
 from imagenet_ilsvrc_tfds.published import inventory, places
@@ -22,7 +23,7 @@ _HELP = {
     "build": """Build imagenet_ilsvrc from an ImageNet download, or from a built dataset.
         SOURCE [flags]
         ~/imagenet --config standard
-        ~/imagenet --config standard --name for_torch --file-format array_record""",
+        ~/imagenet --config standard --name small --resize 256""",
     "folders": """Build class_folders from images with one class each.
         SOURCE --name NAME [flags]
         ~/gestures --name gestures
@@ -33,6 +34,9 @@ _HELP = {
     "eval-set": """Build imagenet_eval from ImageNet-V2, -A, -R, -Sketch or the like.
         SOURCE --name NAME [flags]
         imagenet-r.tar --name r""",
+    "latents": """Build image_latents, for a diffusion trainer, from a built dataset.
+        DATASET --recipe {edm2,repa} --size S --name NAME [flags]
+        imagenet_ilsvrc/standard --recipe repa --size 256 --name repa256 --mirror""",
 }
 
 
@@ -42,6 +46,11 @@ def add_commands(commands: flags.Commands) -> None:
         parser = flags.add_command(commands, name, run, _HELP[name])
         add_arguments(parser, needs_name=len(builder_class.PRESETS) == 1)
         flags.add_config_options(parser, {name: type(builder_class.PRESETS["default"])})
+
+    parser = flags.add_command(commands, "latents", _build_latents, _HELP["latents"])
+    parser.add_argument("--name", required=True, help="the dataset's name, for tfds.load")
+    _add_how(parser, has_other_writers=False)
+    flags.add_config_options(parser, {"latents": LatentsConfig})
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
@@ -53,16 +62,25 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_name: bool) -> None:
         presets = BUILDERS["build"].PRESETS
         each = " ".join(f"{name}: {preset.description}" for name, preset in presets.items())
         add("--config", choices=presets, help=f"the preset to start from. {each}")
+    _add_how(parser, has_other_writers=True)
+
+
+def _add_how(parser: argparse.ArgumentParser, *, has_other_writers: bool) -> None:
+    add = parser.add_argument
     add("--overwrite", action="store_true", help="replace the dataset once the new one is whole")
     add("--json", action="store_true", help="print the result for a script")
     running = parser.add_argument_group("how the build runs")
-    flags.add_options_of(Builder.__init__, running)
-    running.add_argument(
-        "--beam-pipeline-options",
-        "--beam_pipeline_options",
-        metavar="KEY=VALUE,...",
-        help="run on Apache Beam, as with `tfds build`",
-    )
+    if has_other_writers:
+        flags.add_options_of(Builder.__init__, running)
+        running.add_argument(
+            "--beam-pipeline-options",
+            "--beam_pipeline_options",
+            metavar="KEY=VALUE,...",
+            help="run on Apache Beam, as with `tfds build`",
+        )
+    else:
+        flags.add_options_of(Builder.__init__, running, without=["writer", "read_order"])
+        parser.set_defaults(beam_pipeline_options=None)
     add = parser.add_argument_group("the dataset's files").add_argument
     add("--num-shards", type=int, metavar="N", help="shards per split")
     add(
@@ -148,6 +166,11 @@ def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
         data_dir = str(builder.data_dir_root) if args.data_dir else None
         summary.show(Dataset(builder.data_dir), data_dir)
     return 0
+
+
+def _build_latents(args: argparse.Namespace) -> int:
+    args.source = places.find(args.dataset, args.data_dir).folder
+    return _build(ImageLatents, args)
 
 
 def _beam_options(text: str | None) -> Any:

@@ -99,6 +99,8 @@ def _add(parser: argparse._ActionsContainer, each: Declared, **details: Any) -> 
         details["choices"], details["nargs"] = option.choices, "+" if option.several else None
         if not option.choices:
             details["metavar"] = option.metavar or _METAVARS[each.kind]
+    if option.required:
+        details["required"] = True
     if option.repeatable:
         details["action"] = "extend" if option.several else "append"
     if (

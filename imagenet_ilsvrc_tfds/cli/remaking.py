@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from imagenet_ilsvrc_tfds.builder_table import BUILDERS
+from imagenet_ilsvrc_tfds.builder_table import ALL_BUILDERS
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.cli import building, flags
@@ -16,7 +16,7 @@ from imagenet_ilsvrc_tfds.records import file_names
 from imagenet_ilsvrc_tfds.sources.ilsvrc import verdict
 from imagenet_ilsvrc_tfds.storage import attempts
 
-_COMMANDS = {builder.name: command for command, builder in BUILDERS.items()}
+_COMMANDS = {builder.name: command for command, builder in ALL_BUILDERS.items()}
 
 
 def command(item: Item) -> str | None:
@@ -34,7 +34,7 @@ def command(item: Item) -> str | None:
 
 def _build_words(item: Item, options: dict[str, Any]) -> list[object]:
     builder, _, name = item.name.partition("/")
-    presets = BUILDERS[_COMMANDS[builder]].PRESETS
+    presets = ALL_BUILDERS[_COMMANDS[builder]].PRESETS
     start, changes = _nearest_preset(presets, options)
     words: list[object] = [_COMMANDS[builder], item.source or "SOURCE"]
     if start != "default":

@@ -75,6 +75,7 @@ def _published(place: places.Place) -> Item:
             shards=len(stored.manifest.shards),
             options=about["options"],
             sharding=_sharding(stored),
+            source=about.get("latents", {}).get("made_from", {}).get("folder"),
             classes=len(stored.class_names),
             rgb_mean=about.get("rgb_mean"),
             alias_of=about.get("alias_of"),

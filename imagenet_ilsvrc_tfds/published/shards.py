@@ -34,7 +34,7 @@ class Record:
         """`unnamed` is the name of a record that has none, as a subclass's need not."""
         features = example.decode(record)
         if not features.get("image"):
-            raise BadFile("it has no feature `image`", unnamed)
+            raise BadFile(f"this needs an image, and it has only {', '.join(features)}", unnamed)
         label = features["label"][0] if "label" in features else None
         values = iter(features.get("bboxes") or features.get("objects/bbox", []))
         boxes = list(zip(values, values, values, values, strict=True))
@@ -98,6 +98,10 @@ class Span:
         return zip(itertools.accumulate(sizes, initial=self.first), self.shards, strict=False)
 
     def records(self) -> Iterator[Record]:
+        return self.parsed(Record.parse)
+
+    def parsed(self, parse: Callable[[bytes, str], R]) -> Iterator[R]:
+        """`parse` gets each record, and a name for it in case it has none."""
         read = FILE_FORMATS[self.file_format].read
         for first, shard in self._starts():
             start = max(self.places.start - first, 0)
@@ -106,7 +110,7 @@ class Span:
             found = storage.stat(path)
             if found and found.size == shard.summary.size:
                 for record in read(path, start, stop):
-                    yield Record.parse(record, f"{self.split}_{place}")
+                    yield parse(record, f"{self.split}_{place}")
                     place += 1
             if place != first + stop:
                 raise BadFile("records are missing or changed; verify the dataset", path)

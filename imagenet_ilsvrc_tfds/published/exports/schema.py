@@ -37,9 +37,10 @@ class Schema:
 
     files: list[RecordFile]
     # From a record and its place in the whole dataset. None leaves it out, for `why_left_out`.
-    convert: Callable[[Record, int], Any]
+    convert: Callable[[Any, int], Any]
     texts: dict[str, str] = dataclasses.field(default_factory=dict)
     write: Callable[[Output, str, Iterator[Any]], object] = write_records
+    parse: Callable[[bytes, str], Any] = Record.parse
     decodes: bool = False
     why_left_out: str = ""
     # A pattern for the files that `write` makes under other names than those in `files`.

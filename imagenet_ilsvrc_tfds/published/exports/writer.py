@@ -15,9 +15,9 @@ from typing import Annotated, Any
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError
 from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options, declared
-from imagenet_ilsvrc_tfds.published import output
+from imagenet_ilsvrc_tfds.published import output, stored_latents
 from imagenet_ilsvrc_tfds.published.dataset import Dataset, DatasetLike
-from imagenet_ilsvrc_tfds.published.exports import edm2, folders, tfrecords, webdataset
+from imagenet_ilsvrc_tfds.published.exports import edm2, folders, repa, tfrecords, webdataset
 from imagenet_ilsvrc_tfds.published.exports.schema import Schema
 from imagenet_ilsvrc_tfds.published.output import Output
 from imagenet_ilsvrc_tfds.published.places import Place
@@ -34,7 +34,9 @@ EXPORTS: dict[str, Callable[..., Schema]] = {
     "webdataset": webdataset.make_schema,
     "folders": folders.make_schema,
     "edm2": edm2.make_schema,
+    "repa": repa.make_schema,
 }
+_FOR_LATENTS = ("edm2", "repa")
 _RUNS_PER_WORKER = 4
 _BYTES_AROUND_A_RECORD = 4096  # At most: a tar has three headers, and padding.
 
@@ -72,15 +74,19 @@ def export(
     """Writes the folder `out`, and returns the number of records per split."""
     options = _options_of(format, arguments=locals())
     stored = Dataset(dataset, data_dir)
-    schema = EXPORTS[format](stored, **options)
+    if stored_latents.are_in(stored) and format not in _FOR_LATENTS:
+        recipe = stored.metadata["options"]["recipe"]
+        raise DatasetError(f"{stored.name} holds latents, not images. Use --format {recipe}.")
     target = storage.resolved(out)
     _require_outside_datasets(target)
+    schema = EXPORTS[format](stored, **options)
     layout = output.layout(f"content/{pattern}" for pattern in schema.patterns())
 
     counts: collections.Counter[str] = collections.Counter()
     with output.staged(target, layout, lambda: _require_replaceable(target, overwrite)) as folder:
         runs = _runs(stored, schema, _RUNS_PER_WORKER * (workers or parallel.cores()))
-        write = functools.partial(_write_run, schema, stored.sizes, folder.folder)
+        for_workers = dataclasses.replace(schema, texts={})  # The labels of a split may be there.
+        write = functools.partial(_write_run, for_workers, stored.sizes, folder.folder)
         results = map_shards(write, runs, "Exporting", workers=workers, decodes=schema.decodes)
         for run, (count, written) in zip(runs, results, strict=True):
             counts[run.split] += count
@@ -148,9 +154,8 @@ def _write_run(
 ) -> tuple[int, list[tuple[str, int]]]:
     """Returns how many records were kept, and the files that they went to."""
     earlier_splits = itertools.takewhile(lambda split: split != run.split, sizes)
-    source = enumerate(
-        run.records(), sum(map(sizes.__getitem__, earlier_splits)) + run.places.start
-    )
+    first = sum(sizes[split] for split in earlier_splits) + run.places.start
+    source = enumerate(run.parsed(schema.parse), first)
     kept, into = 0, Output(folder)
 
     def converted(count: int) -> Iterator[Any]:
