@@ -78,6 +78,8 @@ def _as_json(item: Item) -> dict[str, Any]:
 
 
 def _state(item: Item) -> str:
+    if item.set_aside:
+        return "unfinished; the dataset that it replaces is kept beside it"
     if item.state == "unfinished" and item.shards:
         return f"unfinished ({item.shards_finished:,} of {item.shards:,} shards)"
     if item.state != "built":

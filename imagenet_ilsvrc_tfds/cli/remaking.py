@@ -57,7 +57,7 @@ def _build_words(item: Item, options: dict[str, Any]) -> list[object]:
     if megabytes not in (0, building.USUAL_SHARD_MB):
         words += ["--max-shard-size-mb", megabytes]
     published = places.Place(item.folder.removesuffix(attempts.SUFFIX))
-    if item.state != "built" and published.has(file_names.INFO):
+    if item.set_aside or (item.state != "built" and published.has(file_names.INFO)):
         words.append("--overwrite")
     return words
 

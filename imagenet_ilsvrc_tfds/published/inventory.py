@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.dataset import Damaged, Dataset, DatasetLike
 from imagenet_ilsvrc_tfds.records import file_names
-from imagenet_ilsvrc_tfds.storage import attempts
+from imagenet_ilsvrc_tfds.storage import attempts, swap
 
 
 @dataclasses.dataclass
@@ -30,6 +30,7 @@ class Item:
     source: str | None = None
     # Of an unfinished one: how it was run, and the files that its options named.
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+    set_aside: str | None = None  # Where the old dataset lies, if its replacement was cut short.
     classes: int | None = None
     rgb_mean: dict[str, float] | None = None
     notes: dict[str, int] = dataclasses.field(default_factory=dict)
@@ -110,6 +111,7 @@ def _unfinished(place: places.Place) -> Item:
     def numbers(key: str) -> dict[str, int]:
         return {name: n for name, n in (asked(key, dict) or {}).items() if isinstance(n, int)}
 
+    is_set_aside = not place.has(file_names.INFO) and any(s.old for s in swap.begun(place.folder))
     return Item(
         place.name,
         "unfinished",
@@ -124,4 +126,5 @@ def _unfinished(place: places.Place) -> Item:
         sharding=numbers("sharding"),
         source=asked("source", str),
         settings=asked("settings", dict) or {},
+        set_aside=place.folder + swap.SUFFIX if is_set_aside else None,
     )

@@ -81,6 +81,8 @@ def test_what_a_kill_after_publishing_leaves_is_cleared(cli, command, clean, dat
 def test_a_kill_between_the_renames_of_an_overwrite_loses_nothing(cli, command, clean, data_dir):
     cli(*command)
     kill_at(PUBLISHING, 1, [*command, "--overwrite"])
+    assert "the dataset that it replaces is kept" in cli("list", "--data-dir", data_dir).out
+    assert " --overwrite" in cli("info", data_dir / TARGET).out
     assert "Resuming: 12 of 12" in cli(*command, "--overwrite").err
     assert files(data_dir) == clean()
 
