@@ -1,1 +1,1 @@
-"""A dataset's images as the latents of a VAE. Only serving.py imports torch, in its own process."""
+"""A dataset's images as the latents of a VAE. Only vae.py imports torch, in its own process."""
