@@ -34,7 +34,7 @@ lint: $(READY)
 # The peers bring PyTorch, so they have an environment of their own.
 .venv-benchmark/.installed: pyproject.toml
 	test -x .venv-benchmark/bin/python || $(PYTHON) -m venv .venv-benchmark
-	.venv-benchmark/bin/python -m pip install --quiet --editable . torch torchvision litdata
+	.venv-benchmark/bin/python -m pip install --quiet --editable '.[latents]' torchvision litdata
 	touch $@
 
 benchmark: .venv-benchmark/.installed
