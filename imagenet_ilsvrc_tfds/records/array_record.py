@@ -35,11 +35,15 @@ def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> S
     return _summary(path, indexer)
 
 
-def reader(path: storage.PathLike) -> Any:
-    """The library's reader of a local file. A fault in opening it shows at the first read."""
+def reader(path: storage.PathLike, *, for_one_read: bool = False) -> Any:
+    """The library's reader of a local file. A fault in opening it shows at the first read.
+
+    Loading the file's own index first repays only those who read several records.
+    """
     from array_record.python import array_record_module
 
-    return array_record_module.ArrayRecordReader(os.fspath(path), _READ_OPTIONS)
+    options = f"{_READ_OPTIONS},index_storage_option:offloaded" if for_one_read else _READ_OPTIONS
+    return array_record_module.ArrayRecordReader(os.fspath(path), options)
 
 
 def read_at(file: Any, number: int) -> bytes:

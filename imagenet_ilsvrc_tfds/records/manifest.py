@@ -60,7 +60,7 @@ def digests(files: dict[str, bytes]) -> dict[str, str]:
 
 
 def load(folder: storage.PathLike, *, with_index: bool = False) -> Manifest:
-    """ImageNet's index has 7 MB, which few callers need and none should send with each task."""
+    """ImageNet's index has 9 MB, which few callers need and none should send with each task."""
     path = f"{folder}/{file_names.MANIFEST}"
     try:
         content = json.loads(storage.read_bytes(path))

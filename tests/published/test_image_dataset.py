@@ -209,13 +209,14 @@ def test_without_a_cache_the_workers_get_the_index(sound, folder, cache, caplog)
     assert caplog.text.count("is scanned") == 1 and "Set XDG_CACHE_HOME" in caplog.text
 
 
-def test_a_flipped_bit_stops_its_record_and_no_other(sound, folder):
+@pytest.mark.parametrize("split", ["train", "+".join(["train"] * 6)], ids=["few files", "many"])
+def test_a_flipped_bit_stops_its_record_and_no_other(sound, folder, split):
     shard = sorted(folder.glob("*-train.*"))[1]
     image = ImageDataset(sound, "train").example(13)["image"]
     data = bytearray(shard.read_bytes())
     data[data.index(image) + len(image) - 20] ^= 1
     write(shard, bytes(data))
-    dataset = ImageDataset(folder, "train")
+    dataset = ImageDataset(folder, split)
     with pytest.raises(DatasetError, match=f"{shard.name}: record 2: .*verify"):
         dataset[13]
     assert dataset[12][0] == ImageDataset(sound, "train")[12][0]

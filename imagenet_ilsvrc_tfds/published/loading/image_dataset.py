@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
+import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
@@ -60,7 +61,11 @@ class ImageDataset:
     @functools.cached_property
     def targets(self) -> list[int]:
         """The label of each item, before `target_transform`. No shard is read for it."""
-        return list(map(self._records.public_labels.__getitem__, self._records.labels.tolist()))
+        public = self._records.public_labels
+        # As objects, so that a million items share the 1,000 numbers.
+        table = np.array([public[label] for label in range(len(self._records.class_names))], object)
+        targets: list[int] = table[self._records.labels].tolist()
+        return targets
 
     def __len__(self) -> int:
         return len(self._records)

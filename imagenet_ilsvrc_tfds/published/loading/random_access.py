@@ -110,7 +110,9 @@ class Records:
             if self._is_tfrecord:
                 record = tfrecord.read_at(run.path, run.offsets.item(within), length)
             else:
-                reader = self._array_reader(run.path, os.getpid(), threading.get_ident())
+                is_soon_closed = len(self._runs) > _OPEN_FILES
+                user = os.getpid(), threading.get_ident()
+                reader = self._array_reader(run.path, is_soon_closed, user)
                 record = array_record.read_at(reader, number)
             if len(record) != length or example.label([record]) != self.labels.item(position):
                 raise BadFile(f"not the one that is listed in {run.index_origin}")
@@ -123,9 +125,9 @@ class Records:
         return record
 
 
-def _array_reader(path: str, process: int, thread: int) -> Any:
+def _array_reader(path: str, is_soon_closed: bool, user: tuple[int, int]) -> Any:
     """Each process and thread gets its own. It closes its file when the cache drops it."""
-    return array_record.reader(path)
+    return array_record.reader(path, for_one_read=is_soon_closed)
 
 
 def _digests(stored: Dataset, parts: Sequence[Part]) -> list[str | None]:
