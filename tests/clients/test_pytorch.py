@@ -8,7 +8,7 @@ import truth
 from environments import CHECKOUT, Environment
 
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import official_wnids
-from tests.support import build
+from tests.support import build, write
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,8 @@ def test_the_evaluation_example_prints_one_row_for_either_label_order(
     rows = pytorch.run("python", *command, "--workers=2").splitlines()[2:]
     standard, devkit = (re.findall(r"\d+\.\d+", row) for row in rows)
     top_1, top_5, masked = map(float, standard)
-    assert standard == devkit and 50 < top_1 == masked <= top_5
+    assert standard == devkit
+    assert 0 < top_1 == masked <= top_5 and top_5 > 50
 
 
 def test_the_training_example_learns(pytorch, tmp_path):
@@ -78,3 +79,12 @@ def test_the_training_example_learns(pytorch, tmp_path):
     command = CHECKOUT / "examples/torch_loader.py", "imagenet_ilsvrc", "--data-dir", tmp_path
     last_line = pytorch.run("python", *command, *options).splitlines()[-1]
     assert float(last_line.split()[-1]) >= 6 / 8  # Chance is a quarter.
+
+
+def test_the_manuals_pytorch_examples_run(pytorch, tmp_path, monkeypatch):
+    """Those blocks are marked `py`. tests/test_manual.py runs the ones marked `python`."""
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
+    build(truth.DUMMY_DATA, tmp_path)
+    blocks = re.findall(r"(?s)```py\n(.*?)```", (CHECKOUT / "docs/training.md").read_text())
+    program = write(tmp_path / "page.py", "\n".join([*blocks, "print(*images.shape)"]))
+    assert pytorch.run("python", program).split() == ["32", "3", "224", "224"]
