@@ -18,6 +18,7 @@ from imagenet_ilsvrc_tfds import (
     EvalConfig,
     ImageDataset,
     ImagenetEval,
+    ImagenetIlsvrc,
     alias,
     export,
     map_labels,
@@ -38,6 +39,7 @@ from tests.support import (
     records,
     repacking,
     run,
+    validation_name,
     write,
 )
 
@@ -168,6 +170,40 @@ def test_aliases_have_an_index_and_unlabelled_images_are_refused(tmp_path, data_
     for dataset, split in (built, "unlabelled"), (built, "all"), ("imagenet2012", "test"):
         with pytest.raises(DatasetError, match=r"have none\. Give a labelled split"):
             ImageDataset(dataset, split, data_dir=data_dir)
+
+
+def test_the_alias_with_real_labels_points_to_the_dataset_that_gives_them(tmp_path, data_dir):
+    """Validation images 1 and 2 are of the classes 65 and 970."""
+    for number in 1, 2:
+        write(tmp_path / "source/val" / validation_name(number), plain((60 * number,) * 3))
+    options = {"blacklist": False, "real_labels": [[], [970, 795]]}
+    devkit = ImageDataset(build(tmp_path / "source", tmp_path / "other", **options), "validation")
+    examples = [devkit.example(0), devkit.example(1)]
+    assert {e["label"]: e["real_label"] for e in examples} == {65: [], 970: [970, 795]}
+
+    built = build(tmp_path / "source", data_dir, label_order="wnid", **options)
+    alias(built, data_dir=data_dir, name="imagenet2012_real")
+    with pytest.raises(DatasetError, match="Open imagenet_ilsvrc/mine"):
+        ImageDataset("imagenet2012_real", "validation", data_dir=data_dir)
+
+
+class WithoutImages(ImagenetIlsvrc):
+    def _info(self):
+        features = {"moments": np.float32, "label": tfds.features.ClassLabel(num_classes=2)}
+        return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _split_generators(self, dl_manager):
+        return {"train": self._generate_examples()}
+
+    def _generate_examples(self):
+        yield "only", {"moments": 0.5, "label": 1}
+
+
+def test_records_without_an_image_are_refused(data_dir):
+    builder = WithoutImages(data_dir=data_dir)
+    builder.download_and_prepare()
+    with pytest.raises(DatasetError, match="needs images, and without_images/default has only"):
+        ImageDataset(builder, "train")
 
 
 def test_boxes_are_refused():
