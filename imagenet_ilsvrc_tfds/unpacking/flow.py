@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from imagenet_ilsvrc_tfds import parallel, storage
-from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError, counted, listing
+from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
 from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
-from imagenet_ilsvrc_tfds.storage import staging
-from imagenet_ilsvrc_tfds.unpacking import images, indexes, journal, trees
+from imagenet_ilsvrc_tfds.storage import attempts, staging
+from imagenet_ilsvrc_tfds.unpacking import images, indexes, journal, publishing, trees
 from imagenet_ilsvrc_tfds.unpacking.trees import Tree
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def unpack(
 
 
 def _make(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) -> Tree:
-    _require_empty(target)
+    publishing.require_empty(target)
     with staging.staged(target, _LAYOUT) as staged:
         staged.check_can_publish()
         attempt = staged.attempt
@@ -91,8 +91,8 @@ def _make(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) ->
         for name, content in (indexes.files(tree) | {RECEIPT: _receipt(tree, digest)}).items():
             storage.store(target).write(f"{attempt.content}/{name}", content)
             sizes[name] = len(content)
-        images.flush(attempt.content)
-        staged.publish(sizes, lambda: _require_empty(target))
+        publishing.publish(staged, sizes)
+        attempt.clear(_LAYOUT.patterns)
     return tree
 
 
@@ -105,15 +105,6 @@ def _receipt(tree: Tree, digest: str) -> bytes:
         "warnings": tree.warnings,
     }
     return json.dumps(about, indent=2).encode()
-
-
-def _require_empty(target: str) -> None:
-    names = os.listdir(target) if os.path.isdir(target) else []
-    if others := sorted(name for name in names if not storage.is_litter(name)):
-        raise DatasetError(
-            f"{target} is not empty, and nothing is ever replaced:\n{listing(others, 5)}\n"
-            "Name a new folder."
-        )
 
 
 def _already_unpacked(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) -> Tree:
@@ -130,11 +121,10 @@ def _already_unpacked(source: Source, target: str, options: IlsvrcOptions, *, co
             "since. Delete it, or name a new folder."
         )
     tree = tree.without(unusable, allow_incomplete=options.allow_incomplete)
-    expected = {*map(bytes.decode, tree.paths.tolist()), *indexes.files(tree)}
-    if lost := sorted(expected - storage.store(target).walk(target).keys()):
-        raise DatasetError(
-            f"{target} has lost {counted(len(lost), 'file')} since it was unpacked:\n"
-            f"{listing(lost, 5)}\nDelete it, and run this again."
-        )
+    paths = [*map(bytes.decode, tree.paths.tolist()), *indexes.files(tree)]
+    publishing.require_present(paths, target, "Delete it, and run this again.")
+    if attempts.unfinished(target):  # The run was killed just after it had published.
+        with staging.staged(target, _LAYOUT) as staged:
+            staged.attempt.clear(_LAYOUT.patterns)
     log.info("%s is already unpacked.", target)
     return tree

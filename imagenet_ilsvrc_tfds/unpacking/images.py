@@ -1,12 +1,9 @@
 """Puts the images into the tree, on every core, in the order in which the source stores them."""
 
-import contextlib
-import ctypes
 import functools
 import logging
 import math
 import os
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -74,16 +71,6 @@ def write(
     return {paths[row].decode(): size for row, size in sizes.items()}, unusable
 
 
-def flush(folder: str) -> None:
-    """Waits until the folder's file system has stored everything: one call, not one per image."""
-    if sys.platform != "linux":
-        os.sync()
-        return
-    with _opened(folder) as descriptor:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), folder)
-
-
 def _bytes_to_copy(entries: Entries, folder: str, copy: bool) -> int:
     device, can_link = os.stat(folder).st_dev, []
     for holder in entries.holders:
@@ -129,12 +116,15 @@ def _write_task(
 def _placed(images: list[_Image], top: str, copy: bool) -> Iterator[tuple[_Image, int | BadFile]]:
     """Links those that can be linked, and copies the others. Yields each with its size or fault."""
     to_copy = []
-    with _opened(top) as descriptor:
+    descriptor = os.open(top, os.O_RDONLY)
+    try:
         for image in images:
             if not copy and _link(image, descriptor):
                 yield image, image.blob.size
             else:
                 to_copy.append(image)
+    finally:
+        os.close(descriptor)
     blobs = loading.loaded([image.blob for image in to_copy], limits.IMAGE_BYTES)
     for image, blob in zip(to_copy, blobs, strict=True):
         try:
@@ -169,12 +159,3 @@ def _create(path: str, data: bytes) -> int:
             f"{path} is there already. Either another process writes to this folder, or two names "
             "differ only in a way that this file system ignores."
         ) from None
-
-
-@contextlib.contextmanager
-def _opened(folder: str) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

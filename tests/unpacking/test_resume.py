@@ -53,6 +53,14 @@ def test_a_killed_run_leaves_no_tree_and_resumes(cli, tmp_path, out, form, patte
     assert not work.exists()
 
 
+def test_a_run_that_is_killed_just_after_publishing_is_cleared_up(cli, tmp_path, out):
+    source = repacking.tree(tmp_path / "source")
+    kill_at(r"os\.remove \S*/done/", 1, source, out)
+    assert images(out) == PICTURES
+    assert "already unpacked" in cli("unpack", source, out).err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "source"]
+
+
 @pytest.fixture(scope="module")
 def killed(tmp_path_factory):
     top = tmp_path_factory.mktemp("killed")
