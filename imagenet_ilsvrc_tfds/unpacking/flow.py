@@ -4,6 +4,7 @@ import dataclasses
 import json
 import logging
 import os
+import re
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -20,10 +21,10 @@ from imagenet_ilsvrc_tfds.unpacking.trees import Tree
 
 log = logging.getLogger(__name__)
 
-RECEIPT = "unpacked.json"
+RECEIPT = ".unpacked.json"
 _LAYOUT = staging.Layout(
     patterns=(
-        rf"content/({trees.IMAGE_PATHS}|{indexes.PATHS}|{RECEIPT})",
+        rf"content/({trees.IMAGE_PATHS}|{indexes.PATHS}|{re.escape(RECEIPT)})",
         journal.PATHS,
         r"listings/\w+\.gz",
     ),

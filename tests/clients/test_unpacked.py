@@ -40,6 +40,6 @@ def test_the_forms_of_datasets_give_the_tree_back(tree, tmp_path):
     writers.run("python", READERS / "write_with_imagefolder.py", folder, tmp_path)
     for form in "cache", "saved":
         unpack(tmp_path / form, tmp_path / f"from {form}")
-        receipt = {"unpacked.json": b""}
+        receipt = {".unpacked.json": b""}
         assert files(tmp_path / f"from {form}") | receipt == files(tree) | receipt
     writers.print_passed("imagefolder's cache and save_to_disk as sources", "datasets")

@@ -27,7 +27,7 @@ IN_TREE = "ILSVRC/Data/CLS-LOC"
 
 
 def content(tree):
-    return {path: data for path, data in files(tree).items() if path != "unpacked.json"}
+    return {path: data for path, data in files(tree).items() if path != ".unpacked.json"}
 
 
 def images(tree):
@@ -35,7 +35,7 @@ def images(tree):
 
 
 def receipt(tree):
-    return json.loads((tree / "unpacked.json").read_text())
+    return json.loads((tree / ".unpacked.json").read_text())
 
 
 @pytest.fixture

@@ -94,7 +94,7 @@ def locate(request: Request) -> Download:
             "Give the folder that holds one of these as the source (`manual_dir`)."
         )
     if _is_inner_part(folder, download) and len(download.metadata_folders) == 1:
-        with contextlib.suppress(DatasetError):  # We may not be allowed to list it.
+        with contextlib.suppress(DatasetError, OSError):  # We may not be allowed to list it.
             parent = open_folder(posixpath.dirname(folder.where))
             parent.files()
             download.metadata_folders.append(parent)

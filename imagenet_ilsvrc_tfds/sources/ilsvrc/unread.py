@@ -83,7 +83,7 @@ def _beside_the_source(split: str, source: str) -> list[str]:
     """If the source is `imagenet/train.zip`, this finds `imagenet/val.zip`."""
     parent, name = posixpath.split(source)
     if names.split_mentioned(name):
-        with contextlib.suppress(DatasetError):  # We may not be allowed to list it.
+        with contextlib.suppress(DatasetError, OSError):  # We may not be allowed to list it.
             return [path for path in _named_after(split, open_folder(parent)) if path != source]
     return []
 

@@ -92,6 +92,8 @@ ARRANGEMENTS = {
     "shards and a folder": {"train-0000.tar": shard(TRAIN)} | at("images", VAL),
     "shards in split folders": {"train/000.tar": shard(TRAIN), "val/000.tar": shard(VAL)},
     "shards without splits": {"shard-00.tar": shard(TRAIN), "shard-01.tar": shard(VAL)},
+    "tars that count from 1": {"part_01.tar": tar(TRAIN_FOLDER), "part_02.tar": tar(VAL_FOLDER)},
+    "a numbered tar of class tars": {"train_0.tar": tar(class_tars(""))} | VAL_FOLDER,
     "converted Parquet": {"train/0000.parquet": parquet(TRAIN), "val/0000.parquet": parquet(VAL)},
     "all called train": {"train.parquet": parquet(TRAIN + VAL)},
     "validation called test": {"train.parquet": parquet(TRAIN), "test.parquet": parquet(VAL)},
@@ -164,6 +166,12 @@ def test_one_part_as_the_source_names_the_other(folder, caplog):
         found(folder / "train.zip")
     assert found(folder / "val.zip") == expected({"validation": VAL})
     assert "train.zip" in caplog.text
+
+
+def test_shards_without_their_first_are_refused(folder):
+    lay_out(folder, {"train-0001.tar": tar({f"{TRAIN[0].stem}.jpg": b"1", "a.cls": b"0"})})
+    with pytest.raises(DatasetError, match=r"train-0000\.tar: missing"):
+        found(folder)
 
 
 def test_a_cut_zip_of_one_split_is_refused(folder):

@@ -1,14 +1,16 @@
 """WebDataset shards, as timm publishes them: `<key>.jpg`, `<key>.cls` and `<key>.json`."""
 
 import collections
+import contextlib
 import functools
+import itertools
 import json
 import re
 from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import MALFORMED, DatasetError
-from imagenet_ilsvrc_tfds.files import tars, text
+from imagenet_ilsvrc_tfds.files import archives, tars, text
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
@@ -21,11 +23,12 @@ _NAME = (
     r"\.tar(\.gz)?"
 )
 _IMAGES = ("jpg", "jpeg", "png", "webp")
+_PATHS_SAMPLED = 8
 
 
 def find(folder: Folder, request: Request) -> Download | None:
     files = numbered.files_in(folder)
-    if not any(_is_shard(blob.name) for blob in files):
+    if not _has_shards(files):
         return None
     lengths = _lengths(folder.files().get("_info.json"))
     counts: dict[str | None, int] = {split: len(some) for split, some in lengths.items()}
@@ -40,10 +43,22 @@ def find(folder: Folder, request: Request) -> Download | None:
     return Download("WebDataset shards", [folder], parts=parts) if parts else None
 
 
-def _is_shard(name: str) -> bool:
-    """Shards count from 0, or are padded with zeros. `val_256.tar` is a tar of images."""
-    named = re.fullmatch(_NAME, name)
-    return bool(named and (named["count"] or named["index"].startswith("0")))
+def _has_shards(files: list[Blob]) -> bool:
+    """`val_256.tar`, or `part_1.tar` and `part_2.tar`, may be plain archives of images."""
+    numbered_tars = {}
+    for blob in files:
+        if named := re.fullmatch(_NAME, blob.name):
+            numbered_tars[int(named["index"])] = blob
+    if not numbered_tars:
+        return False
+    first = numbered_tars[min(numbered_tars)]
+    if not isinstance(first, FileBlob):
+        return True
+    with contextlib.closing(archives.paths(first)) as paths:
+        some = list(itertools.islice(paths, _PATHS_SAMPLED))
+    if any(path.endswith((".cls", ".json")) for path in some):
+        return True
+    return min(numbered_tars) == 0 and not any(path.endswith(".tar") for path in some)
 
 
 def _lengths(info: Blob | None) -> dict[str | None, list[int | None]]:
