@@ -19,18 +19,7 @@ from environments import CHECKOUT, Environment, run
 from packaging.requirements import Requirement
 
 PACKAGE = "imagenet_ilsvrc_tfds"
-DATA_FILES = [
-    "CITATIONS.bib",
-    "README.md",
-    "TAGS.txt",
-    "checksums.tsv",
-    "py.typed",
-    "published/report.html",
-    "sources/ilsvrc/blacklist.txt",
-    "sources/ilsvrc/classes.tsv",
-    "sources/ilsvrc/test_set_classes.tsv",
-    "stats/sums.cu",
-]
+DATA_FILES = run("git", "-C", CHECKOUT / PACKAGE, "ls-files", ":!*.py").splitlines()
 
 
 def interpreter(version: str) -> str:
