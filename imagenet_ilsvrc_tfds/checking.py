@@ -15,10 +15,13 @@ from imagenet_ilsvrc_tfds.builders.request import Request
 from imagenet_ilsvrc_tfds.engine import record, source_order, unusable, workspace, writing
 from imagenet_ilsvrc_tfds.engine.catalog import ImageSizes, Note
 from imagenet_ilsvrc_tfds.engine.plan import Plan, make_plan
-from imagenet_ilsvrc_tfds.errors import DatasetError, collected_warnings
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, collected_warnings
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
 from imagenet_ilsvrc_tfds.sources import checksums as archive_checksums
+from imagenet_ilsvrc_tfds.sources.own import full_table, tabulating
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource
+from imagenet_ilsvrc_tfds.sources.own.options import FoldersOptions
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +35,15 @@ def check(
     deep: Annotated[bool, Option("decode every image")] = False,
     checksums: Annotated[bool, Option("hash the 2012 tars in full")] = False,
     workers: Workers = None,
+    write_table: Annotated[
+        storage.PathLike | None,
+        Option("for folders: write each image's file, label and split to this CSV file"),
+    ] = None,
 ) -> dict[str, Any]:
     """Returns the findings as plain data; `ok` says whether a build should succeed.
 
-    The kind of `config` says which kind of source this is.
+    The kind of `config` says which kind of source this is. The table is written even for a source
+    that stops, as it is the way out.
     """
     builder_class = BUILDERS["build"]
     for other in BUILDERS.values():
@@ -44,7 +52,31 @@ def check(
     with collected_warnings() as warnings:
         builder = builder_class(data_dir=data_dir, config=config, workers=workers)
         request = builder.request(tfds.download.DownloadConfig(manual_dir=source))
-        return findings(request, deep=deep, checksums=checksums) | {"warnings": warnings}
+        if write_table:
+            found = findings_and_table(request, write_table, deep=deep)
+        else:
+            found = findings(request, deep=deep, checksums=checksums)
+        return found | {"warnings": warnings}
+
+
+def findings_and_table(request: Request, path: storage.PathLike, *, deep: bool) -> dict[str, Any]:
+    """If the source stops, there are only `ok`, `error` and `table`."""
+    if not isinstance(request.options, FoldersOptions):
+        raise OptionError("write_table is for class folders. Add --for folders.")
+    with parallel.Pool(request.workers) as pool:
+        rows = tabulating.rows(Source(request.source, pool), request.options)
+    target, content = storage.absolute(path), full_table.as_csv(rows)
+    if storage.stat(target) and storage.read_bytes(target) != content:
+        raise DatasetError(f"{target} exists, and may hold your edits. Give another name.")
+    # Before the table is there, as it may be put into the source.
+    try:
+        found = findings(request, deep=deep, checksums=False)
+    except AmbiguousSource as doubt:
+        found = {"ok": False, "error": doubt.problem}
+    except DatasetError as error:
+        found = {"ok": False, "error": str(error)}
+    storage.write(target, content)
+    return found | {"table": {"path": target, "rows": len(rows)}}
 
 
 def findings(request: Request, *, deep: bool, checksums: bool) -> dict[str, Any]:

@@ -79,13 +79,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
-def stop_or_warn(is_sure: bool, message: str) -> None:
-    """For a sign that a source was misread: a stop if that is sure, and otherwise a warning."""
-    if is_sure:
-        raise DatasetError(message)
-    logging.getLogger(__package__).warning("%s", message)
-
-
 def require_tensorflow(what: str) -> None:
     if not importlib.util.find_spec("tensorflow"):
         raise DatasetError(f"{what} needs TensorFlow, which is missing: pip install tensorflow")

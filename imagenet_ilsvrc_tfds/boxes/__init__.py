@@ -16,7 +16,10 @@ class Labelled(NamedTuple):
     embedded: str | None = None  # The image itself, in base 64.
     class_ids: Mapping[str, Any] | None = None  # The ids that its file gives to the classes.
     subset: str = ""  # The split that it gives to the image, in its own words.
-    warning: str = ""  # Why the boxes may have been misread.
+    doubt: str = ""  # Why the boxes may have been misread.
+    deleted: tuple[str, ...] = ()  # Shapes that the annotation itself takes back.
+    crowds: tuple[Shape, ...] = ()  # COCO's objects with `iscrowd` or `ignore`.
+    crowds_may_be_objects: bool = False  # Some tools give `iscrowd` another meaning.
 
 
 def number(value: Any) -> float:
@@ -28,7 +31,7 @@ def number(value: Any) -> float:
 
 def size(width: Any, height: Any) -> Size:
     sides = number(width), number(height)
-    return sides if all(0 < side < math.inf for side in sides) else (0, 0)
+    return sides if 0 < sides[0] < math.inf and 0 < sides[1] < math.inf else (0, 0)
 
 
 def label(value: Any) -> str:
@@ -61,7 +64,7 @@ def centred(x: float, y: float, width: float, height: float) -> Corners:
 
 def around(xs: Sequence[Any], ys: Sequence[Any]) -> Corners:
     """The bounding box of some points."""
-    xs, ys = [number(x) for x in xs], [number(y) for y in ys]
+    xs, ys = list(map(number, xs)), list(map(number, ys))
     if not xs or len(xs) != len(ys) or any(map(math.isnan, [*xs, *ys])):
         return (math.nan,) * 4
     return min(xs), min(ys), max(xs), max(ys)

@@ -1,5 +1,6 @@
 """COCO's JSON: one file for many images. A box of width w ends at x + w."""
 
+import collections
 import itertools
 from typing import Any
 
@@ -27,47 +28,56 @@ def slimmed(item: dict[str, Any]) -> dict[str, Any]:
 
 def read(document: dict[str, Any]) -> list[boxes.Labelled]:
     images, categories = _by_id(document, "images"), _by_id(document, "categories")
-    shapes: dict[str, list[Shape]] = {key: [] for key in images}
-    dropped: dict[str, list[str]] = {key: [] for key in images}
-    ids = {str(item.get("name")).strip(): item["id"] for item in categories.values()}
+    shapes: dict[str, list[Shape]] = collections.defaultdict(list)
+    crowds: dict[str, list[Shape]] = collections.defaultdict(list)
+    crowds_may_be_objects = False
     for item in document["annotations"]:
-        image, category = str(item["image_id"]), str(item["category_id"])
-        if image not in images or category not in categories:
+        key, category = str(item["image_id"]), str(item["category_id"])
+        if key not in images or category not in categories:
             raise BadFile(f"annotation {item.get('id')} has an unknown image_id or category_id")
-        label = boxes.label(categories[category].get("name"))
-        if item.get("iscrowd") in (1, "1"):
-            dropped[image].append(f"{label}: a crowd, not one object")
+        shape = _shape(boxes.label(categories[category].get("name")), item)
+        is_crowd = item.get("iscrowd") in (1, "1")
+        if is_crowd or item.get("ignore") == 1:
+            crowds[key].append(shape)
+            # Only CVAT writes `attributes`, and to it `iscrowd` means that the object is a mask.
+            crowds_may_be_objects |= "attributes" in item or not is_crowd
         else:
-            shapes[image].append(_shape(label, item))
-    warning = _check_areas([a for a in document["annotations"] if a.get("bbox") and a.get("area")])
-    warning = warning if document["annotations"] else "it has no box, and may be unlabelled"
-    if any(a.get("ignore") == 1 and not a.get("iscrowd") for a in document["annotations"]):
-        warning = warning or "objects that are marked `ignore` are kept as boxes"
-    return [
-        boxes.Labelled(
-            Annotation(boxes.size(image.get("width"), image.get("height")), tuple(shapes[key])),
-            tuple(dropped[key]),
+            shapes[key].append(shape)
+    # In COCO itself, one object in a hundred is a crowd.
+    crowds_may_be_objects |= sum(map(len, crowds.values())) > sum(map(len, shapes.values()))
+
+    ids = {str(item.get("name")).strip(): item["id"] for item in categories.values()}
+    doubt = _check_areas(document["annotations"])
+    found = []
+    for key, image in images.items():
+        size = boxes.size(image.get("width"), image.get("height"))
+        labelled = boxes.Labelled(
+            Annotation(size, tuple(shapes.get(key, ()))),
             file_name=image["file_name"].replace("\\", "/"),
             listed=True,
             class_ids=ids,
             subset=str(image.get("split") or ""),
-            warning=warning,
+            doubt=doubt,
+            crowds=tuple(crowds.get(key, ())),
+            crowds_may_be_objects=crowds_may_be_objects,
         )
-        for key, image in images.items()
-    ]
+        found.append(labelled)
+    return found
 
 
 def _check_areas(items: list[dict[str, Any]]) -> str:
-    """An object's `area` is at most that of its box. Returns a warning if most are far above it."""
-    as_corners = too_large = 0
+    """An object's `area` is at most that of its box. Returns a doubt if most are far above it."""
+    count = as_corners = too_large = 0
     for item in items:
-        x, y, width, height, area = map(boxes.number, [*item["bbox"], item["area"]])
-        is_of_corners = abs((width - x) * (height - y) - area) < 1 < width * height - area
-        as_corners += is_of_corners and x < width
-        too_large += area > 2 * (width + 1) * (height + 1)
-    if 2 * as_corners > len(items):
+        if item.get("bbox") and item.get("area"):
+            x, y, width, height, area = map(boxes.number, [*item["bbox"], item["area"]])
+            fits_corners = x < width and abs((width - x) * (height - y) - area) < 1
+            as_corners += fits_corners and width * height - area > 1
+            too_large += area > 2 * (width + 1) * (height + 1)
+            count += 1
+    if 2 * as_corners > count:
         raise BadFile("by its `area`, a `bbox` is two corners; COCO has [x, y, width, height]")
-    return "its `area` is too large for its `bbox`" if 2 * too_large > len(items) else ""
+    return "its `area` is too large for its `bbox`" if 2 * too_large > count else ""
 
 
 def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
@@ -90,7 +100,7 @@ def _corners(item: dict[str, Any]) -> Corners:
     outline = item.get("segmentation") or []
     if isinstance(outline, dict):
         return _around_mask(outline["counts"], height=outline["size"][0])
-    values = [value for polygon in outline for value in polygon]
+    values = list(itertools.chain.from_iterable(outline))
     return boxes.around(values[0::2], values[1::2])
 
 

@@ -44,7 +44,10 @@ UNSUPPORTED = {
 def identify(blob: Blob) -> tuple[str | None, object]:
     """The file's format, if it has one of ours, and its parsed content."""
     document = voc_cvat.load(blob) if blob.name.lower().endswith(".xml") else _load_json(blob)
-    return next((name for name, f in FORMATS.items() if f.matches(document)), None), document
+    for name, each in FORMATS.items():
+        if each.matches(document):
+            return name, document
+    return None, document
 
 
 def read(name: str, document: object, where: str) -> list[Labelled]:
@@ -70,10 +73,11 @@ def _ascii_json(blob: Blob) -> str:
     data = blob.read(_limit(blob))
     with io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), newline="") as text:
         del data
-        pieces = [
-            piece if piece.isascii() else _NOT_ASCII.sub(lambda m: json.dumps(m[0])[1:-1], piece)
-            for piece in iter(lambda: text.read(1 << 20), "")
-        ]
+        pieces = []
+        while piece := text.read(1 << 20):
+            if not piece.isascii():
+                piece = _NOT_ASCII.sub(lambda letters: json.dumps(letters[0])[1:-1], piece)
+            pieces.append(piece)
     return "".join(pieces)
 
 

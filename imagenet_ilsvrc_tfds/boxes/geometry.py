@@ -1,6 +1,7 @@
 """From an annotation's pixel coordinates to boxes on the stored image."""
 
 import math
+import operator
 from typing import NamedTuple
 
 Size = tuple[float, float]  # Width, height.
@@ -77,7 +78,7 @@ def normalise_boxes(
         if not all(map(math.isfinite, corners)):
             result.dropped.append(f"{about}: not a number")
             continue
-        x0, y0, x1, y1 = (value / side for value, side in zip(corners, size * 2, strict=True))
+        x0, y0, x1, y1 = map(operator.truediv, corners, size * 2)
         ordered = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
         left, top, right, bottom = (min(max(value, 0.0), 1.0) for value in ordered)
         if left == right or top == bottom:
@@ -94,24 +95,44 @@ def normalise_boxes(
     return result
 
 
+def has_usable_box(annotation: Annotation) -> bool:
+    """Whether `normalise_boxes` will keep any, as far as can be told without the image."""
+    width, height = (1, 1) if annotation.size == FRACTIONS else annotation.size
+    for _, (x0, y0, x1, y1) in annotation.shapes:
+        across = min(max(x0, x1), width or math.inf) - max(min(x0, x1), 0)
+        down = min(max(y0, y1), height or math.inf) - max(min(y0, y1), 0)
+        if across > 0 and down > 0:
+            return True
+    return False
+
+
 def fits(size: Size, source_size: Size, orientation: int = 1) -> bool:
     """Whether an annotation of this size can be of the image, at any scale."""
-    return min(size) <= 0 or any(
-        _same_shape(size, other) or _rounded_from(size, other)
-        for other in (source_size, _upright(source_size, orientation))
-    )
+    for other in (source_size, _upright(source_size, orientation)):
+        if _same_shape(size, other) or _rounded_from(size, other):
+            return True
+    return min(size) <= 0
 
 
 def agree(one: Annotation, other: Annotation) -> bool:
     """Whether two annotations give the same boxes, but for rounding. A number fits any label."""
-    size = max(one.size, other.size, (1, 1))
-    if size == (1, 1) and one.size != other.size:  # Pixels and fractions, of an unknown size.
-        return len(one.shapes) == len(other.shapes)
-    ours, theirs = (list(zip(*normalise_boxes(a, size)[:2], strict=True)) for a in (one, other))
-    return len(ours) == len(theirs) and all(
-        any((a == b or b.isdecimal()) and math.dist(box, near) < 0.03 for a, box in ours)
-        for b, near in theirs
-    )
+    size = max(one.size, other.size)
+    if size <= (0, 0):  # Neither gives the image's size.
+        if one.size != other.size:  # Pixels cannot be held against fractions.
+            return len(one.shapes) == len(other.shapes)
+        side = max([1, *(max(shape.corners) for shape in one.shapes)])
+        size = side, side
+    ours, theirs = normalise_boxes(one, size), normalise_boxes(other, size)
+    unmatched = list(zip(ours.labels, ours.boxes, strict=True))
+    for label, box in zip(theirs.labels, theirs.boxes, strict=True):
+        for own_label, own_box in unmatched:
+            is_same_class = label == own_label or label.isdecimal() != own_label.isdecimal()
+            if is_same_class and math.dist(box, own_box) < 0.03:
+                unmatched.remove((own_label, own_box))
+                break
+        else:
+            return False
+    return not unmatched
 
 
 def _upright(source_size: Size, orientation: int) -> Size:

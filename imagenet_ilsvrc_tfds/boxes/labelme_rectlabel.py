@@ -44,8 +44,8 @@ def read_labelme(document: dict[str, Any]) -> list[boxes.Labelled]:
 
 
 def _shape(item: dict[str, Any], points: list[tuple[float, float]]) -> Shape:
-    corners = boxes.around([x for x, _ in points], [y for _, y in points])
-    return boxes.shape(item["label"], corners, item.get("difficult"))
+    xs, ys = zip(*points, strict=True) if points else ((), ())
+    return boxes.shape(item["label"], boxes.around(xs, ys), item.get("difficult"))
 
 
 def is_rectlabel(document: object) -> bool:

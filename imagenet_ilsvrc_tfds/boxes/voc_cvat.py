@@ -1,5 +1,6 @@
 """The XML formats: Pascal VOC, with a file for each image, and CVAT's own, with one for all."""
 
+import collections
 import math
 
 from lxml import etree
@@ -25,29 +26,37 @@ def is_voc(document: object) -> bool:
 
 def read_voc(root: etree._Element) -> list[boxes.Labelled]:
     size = boxes.size(root.findtext("size/width"), root.findtext("size/height"))
-    shapes, dropped = [], []
+    shapes, deleted = [], []
     for item in [*root.iterfind("object"), *root.iterfind("objects/object")]:
         name, difficult = item.findtext("name"), item.findtext("difficult")
         if item.findtext("deleted", "").strip() == "1":  # LabelMe's web tool keeps such objects.
-            dropped.append(f"{name}: marked as deleted")
+            deleted.append(f"{name}: marked as deleted")
             continue
         own: list[etree._Element | None] = [*item.findall("bndbox")]  # Not those of a <part>.
-        shapes += [boxes.shape(name, _corners(item, box), difficult) for box in own or [None]]
+        for box in own or [None]:
+            shapes.append(boxes.shape(name, _corners(item, box), difficult))
     file_name = root.findtext("filename", "").strip()
-    return [boxes.Labelled(Annotation(size, tuple(shapes)), tuple(dropped), file_name)]
+    annotation = Annotation(size, tuple(shapes))
+    return [boxes.Labelled(annotation, file_name=file_name, deleted=tuple(deleted))]
 
 
 def _corners(item: etree._Element, box: etree._Element | None) -> Corners:
     if box is not None:
-        x0, y0, x1, y1 = (boxes.number(box.findtext(t)) for t in ("xmin", "ymin", "xmax", "ymax"))
+        x0, y0, x1, y1 = _numbers(box, "xmin", "ymin", "xmax", "ymax")
         rotation = item.findtext("attributes/attribute[name='rotation']/value", "0")  # CVAT's.
         return boxes.turned((x0, y0, x1, y1), rotation)
     if (box := item.find("robndbox")) is not None:
-        *sides, angle = (boxes.number(box.findtext(t)) for t in ("cx", "cy", "w", "h", "angle"))
+        *sides, angle = _numbers(box, "cx", "cy", "w", "h", "angle")
         return boxes.turned(boxes.centred(*sides), math.degrees(angle))
     # A polygon is <x1><y1><x2>..., or <pt><x><y></pt>...
-    points = [(child.tag.rstrip("0123456789"), child.text) for child in item.iterfind("polygon//*")]
-    return boxes.around(*([text for tag, text in points if tag == axis] for axis in "xy"))
+    values = collections.defaultdict(list)
+    for child in item.iterfind("polygon//*"):
+        values[child.tag.rstrip("0123456789")].append(child.text)
+    return boxes.around(values["x"], values["y"])
+
+
+def _numbers(parent: etree._Element, *tags: str) -> list[float]:
+    return [boxes.number(parent.findtext(tag)) for tag in tags]
 
 
 def is_cvat(document: object) -> bool:
@@ -55,7 +64,7 @@ def is_cvat(document: object) -> bool:
 
 
 def read_cvat(root: etree._Element) -> list[boxes.Labelled]:
-    return [_cvat_image(image) for image in root.iterfind("image")]
+    return list(map(_cvat_image, root.iterfind("image")))
 
 
 def _cvat_image(image: etree._Element) -> boxes.Labelled:

@@ -1,167 +1,141 @@
 """YOLO's text: a file per image, a row per object, and all in fractions of the image.
 
-    class cx cy w h                     a box, perhaps followed by a confidence or a track's id
-    class cx cy w h x y [visible] ...   a box with keypoints
-    class x1 y1 x2 y2 x3 y3 ...         a polygon, or a turned box
-
-The classes' names are in `data.yaml`, one a line in `classes.txt` or `obj.names`, or in Label
-Studio's `notes.json`.
+class cx cy w h                     a box, perhaps followed by a confidence or a track's id
+class cx cy w h x y [visible] ...   a pose: a box with keypoints
+class x1 y1 x2 y2 x3 y3 ...         a polygon, or a turned box
 """
 
-import json
-import logging
+import array
+import itertools
 import math
-import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-
-import yaml
 
 from imagenet_ilsvrc_tfds import boxes, limits
 from imagenet_ilsvrc_tfds.boxes.geometry import FRACTIONS, Annotation, Corners, Shape
-from imagenet_ilsvrc_tfds.errors import MALFORMED, BadFile
+from imagenet_ilsvrc_tfds.boxes.yolo_classes import ClassList
+from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 
-log = logging.getLogger(__name__)
-
-CLASS_LISTS = r"(class(es|_?names)|labels?|names)\.txt|notes\.json|.*\.(ya?ml|names|labels)"
-
 _ROW = re.compile(rb"\W*\d[\d.e+]*([ \t,]+-?[\d.][\d.e+-]*){4}", re.IGNORECASE)
 _ROUNDING = 1e-4  # A centre and a width, each rounded, overshoot the edge by less than this.
+_SLACK = 0.05  # A box that ends further outside its image was not drawn so.
 
 
-class ClassList(NamedTuple):
-    names: dict[int, str]
-    keypoint_values: int = 0
-    splits: dict[str, list[str]] = {}  # noqa: RUF012  # Folders and lists, by `train`, `val`, `test`.
-    root: str = ""  # The folder that those start from.
+class Row(NamedTuple):
+    line: int
+    class_number: float
+    values: Sequence[float]
 
 
 def matches(blob: Blob) -> bool:
     return blob.size <= limits.ANNOTATION_BYTES and bool(_ROW.match(blob.read(blob.size)))
 
 
-def read_class_list(blob: Blob) -> ClassList | None:
-    """None for a YAML or JSON file that is about something else."""
+def rows(blob: Blob) -> list[Row]:
     blob.check_size(limits.ANNOTATION_BYTES)
-    if blob.name.lower().endswith((".yaml", ".yml", ".json")):
-        classes = _read_settings(blob)
-    else:
-        classes = ClassList({number - 1: line for number, line in text.lines(blob)})
-        if len(classes.names) <= max(classes.names, default=-1):
-            raise BadFile("a blank line leaves the classes' numbers in doubt", blob.where)
-    if classes and len(set(classes.names.values())) < len(classes.names):
-        raise BadFile("two classes have the same name", blob.where)
-    return classes if classes and classes.names else None
-
-
-def _read_settings(blob: Blob) -> ClassList | None:
-    content = text.read(blob)
-    if "names" not in content and '"categories"' not in content:
-        return None
-    try:
-        if blob.name.lower().endswith(".json"):
-            categories = [c for c in json.loads(content)["categories"] if isinstance(c, dict)]
-            return ClassList({int(item["id"]): boxes.label(item["name"]) for item in categories})
-        # This loader makes nothing but text, so a class called `no` or `010` keeps its name.
-        document = yaml.load(content, yaml.BaseLoader)
-        given = document.get("names") if isinstance(document, dict) else None
-        if not isinstance(given, dict | list):  # It may be a path: that file is found by itself.
-            return None
-        rows = given.items() if isinstance(given, dict) else enumerate(given)
-        names = dict(sorted((int(number), boxes.label(name)) for number, name in rows))
-        if str(document.get("nc", len(names))) != str(len(names)):
-            log.warning("%s: `nc` is not the number of `names`, %d.", blob.where, len(names))
-        paths = {key: document.get(key, []) for key in ("train", "val", "test")}
-        splits = {key: some if isinstance(some, list) else [some] for key, some in paths.items()}
-        keypoint_values = math.prod(map(int, document.get("kpt_shape") or [0]))
-        return ClassList(names, keypoint_values, splits, str(document.get("path", "")))
-    except (yaml.YAMLError, BadFile, *MALFORMED) as error:
-        reason = " ".join(str(error).split())
-        raise BadFile(f"expected a name for each class number ({reason})", blob.where) from None
-
-
-def merged(lists: Mapping[str, ClassList]) -> ClassList | None:
-    """The lists, by their paths, must agree."""
-    names: dict[int, tuple[str, str]] = {}
-    for path, classes in sorted(lists.items()):
-        for number, name in classes.names.items():
-            first, at = names.setdefault(number, (name, path))
-            if first != name:
-                raise BadFile(f"Class {number} is {first!r} in {at}, but {name!r} in {path}")
-    keypoints = max((classes.keypoint_values for classes in lists.values()), default=0)
-    return ClassList({n: name for n, (name, _) in names.items()}, keypoints) if lists else None
-
-
-def declared_splits(lists: Mapping[str, ClassList], present: Collection[str]) -> dict[str, str]:
-    """The split that `data.yaml` gives to each of these folders and lists. The first counts.
-
-    A path from another machine may start anywhere, but `test/images` is not just any `images`.
-    """
-    splits: dict[str, str] = {}
-    for file, classes in lists.items():
-        for split, path in ((s, str(p)) for s, paths in classes.splits.items() for p in paths):
-            names = [name for name in re.split(r"[/\\]", path) if name.strip(".")]
-            starts = range(len(names) - (len(names) > 1 and names[-1].lower().endswith("images")))
-            tails = [posixpath.join(posixpath.dirname(file), *names[i:]) for i in starts]
-            whole = posixpath.normpath(posixpath.join(posixpath.dirname(file), classes.root, path))
-            if found := next((each for each in (*tails, whole) if each in present), None):
-                splits.setdefault(found, "validation" if split == "val" else split)
-            elif names and split != "test":
-                log.warning("%s gives %s as %s, which has no labelled image.", file, path, split)
-    return splits
-
-
-def read(blob: Blob, classes: ClassList | None) -> boxes.Labelled:
-    """Without a class list, a class is called by its number."""
-    blob.check_size(limits.ANNOTATION_BYTES)
-    shapes, warning = [], ""
+    found = []
     for number, line in text.lines(blob):
         try:
-            index, *values = _numbers(line)
-            corners = _corners(values, classes.keypoint_values if classes else 0)
-            shapes.append(Shape(_name(index, classes), corners))
-            if len(values) == 5:
-                warning = "a sixth column is passed over, which is wrong if it is an angle"
+            class_number, *values = map(float, line.split())
+        except ValueError:
+            problem = f"found {line[:60]!r}, expected numbers with decimal points, between spaces"
+            raise BadFile(problem, f"{blob.where}, line {number}") from None
+        found.append(Row(number, class_number, array.array("d", values)))
+    return found
+
+
+def long_rows_may_be(files: Iterable[list[Row]]) -> list[str]:
+    """["poses", "polygons"] with the likelier first, or nothing if the numbers show which.
+
+    A row of nine numbers is a box with two keypoints, or a polygon with four corners. They are
+    polygons if they differ in length, are rectangles, or as boxes would often leave the image.
+    """
+    long_rows = []
+    for row in itertools.chain.from_iterable(files):
+        if len(row.values) >= 6 and len(row.values) % 2 == 0 and not _is_surely_pose(row.values):
+            long_rows.append(row.values)
+    if len(set(map(len, long_rows))) != 1:
+        return []
+    if all(map(_is_drawn_shape, long_rows)) or 4 * sum(map(_overruns, long_rows)) > len(long_rows):
+        return []
+    most_fit = 2 * sum(map(_has_points_in_box, long_rows)) > len(long_rows)
+    return ["poses", "polygons"] if most_fit else ["polygons", "poses"]
+
+
+def _is_surely_pose(values: Sequence[float]) -> bool:
+    """Its keypoints have flags for their visibility, or stand-ins for those that are unlabelled."""
+    points = values[4:]
+    flags = set(points[2::3])
+    has_flags = len(points) % 3 == 0 and flags <= {0, 1, 2} and (len(points) % 2 or 2 in flags)
+    return bool(has_flags) or (len(points) > 2 and (-1 in points or not any(points)))
+
+
+def _is_drawn_shape(values: Sequence[float]) -> bool:
+    """Whether the last point is the first again, or the four of them make a parallelogram."""
+    if len(values) == 8:
+        x1, y1, x2, y2, x3, y3, x4, y4 = values
+        if math.dist((x1 + x3, y1 + y3), (x2 + x4, y2 + y4)) < 0.005:
+            return True
+    return len(values) > 6 and values[:2] == values[-2:]
+
+
+def _overruns(values: Sequence[float]) -> bool:
+    corners = boxes.centred(*values[:4])
+    return min(corners) < -_SLACK or max(corners) > 1 + _SLACK
+
+
+def _has_points_in_box(values: Sequence[float]) -> bool:
+    left, top, right, bottom = boxes.centred(*values[:4])
+    x0, y0, x1, y1 = boxes.around(values[4::2], values[5::2])
+    return max(left - x0, top - y0, x1 - right, y1 - bottom) < _SLACK
+
+
+def read(
+    found: list[Row], classes: ClassList | None, long_rows: str | None, where: str
+) -> boxes.Labelled:
+    """Without a class list, a class is called by its number."""
+    shapes, doubt = [], ""
+    for line, class_number, values in found:
+        try:
+            corners = _corners(values, classes.keypoint_values if classes else 0, long_rows)
+            shapes.append(Shape(_name(class_number, classes), corners))
         except BadFile as error:
-            raise BadFile(error.reason, f"{blob.where}, line {number}") from None
-    return boxes.Labelled(Annotation(FRACTIONS, tuple(shapes)), warning=warning)
+            raise BadFile(error.reason, f"{where}, line {line}") from None
+        if len(values) == 5:
+            doubt = "its sixth column may be an angle, or the confidence of a model's prediction"
+    return boxes.Labelled(Annotation(FRACTIONS, tuple(shapes)), doubt=doubt)
 
 
-def _numbers(line: str) -> list[float]:
-    try:
-        return [float(word) for word in line.split()]
-    except ValueError:
-        raise BadFile(
-            f"found {line[:60]!r}, expected numbers with decimal points, between spaces"
-        ) from None
+def _name(number: float, classes: ClassList | None) -> str:
+    if not number.is_integer() or not 0 <= number < limits.UNNAMED_CLASSES:
+        raise BadFile(f"{number:g} is not the number of a class")
+    if classes and number not in classes.names:
+        raise BadFile(f"class {number:g} is not among the {len(classes.names)} that have names")
+    return classes.names[int(number)] if classes else str(int(number))
 
 
-def _name(index: float, classes: ClassList | None) -> str:
-    if not index.is_integer() or not 0 <= index < limits.UNNAMED_CLASSES:
-        raise BadFile(f"{index:g} is not the number of a class")
-    if classes and index not in classes.names:
-        raise BadFile(f"class {index:g} is not among the {len(classes.names)} that have names")
-    return classes.names[int(index)] if classes else str(int(index))
-
-
-def _corners(values: list[float], keypoint_values: int) -> Corners:
-    more = len(values) - 4
-    if more == 1 and not (0 <= values[4] <= 1 or (values[4].is_integer() and values[4] >= -1)):
+def _corners(values: Sequence[float], keypoint_values: int, long_rows: str | None) -> Corners:
+    after_box = len(values) - 4
+    if after_box == 1 and not (0 <= values[4] <= 1 or (values[4].is_integer() and values[4] >= -1)):
         raise BadFile("the sixth column is an angle, and oriented boxes of this kind are not read")
-    visible = set(values[6::3])
-    has_keypoints = more % 3 == 0 and visible <= {0, 1, 2} and (more % 2 or 2 in visible)
-    has_keypoints |= more > 2 and (-1 in values[4:] or not any(values[4:]))  # Unlabelled ones.
-    if more in (0, 1) or (more - keypoint_values in (0, 1) if keypoint_values else has_keypoints):
+    if long_rows:
+        is_pose = long_rows == "poses" and after_box > 0
+    elif keypoint_values:
+        is_pose = after_box - keypoint_values in (0, 1)
+    else:
+        is_pose = after_box > 0 and _is_surely_pose(values)
+
+    if after_box in (0, 1) or is_pose:
         values = values[:4]
         corners = boxes.centred(*values)
-    elif more > 0 and more % 2 == 0 and not keypoint_values:
+    elif after_box > 0 and after_box % 2 == 0 and (long_rows or not keypoint_values):
         corners = boxes.around(values[0::2], values[1::2])
     else:
         raise BadFile(f"{len(values)} numbers after the class are no box, polygon or pose")
-    if any(value >= 2 for value in values):
+    if max(values) >= 2:
         raise BadFile("expected fractions of the image, from 0 to 1, and not pixels")
     x0, y0, x1, y1 = map(_snapped, corners)
     return x0, y0, x1, y1

@@ -8,8 +8,9 @@ from typing import Any
 
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.builder_table import BUILDERS
-from imagenet_ilsvrc_tfds.checking import check, findings
-from imagenet_ilsvrc_tfds.cli import building, flags, summary
+from imagenet_ilsvrc_tfds.builders.request import Request
+from imagenet_ilsvrc_tfds.checking import check, findings, findings_and_table
+from imagenet_ilsvrc_tfds.cli import building, flags, suggestions, summary
 from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, listing
 
 # What would be left out or dropped has been shown already, as a warning.
@@ -22,11 +23,13 @@ _LISTS = {
 
 
 def add_commands(commands: flags.Commands) -> None:
-    text = """Say what a build would do, and check your copy. Writes nothing.
+    text = """Say what a build would do, and check your copy. Writes no dataset.
         SOURCE [--for COMMAND] [flags]
         ~/imagenet --config standard --deep
-        ~/pandas --for boxes"""
+        ~/pandas --for boxes
+        ~/gestures --for folders --write-table gestures.csv"""
     parser = flags.add_command(commands, "check", _check, text)
+    parser.set_defaults(parser=parser)
     parser.add_argument(
         "--for",
         dest="command",
@@ -49,12 +52,16 @@ def _check(args: argparse.Namespace) -> int:
         flag = (foreign or ["config"])[0].replace("_", "-")
         raise OptionError(f"{args.command} has no --{flag}. Name the command with --for.")
     builder, download = building.builder_and_download(BUILDERS[args.command], args)
-    try:
-        found = findings(builder.request(download), deep=args.deep, checksums=args.checksums)
-    except DatasetError as error:
-        if error.found and not args.json:
-            print(*_overview(error.found), sep="\n")
-        raise
+    request = builder.request(download)
+    if args.write_table:
+        return _write_table(request, args)
+    with suggestions.printing_commands(args):
+        try:
+            found = findings(request, deep=args.deep, checksums=args.checksums)
+        except DatasetError as error:
+            if error.found and not args.json:
+                print(*_overview(error.found), sep="\n")
+            raise
     found["warnings"] = args.warnings
     print(json.dumps(found, indent=1) if args.json else _as_text(found, args.deep))
     if not found["ok"]:
@@ -63,6 +70,25 @@ def _check(args: argparse.Namespace) -> int:
         print("error: --strict allows no warning.", file=sys.stderr)
         return 1
     return 0
+
+
+def _write_table(request: Request, args: argparse.Namespace) -> int:
+    """The table is what was asked for, so a source that stops fails only with --strict."""
+    found = findings_and_table(request, args.write_table, deep=args.deep)
+    found["warnings"] = args.warnings
+    if args.json:
+        print(json.dumps(found, indent=1))
+    else:
+        if "splits" in found:
+            print(_as_text(found, args.deep))
+        else:
+            print(f"{found['error']}\nA build would stop.")
+        print(
+            f"Wrote {counted(found['table']['rows'], 'row')} to {args.write_table}. An image with "
+            "no label, or with the split `none`, is left out. Correct the table, and then:\n"
+            f"  {suggestions.Invocation(args).building_from(found['table']['path'])}"
+        )
+    return int(args.strict and bool(args.warnings or not found["ok"]))
 
 
 def _overview(found: dict[str, Any]) -> Iterator[str]:

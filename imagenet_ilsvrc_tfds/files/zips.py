@@ -7,6 +7,7 @@ read here, one entry at a time.
 
 import array
 import contextlib
+import posixpath
 import stat
 import struct
 import zlib
@@ -92,7 +93,7 @@ def _directory(archive: FileBlob) -> tuple[int, int, int, int]:
 
 def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[Item]:
     container = Zip(archive)
-    hashes, positions = array.array("q"), array.array("q")
+    hashes, positions, checksums = array.array("q"), array.array("q"), array.array("I")
     shapes: dict[bytes, int | None] = {}  # Each with the member that alone has it.
     start, left, shift, stated = _directory(archive)
     entries = 0
@@ -121,8 +122,9 @@ def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[I
         tick(packed)
         shape = rest[:named].translate(_DIGITS_AS_ZEROS)
         shapes[shape] = None if shape in shapes else len(hashes)
-        hashes.append(hash(path))
+        hashes.append(_hash(path))
         positions.append(offset + shift)
+        checksums.append(checksum)
         details = packed << 33 | (method == _DEFLATED) << 32 | checksum
         blob = Member(path.rpartition("/")[2], size, container, offset + shift, details)
         yield path, Link(_path(blob.read(_LINK_BYTES)), False) if stat.S_ISLNK(mode) else blob
@@ -133,9 +135,22 @@ def _items(archive: FileBlob, file: BinaryIO, tick: parallel.Tick) -> Iterator[I
     ordered = np.sort(hashes)
     repeated = set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
     odd = [index for index in shapes.values() if index is not None][:_MOST_COMPARED]
+    firsts: dict[int, int] = {}
     for index in odd + [index for index, value in enumerate(hashes) if value in repeated]:
-        if hash(local := _path(_local_path(file, positions[index]))) != hashes[index]:
+        local = _path(_local_path(file, positions[index]))
+        if _hash(local) != hashes[index]:
             raise ValueError(f"its directory has another name for {local!r}")
+        if checksums[firsts.setdefault(hashes[index], index)] != checksums[index]:
+            raise DatasetError(
+                f"{archive.where} has two different files at {local}, perhaps spelt with / and "
+                "with \\. One would be lost. Rename it in the zip, or pack the folder again."
+            )
+
+
+def _hash(path: str) -> int:
+    """The same for `x/1.jpg`, `./x/1.jpg` and `x//1.jpg`, which unpack to one place."""
+    is_plain = "./" not in path and "//" not in path and not path.startswith("/")
+    return hash(path if is_plain else posixpath.normpath(path).lstrip("/"))
 
 
 def _path(raw: bytes) -> str:

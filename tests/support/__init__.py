@@ -54,8 +54,9 @@ def build(source, data_dir, preset="default", *, how=None, download=None, **opti
     return prepare(builder, source, **(download or {}))
 
 
-def build_folders(source, data_dir, **options):
-    config = FoldersConfig(name="mine", **options)
+def build_folders(source, data_dir, *, accept=("one-class", "twins"), **options):
+    """Tests often have one class, or one plain picture in several formats."""
+    config = FoldersConfig(name="mine", accept=accept, **options)
     return prepare(ClassFolders(data_dir=data_dir, config=config), source)
 
 

@@ -4,9 +4,28 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
 
-from tests.support import by_name, notes, pixels, plain, write
+from imagenet_ilsvrc_tfds import parallel
+from imagenet_ilsvrc_tfds.files.folders import Source
+from imagenet_ilsvrc_tfds.sources.own import readers
+from imagenet_ilsvrc_tfds.sources.own.options import BoxesOptions
+from tests.support import build_boxes, build_folders, by_name, notes, pixels, plain, write
 
 PICTURE = plain("grey", (200, 100))
+
+
+def build_tiny_folders(source, data_dir, *, accept=(), **options):
+    """For a source of a few images, which is too small to have each class in each split."""
+    accept = ["one-class", "split-classes", *accept]
+    return build_folders(source, data_dir, accept=accept, **options)
+
+
+def build_tiny_boxes(source, data_dir, *, accept=(), **options):
+    return build_boxes(source, data_dir, accept=["split-classes", *accept], **options)
+
+
+def build_folders_of_boxes(source, data_dir, **options):
+    """Class folders that also hold annotations, so that one tree serves both commands."""
+    return build_tiny_folders(source, data_dir, ignore="*.xml", **options)
 
 
 def voc(*boxes, size=(200, 100)):
@@ -98,6 +117,19 @@ def classes_and_splits(builder):
         for split in builder.info.splits
         for example in by_name(builder, split).values()
     }
+
+
+def reading(source, options):
+    """What a build would store, without one: the split and the class or shapes, by path."""
+    read = readers.read_boxes if isinstance(options, BoxesOptions) else readers.read_folders
+    with parallel.Pool(1) as pool:
+        catalog = read(Source(str(source), pool), options, None)
+    found = {}
+    for split, entries in catalog.splits.items():
+        for entry in entries:
+            path = entry.image.where.removeprefix(f"{source}/")
+            found[path] = split, entry.boxes or entry.label
+    return found
 
 
 def coco_of(*names, **box):

@@ -4,23 +4,24 @@ import collections
 import contextlib
 import dataclasses
 import functools
-import logging
-import math
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import boxes, limits
-from imagenet_ilsvrc_tfds.boxes import formats, geometry, yolo
-from imagenet_ilsvrc_tfds.errors import BadFile, DatasetError, in_short, listing
-from imagenet_ilsvrc_tfds.files import text
+from imagenet_ilsvrc_tfds.boxes import formats, yolo, yolo_classes
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import pairing, splits, table
+from imagenet_ilsvrc_tfds.sources.own import box_table, pairing, splits, table
+from imagenet_ilsvrc_tfds.sources.own.contents import Contents
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, accepting, ignoring
 
-log = logging.getLogger(__name__)
-
+# Where several agree, the first is used. The last three are often conversions, and say less.
+FORMATS = ("voc", "rectlabel", "labelme", "coco", "yolo", "cvat", "csv")
+_UNKNOWN = ""  # The format of a file that cannot be parsed.
+_FEW = 3
 # How COCO and CVAT name the files of other tasks, which lie beside `instances_*.json`.
 _OTHER_TASK = re.compile("keypoints|captions|stuff|panoptic|densepose|image_info|^labels_")
 
@@ -40,9 +41,23 @@ class AnnotationInFile(NamedTuple):
 class Annotations:
     """All of one format."""
 
+    format: str = _UNKNOWN
     found: list[AnnotationInFile] = dataclasses.field(default_factory=list)
-    class_lists: dict[str, yolo.ClassList] = dataclasses.field(default_factory=dict)
+    class_lists: dict[str, yolo_classes.ClassList] = dataclasses.field(default_factory=dict)
     problems: dict[str, str] = dataclasses.field(default_factory=dict)  # By path.
+    doubt: AmbiguousSource | None = None  # It is raised if this is the format to use.
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.found or self.problems or self.doubt)
+
+    @property
+    def files(self) -> set[str]:
+        return {item.path for item in self.found}
+
+    def add(self, path: str, found: Iterable[boxes.Labelled]) -> None:
+        for labelled in found:
+            self.found.append(AnnotationInFile(path, labelled))
 
     @contextlib.contextmanager
     def reading(self, path: str) -> Iterator[None]:
@@ -52,55 +67,67 @@ class Annotations:
             self.problems[path] = str(error)
 
 
-def read(contents: pictures.Contents, chosen: str | None) -> dict[str, Annotations]:
-    """The annotations by format. The first is the one to use."""
-    every: dict[str, Annotations] = collections.defaultdict(Annotations)
-    _read_documents(contents, chosen, every)
-    for name, reader in _TEXT_FORMATS.items():
-        if chosen in (None, name):
-            reader(contents, every[name])
-    main = [name for name in every if name and name not in _LAST_RESORTS]
-    if len(main) > 1:
-        seen = (
-            f"{name}: {len(f)}, such as {f[0].path}" for name in main if (f := every[name].found)
-        )
-        raise DatasetError(
-            f"{contents.root.where} has annotations in several formats:\n{listing(sorted(seen))}\n"
-            f"Choose one, for example with --annotations {main[0]}."
-        )
-    present = main + [name for name in _LAST_RESORTS if every[name].found]
-    problems = every[""].problems
-    for name in present[:1] or _LAST_RESORTS:
-        problems |= every[name].problems
-    if problems:
-        _refuse_unread_format({path: contents.files[path] for path in problems})
-        raise DatasetError(
-            f"These annotation files cannot be read:\n{listing(sorted(set(problems.values())))}\n"
-            "Correct them, or leave them out with --ignore."
-        )
-    if not present:
-        _refuse_unread_format(dict(_fetched(contents, r".*\.(txt|xml|json)")))
+def read(
+    contents: Contents, chosen: str | None, yolo_rows: str | None, skips_unreadable: bool
+) -> list[Annotations]:
+    """The annotations of each format that the source has. The first are those to use."""
+    every = {name: Annotations(name) for name in (*FORMATS, _UNKNOWN)}
+    _read_documents(contents, every)
+    _read_yolo(contents, every["yolo"], yolo_rows)
+    _read_tables(contents, every["csv"])
+
+    present = [name for name in FORMATS if every[name].is_present]
+    present.sort(key=lambda name: (name != chosen, not every[name].found))
+    used = every[chosen or (present[0] if present else FORMATS[0])]
+    problems = used.problems | _of_format(every[_UNKNOWN].problems, chosen)
+    if problems and not skips_unreadable:
+        raise _unreadable(contents, used, problems)
+    for path, problem in problems.items():
+        contents.ignored[path] = contents.files[path]
+        contents.pass_over(path, problem)
+    if used.doubt:
+        raise used.doubt
+    if not used.found:
+        _refuse_unread_format(dict(contents.fetched(".txt", ".xml", ".json")).values())
         raise DatasetError(
             f"{contents.root.where} has no annotations. Looked at every depth for: "
             f"{chosen or ', '.join(FORMATS)}. Beside its images it has "
             f"{in_short(list(contents.files) or ['nothing'])}. A CSV file must name the images, "
             "below a header such as filename,class,xmin,ymin,xmax,ymax."
         )
-    for used in every[present[0]], every["yolo"]:  # A table in a second format may list a split.
-        for path in {item.path for item in used.found}.union(used.class_lists):
-            contents.files.pop(path, None)
-    return {name: every[name] for name in present}
+    for path in (*used.files, *every["yolo"].class_lists):
+        contents.files.pop(path, None)
+    return list(map(every.__getitem__, present))
 
 
-def _fetched(contents: pictures.Contents, pattern: str) -> Iterator[tuple[str, Blob]]:
-    """The files whose whole name, in lower case, fits the pattern."""
-    fits = re.compile(pattern).fullmatch
-    files = {p: blob for p, blob in contents.files.items() if fits(posixpath.basename(p).lower())}
-    return pictures.fetched(files, limits.ANNOTATION_BYTES)
+def _of_format(problems: dict[str, str], chosen: str | None) -> dict[str, str]:
+    """With --annotations voc, a broken JSON file is nothing to us."""
+    if not chosen:
+        return problems
+    suffixes = (formats.FORMATS[chosen].suffix,) if chosen in formats.FORMATS else ()
+    return {path: why for path, why in problems.items() if path.lower().endswith(suffixes)}
 
 
-def _refuse_unread_format(files: dict[str, Blob]) -> None:
-    for blob in files.values():
+def _unreadable(contents: Contents, used: Annotations, problems: dict[str, str]) -> AmbiguousSource:
+    if not used.found:
+        _refuse_unread_format(map(contents.files.__getitem__, problems))
+    meaning = "they are to be left out, and their images with them"
+    if len(problems) <= _FEW:
+        readings = [ignoring(meaning, *problems)]
+    else:
+        readings = [accepting(meaning, "unreadable")]
+    if used.class_lists:
+        names = ignoring("the names of the classes are wrong", *used.class_lists)
+        readings.insert(len(problems) <= _FEW, names)
+    return AmbiguousSource(
+        f"These annotation files cannot be read:\n{listing(sorted(set(problems.values())), 10)}\n"
+        "Correct them, or leave them out with --ignore.",
+        *readings,
+    )
+
+
+def _refuse_unread_format(files: Iterable[Blob]) -> None:
+    for blob in files:
         start = blob.read(blob.size)[: 1 << 14] if blob.size < limits.ANNOTATION_BYTES else b""
         for name, pattern in formats.UNSUPPORTED.items():
             if re.search(pattern, start):
@@ -110,99 +137,96 @@ def _refuse_unread_format(files: dict[str, Blob]) -> None:
                 )
 
 
-def _read_documents(
-    contents: pictures.Contents, chosen: str | None, every: dict[str, Annotations]
-) -> None:
-    """A file that cannot be parsed has no format, so its problem is put under ""."""
-    names = map(posixpath.split, map(str.lower, contents.files))
-    homes = {folder for folder, name in names if re.fullmatch(r"instances.*\.json", name)}
-    suffixes = {f.suffix for name, f in formats.FORMATS.items() if chosen in (None, name)}
-    for path, blob in _fetched(contents, "|".join(f".*[.]{suffix[1:]}" for suffix in suffixes)):
-        folder, file = posixpath.split(path.lower())
-        if folder in homes and _OTHER_TASK.search(file) and not file.startswith("instances"):
-            continue
-        with every[""].reading(path):
+def _read_documents(contents: Contents, every: dict[str, Annotations]) -> None:
+    """The XML and JSON files, which say what they are."""
+    _pass_over_other_tasks(contents)
+    for path, blob in contents.fetched(".xml", ".json"):
+        with every[_UNKNOWN].reading(path):
             name, document = formats.identify(blob)
-            if name and chosen in (None, name):
+            if name:
                 with every[name].reading(path):
-                    found = formats.read(name, document, blob.where)
-                    every[name].found += [AnnotationInFile(path, labelled) for labelled in found]
+                    every[name].add(path, formats.read(name, document, blob.where))
             del document  # Before the next is parsed.
 
 
-def _read_yolo(contents: pictures.Contents, result: Annotations) -> None:
-    """A text file with an image's name is an annotation whatever it holds, so damage is seen."""
+def _pass_over_other_tasks(contents: Contents) -> None:
+    json_files: dict[str, dict[str, str]] = collections.defaultdict(dict)
+    for path in contents.files:
+        folder, name = posixpath.split(path.lower())
+        if name.endswith(".json"):
+            json_files[folder][name] = path
+    for files in json_files.values():
+        if any(name.startswith("instances") for name in files):
+            for name, path in files.items():
+                if _OTHER_TASK.search(name) and not name.startswith("instances"):
+                    contents.pass_over(path, "of another task than detection")
 
-    def is_of_an_image(path: str) -> bool:
-        return pictures.stem(re.sub(r"(?i)\.txt$", "", path)) in contents.stems
+
+def _read_yolo(contents: Contents, result: Annotations, yolo_rows: str | None) -> None:
+    """A text file with an image's name is an annotation whatever it holds, so damage is seen."""
+    lists_in: dict[str, dict[str, yolo_classes.ClassList]] = collections.defaultdict(dict)
+    candidates = {}
+    for path, blob in contents.files.items():
+        if yolo_classes.is_class_list(path) and not contents.is_sidecar(path):
+            candidates[path] = blob
+    for path, blob in contents.listing.fetched(candidates):
+        with result.reading(path):
+            if classes := yolo_classes.read(blob):
+                result.class_lists[path] = lists_in[posixpath.dirname(path)][path] = classes
+    list_problems, result.problems = result.problems, {}
 
     @functools.cache
-    def class_list(folder: str) -> yolo.ClassList | None:
-        """That of the files in the folder and above it, or else of all."""
-        lists, above = result.class_lists, {"", *pictures.upward(folder)}
-        return yolo.merged({p: lists[p] for p in lists if posixpath.dirname(p) in above} or lists)
+    def merged(folders: tuple[str, ...]) -> yolo_classes.ClassList | None:
+        lists: dict[str, yolo_classes.ClassList] = {}
+        for folder in folders:
+            lists |= lists_in[folder]
+        return yolo_classes.merged(lists or result.class_lists)
 
-    for path, blob in _fetched(contents, yolo.CLASS_LISTS):
+    def class_list(path: str) -> yolo_classes.ClassList | None:
+        """That of the files in its folder and above it, or else of all."""
+        return merged(tuple(filter(lists_in.__contains__, ("", *pictures.upward(path)))))
+
+    rows: dict[str, list[yolo.Row]] = {}
+    for path, blob in contents.fetched(".txt"):
         with result.reading(path):
-            if not is_of_an_image(path) and (classes := yolo.read_class_list(blob)):
-                result.class_lists[path] = classes
-    widths: set[int] = set()
-    for path, blob in _fetched(contents, r".*\.txt"):
-        with result.reading(path):
-            if is_of_an_image(path) or yolo.matches(blob):
-                labelled = yolo.read(blob, class_list(posixpath.dirname(path)))
-                result.found.append(AnnotationInFile(path, labelled))
-                widths.update(len(line.split()) for _, line in text.lines(blob))
-    # Polygons differ in their number of points, but poses can read as polygons too.
+            if contents.is_sidecar(path) or yolo.matches(blob):
+                rows[path] = yolo.rows(blob)
+    if rows or result.problems:  # Otherwise this is no YOLO, and a `config.yaml` is nothing to us.
+        result.problems |= list_problems
+
     has_shape = any(classes.keypoint_values for classes in result.class_lists.values())
-    if len(widths) == 1 and min(widths) > 9 and min(widths) % 2 and not has_shape:
-        log.warning("YOLO's rows are all equally long. For keypoints, data.yaml needs `kpt_shape`.")
+    if not yolo_rows and not has_shape and (guesses := yolo.long_rows_may_be(rows.values())):
+        result.doubt = _long_rows_doubt(guesses)
+    try:
+        for path, own in rows.items():
+            classes = class_list(posixpath.dirname(path))
+            with result.reading(path):
+                result.add(path, [yolo.read(own, classes, yolo_rows, contents.files[path].where)])
+    except yolo_classes.Disagreement as error:
+        readings = [ignoring(f"{path} is out of date", path) for path in reversed(error.paths)]
+        result.doubt = AmbiguousSource(str(error), *readings)
 
 
-def _read_tables(contents: pictures.Contents, result: Annotations) -> None:
-    for path, blob in _fetched(contents, r".*\.[ct]sv"):
-        with result.reading(path):
+def _long_rows_doubt(guesses: list[str]) -> AmbiguousSource:
+    meanings = {"poses": "a box and its keypoints", "polygons": "the points of a polygon"}
+    readings = []
+    for guess in guesses:
+        readings.append(Reading(f"a row is {meanings[guess]}", {"yolo_rows": guess}))
+    return AmbiguousSource(
+        "YOLO's rows of more than six numbers are all equally long, and can be poses or polygons. "
+        "For poses, data.yaml would have `kpt_shape`.",
+        *readings,
+    )
+
+
+def _read_tables(contents: Contents, result: Annotations) -> None:
+    for path, blob in contents.fetched(".csv", ".tsv"):
+        try:
             rows = table.Table(path, blob, contents.stems)
-            if rows.titled(*table.CORNERS):
-                result.found += [
-                    AnnotationInFile(path, labelled) for labelled in _table_boxes(rows)
-                ]
-
-
-def _table_boxes(rows: table.Table) -> list[boxes.Labelled]:
-    """A row without a box stands for an image without objects."""
-    corners, classes = [rows.titled(title) for title in table.CORNERS], rows.class_columns(None)
-    if rows.titled("x3|angle|rotation|theta"):
-        raise BadFile("oriented boxes in a table are not read", rows.blob.where)
-    if any(len(columns) != 1 for columns in (*corners, classes)):
-        raise BadFile("expected one column each for class, xmin, ymin, xmax, ymax", rows.blob.where)
-    sides = [next(iter(rows.titled(title)), rows.width) for title in table.SIZE]
-    numbers = zip(*(rows.column(at) for at in (*(c[0] for c in corners), *sides)), strict=True)
-    images: dict[tuple[str, str], tuple[geometry.Size, list[geometry.Shape]]] = {}
-    for line, name, subset, label, cells in zip(
-        rows.lines, rows.names(), rows.splits(), rows.labels(None), numbers, strict=True
-    ):
-        x0, y0, x1, y1, width, height = values = list(map(boxes.number, cells))
-        is_box = any(cells[:4]) or label
-        has_text = any(cell and math.isnan(v) for cell, v in zip(cells, values, strict=True))
-        if has_text or not name or (is_box and not label):
-            problem = f"expected a file name, a class and numbers such as 12.5, but found {cells}"
-            raise text.line_error(rows.blob, line, problem)
-        size, shapes = images.setdefault((name, subset), (boxes.size(width, height), []))
-        if is_box and size != boxes.size(width, height):
-            raise text.line_error(rows.blob, line, f"{name} has another size in an earlier row")
-        shapes += [geometry.Shape(label, (x0, y0, x1, y1))] if is_box else []
-    warning = "it has scores, so it may hold predictions" if rows.titled(table.SCORE) else ""
-    return [
-        boxes.Labelled(
-            geometry.Annotation(size, tuple(shapes)), (), name, True, subset=subset, warning=warning
-        )
-        for (name, subset), (size, shapes) in images.items()
-    ]
-
-
-# A text file does not say what it is, so each of these formats picks its own from the source.
-_TEXT_FORMATS = {"yolo": _read_yolo, "csv": _read_tables}
-FORMATS = (*formats.FORMATS, *_TEXT_FORMATS)
-# These are often conversions, so unasked they are read only where there is no other.
-_LAST_RESORTS = ("yolo", "cvat", "csv")
+        except DatasetError as error:
+            if b"xmin" in blob.read(limits.LIST_BYTES)[:1000].lower().replace(b"\0", b""):
+                result.problems[path] = str(error)
+            continue
+        if rows.titled(*table.CORNERS):
+            with result.reading(path):
+                result.add(path, box_table.read(rows))

@@ -2,19 +2,25 @@
 
 import collections
 import enum
-import logging
 import posixpath
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, counted, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own.splits import HELD_OUT, TRAINVAL, named
-
-log = logging.getLogger(__name__)
+from imagenet_ilsvrc_tfds.sources.own import names
+from imagenet_ilsvrc_tfds.sources.own.contents import Contents
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring
+from imagenet_ilsvrc_tfds.sources.own.splits import TRAINVAL
 
 WAYS = ("auto", "lists", "folders", "none")
-STRAY = "in no split; --split NAME=PATH gives it one, and --splits none uses no splits"
+IN_NO_SPLIT = "in no split"
+IN_NO_LIST = "in no split's list"
+NOT_STATED = "not among the images that --split names"
+
+BY_LISTS = Reading("the lists give the splits", {"splits": "lists"})
+BY_FOLDERS = Reading("the folders give the splits", {"splits": "folders"})
+AT_RANDOM = Reading("all the images are to be divided at random", {"splits": "none"})
 
 
 class Rank(enum.IntEnum):
@@ -25,6 +31,7 @@ class Rank(enum.IntEnum):
     LIST = 2
     ANNOTATION = 3  # The name of COCO's file, or CVAT's subset.
     FOLDER = 4
+    COPY = 5  # An annotation file in a format that is not the one in use.
 
 
 class Claim(NamedTuple):
@@ -36,21 +43,29 @@ class Claim(NamedTuple):
 class Evidence:
     """Collects all that the user and the source say about each image's split, and then decides."""
 
-    def __init__(self, contents: pictures.Contents, stated: Mapping[str, str], way: str) -> None:
+    def __init__(self, contents: Contents, stated: Mapping[str, str], way: str) -> None:
+        self.contents, self.way = contents, way
         self.stated: dict[str, str] = {}
         for path, split in stated.items():
-            if (other := self.stated.setdefault(contents.paths[path], split)) != split:
+            other = self.stated.setdefault(contents.paths[path], split)
+            if other != split:
                 raise OptionError(f"--split gives {path} to both {other} and {split}. Choose one.")
-        self.origins: dict[str, set[str]] = collections.defaultdict(set)  # By split.
-        self.contents, self._way = contents, way
+        # Where each kind of claim comes from, by split: {Rank.LIST: {"test": {"meta/test.txt"}}}.
+        self.claimed: dict[Rank, dict[str, set[str]]] = collections.defaultdict(dict)
+        self.origins: dict[str, set[str]] = collections.defaultdict(set)  # Of the claims that won.
         self._claims: dict[str, tuple[Claim, ...]] = collections.defaultdict(tuple)
-        self._lists: dict[str, str] = {}  # One list of each split that has any.
-        self.folder_splits: set[str] = set()
+
+    @property
+    def folder_splits(self) -> set[str]:
+        return set(self.claimed[Rank.FOLDER])
 
     def allows(self, rank: Rank) -> bool:
         """Whether --splits lets this kind of claim count."""
         way = "folders" if rank == Rank.FOLDER else "lists"
-        return rank < Rank.LIST or self._way in ("auto", way)
+        return rank < Rank.LIST or self.way in ("auto", way)
+
+    def has_claim(self, image: str) -> bool:
+        return image in self._claims
 
     def add(self, images: Iterable[str], rank: Rank, origin: str, split: str | None) -> None:
         if origin in self.stated and rank in (Rank.LIST, Rank.ANNOTATION):
@@ -59,113 +74,130 @@ class Evidence:
             claim = (Claim(rank, origin, split),)
             for image in images:
                 self._claims[image] += claim
-            if rank == Rank.LIST:
-                self._lists["train" if split == TRAINVAL else split] = origin
-            elif rank == Rank.FOLDER:
-                self.folder_splits.add(split)
+            self.claimed[rank].setdefault(_stored_as(split), set()).add(origin)
 
     def add_stated_folder(self, image: str, path: str) -> str:
         """Adds and returns the innermost folder around `path` that --split names, if any."""
-        around = (*pictures.upward(posixpath.dirname(path)), ".") if self.stated else ()
-        folder = next((folder for folder in around if folder in self.stated), "")
-        self.add([image], Rank.STATED_FOLDER, folder, self.stated.get(folder))
-        return folder
+        if self.stated:
+            for folder in (*pictures.upward(posixpath.dirname(path)), "."):
+                if folder in self.stated:
+                    self.add([image], Rank.STATED_FOLDER, folder, self.stated[folder])
+                    return folder
+        return ""
 
-    def describe(self, labels: list[str]) -> dict[str, Any]:
+    def describe(self, label_files: list[str]) -> dict[str, Any]:
         """Where the labels and each split came from, for the dataset's metadata."""
-        origins = {"labels": labels} | {
-            split: sorted(self.origins[split]) for split in self.origins
-        }
-        return {"origins": {key: in_short(some) for key, some in origins.items()}}
+        origins = {"labels": in_short(label_files)}
+        for split, paths in self.origins.items():
+            origins[split] = in_short(sorted(paths))
+        return {"origins": origins}
 
-    def assign(
-        self, images: Iterable[str], classes: Collection[str], *, refuse_strays: bool
-    ) -> dict[str, list[str]]:
+    def assign(self, images: Iterable[str]) -> dict[str, list[str]]:
         """The images by split. Where there are no splits, all are in `train`."""
         splits: dict[str, list[str]] = collections.defaultdict(list)
-        rest, unlisted = [], {}
+        unclaimed = []
+        stated = set(self.stated.values())
         for image in images:
             claims = sorted(self._claims.get(image, ()))
             rank, _, split = claims[0] if claims else (Rank.FOLDER, "", "train")
-            if rank >= Rank.LIST and split in self.stated.values():
-                self.contents.leave_out([image], "not among the images that --split names")
-            elif rank > Rank.LIST and split in self._lists:
-                unlisted[image] = self._lists[split]
+            if rank >= Rank.LIST and _stored_as(split) in stated:
+                self.contents.excused[image] = NOT_STATED
+            elif rank > Rank.LIST and split in self.claimed[Rank.LIST]:
+                self.contents.unlisted[image] = IN_NO_LIST
             elif claims:
-                _, origin, split = _decide(image, claims)
+                _, origin, split = self._decide(image, claims)
                 splits[split].append(image)
                 self.origins[split].add(origin)
             else:
-                rest.append(image)
+                unclaimed.append(image)
         self._require_found(splits)
-        self.contents.leave_out(unlisted, "in no split's list")
-        for path, count in collections.Counter(unlisted.values()).items():
-            message = "%s is taken for a split's list, and lacks %s. If it is none, --ignore it."
-            log.warning(message, path, counted(count, "image"))
-        if rest and "train" in splits:
-            if refuse_strays:
-                raise DatasetError(
-                    f"The source has its own splits, but {rest[0]} lies in none. Give its split "
-                    "with --split NAME=PATH, leave it out with --ignore, or divide all the images "
-                    "at random with --splits none."
-                )
-            self.contents.leave_out(rest, STRAY)
-        elif rest:
-            if splits and not self.stated:
-                origins = in_short(sorted(set().union(*self.origins.values())))
-                message = "Held out: %s. The other images, such as %s, are taken for train."
-                log.warning(message, origins, rest[0])
-            splits["train"], self.origins["train"] = rest, {"the rest" if splits else "the source"}
-        if len(splits) == 1 and not self.stated and "train" not in splits:
-            log.warning("All the images are of %s, so they are divided afresh.", *splits)
-            return {"train": splits.popitem()[1]}
-        if "train" not in splits:
-            raise DatasetError(
-                f"{self.contents.root.where} has splits, but no train with labels. Give it with "
-                "--split train=PATH, or divide all the images at random: --splits none, and "
-                "no --split."
+
+        if "train" in splits:
+            self.contents.strays.update(dict.fromkeys(unclaimed, IN_NO_SPLIT))
+        elif unclaimed:
+            self.origins["train"] = {"the rest" if splits else "the source"}
+            splits["train"] = unclaimed
+        elif len(splits) == 1 and not self.stated:
+            split, paths = splits.popitem()
+            self.contents.warnings.append(
+                f"All the images are of {split}, so they are divided afresh."
             )
-        if self.allows(Rank.FOLDER) and "train" not in self.stated.values():
-            _warn_of_held_out(splits, classes)
+            splits["train"] = paths
+        else:
+            raise AmbiguousSource(
+                f"{self.contents.root.where} has splits, but no train with labels. "
+                "--split train=PATH gives it one.",
+                AT_RANDOM,
+            )
         return dict(splits)
 
+    def _decide(self, image: str, claims: list[Claim]) -> Claim:
+        """The best claim wins, and the others must agree with it.
+
+        It may divide the train of a lower rank, though: `val.txt` may name images in `train/`,
+        so long as there is no `val/`.
+        """
+        if claims[0].rank < Rank.LIST:
+            claims = [claim for claim in claims if claim.rank < Rank.LIST]
+        if len(claims) > 1 and any(claim.split == "validation" for claim in claims):
+            claims = [claim for claim in claims if claim.split != TRAINVAL]
+        best, *others = claims
+        split = _stored_as(best.split)
+        for other in others:
+            if _stored_as(other.split) == split:
+                continue
+            divides_train = _stored_as(other.split) == "train" and other.rank > best.rank
+            is_news = other.rank < Rank.LIST or split not in self.claimed[other.rank]
+            if not (divides_train and is_news):
+                raise self._conflict(image, best, other)
+        return best._replace(split=split)
+
+    def _conflict(self, image: str, one: Claim, other: Claim) -> AmbiguousSource:
+        problem = (
+            f"{image} is in both {one.origin} and {other.origin}, so in {_stored_as(one.split)} "
+            f"and {_stored_as(other.split)}. --split NAME=PATH names what counts."
+        )
+        if one.rank < Rank.LIST:
+            return AmbiguousSource(problem)
+        readings = []
+        if self.folder_splits:
+            readings.append(BY_FOLDERS)
+        if Rank.FOLDER in (one.rank, other.rank):
+            readings.append(BY_LISTS)
+        elif one.origin != other.origin:
+            readings += self._folds()
+            # `val_old.txt` is the likelier to go, and a list for train the least likely.
+            for claim in sorted((one, other), key=_likelihood):
+                readings.append(ignoring(f"{claim.origin} does not count", claim.origin))
+        return AmbiguousSource(problem, *readings, AT_RANDOM)
+
+    def _folds(self) -> list[Reading]:
+        """With `train1.txt`, `test1.txt`, `train2.txt` and `test2.txt`, the first fold."""
+        lists = self.claimed[Rank.LIST]
+        if len(lists) < 2 or min(map(len, lists.values())) < 2:
+            return []
+        first = {split: min(paths) for split, paths in sorted(lists.items())}
+        stated = [f"{split}={path}" for split, path in first.items()]
+        return [Reading(f"{' and '.join(first.values())} count", {"split": stated})]
+
     def _require_found(self, splits: Collection[str]) -> None:
-        for path, split in self.stated.items():
-            if path not in self.origins.get(split, ()):
-                given = next(text for text, own in self.contents.paths.items() if own == path)
+        for given, path in self.contents.paths.items():
+            split = self.stated.get(path)
+            if split and path not in self.origins.get(split, ()):
                 raise DatasetError(
                     f"--split {split}={given} gives no image that has labels. Expected a folder of "
                     "images, or a list, table or annotation file that names images in the source. "
                     "For images that lie elsewhere, give their folder."
                 )
-        if self._way in ("lists", "folders") and not splits:
+        if self.way in ("lists", "folders") and not splits:
             raise DatasetError(
-                f"--splits {self._way} finds no split. Give each with --split NAME=PATH."
+                f"--splits {self.way} finds no split. Give each with --split NAME=PATH."
             )
 
 
-def _decide(image: str, claims: list[Claim]) -> Claim:
-    """The best claim wins. Another split is an error if the ranks tie, or the best says train."""
-    if claims[0].rank < Rank.LIST:
-        claims = [claim for claim in claims if claim.rank < Rank.LIST]
-    if any(claim.split == "validation" for claim in claims):
-        claims = [claim for claim in claims if claim.split != TRAINVAL]
-    first, *others = (c._replace(split="train") if c.split == TRAINVAL else c for c in claims)
-    for other in others:
-        if other.split != first.split and (other.rank == first.rank or first.split == "train"):
-            raise DatasetError(
-                f"{image} is in both {first.origin} and {other.origin}, so in {first.split} and "
-                f"{other.split}. Say what counts with --split NAME=PATH, --splits lists, "
-                "--splits folders or --splits none, or leave one out with --ignore."
-            )
-    return first
+def _stored_as(split: str) -> str:
+    return "train" if split == TRAINVAL else split
 
 
-def _warn_of_held_out(splits: Mapping[str, list[str]], classes: Collection[str]) -> None:
-    """A training image may lie in `train/val/`, or in a `test/` that `data.yaml` gives to train."""
-    top = posixpath.commonpath([image for images in splits.values() for image in images])
-    for folder in sorted(set(map(posixpath.dirname, splits["train"]))):
-        names = (name for name in folder.removeprefix(top).split("/") if name not in classes)
-        if any(named(name) in HELD_OUT for name in names):
-            log.warning("%s is taken for train. If it is held out, give it with --split.", folder)
-            return
+def _likelihood(claim: Claim) -> tuple[bool, bool]:
+    return not names.LEFTOVER.search(claim.origin), _stored_as(claim.split) == "train"

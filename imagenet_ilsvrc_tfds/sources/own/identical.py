@@ -18,8 +18,11 @@ Images = list[tuple[str, Entry]]  # Each with its split.
 
 def find(splits: Mapping[str, Entries], excluded: Container[str], threads: int) -> Iterator[Note]:
     """Only files that agree in their size, and then in a sample, are read in full."""
-    images = [(split, e) for split in splits for e in splits[split] if e.name not in excluded]
-    images = [(split, e) for split, e in images if 0 < e.image.size <= limits.IMAGE_BYTES]
+    images = []
+    for split, entries in splits.items():
+        for entry in entries:
+            if entry.name not in excluded and 0 < entry.image.size <= limits.IMAGE_BYTES:
+                images.append((split, entry))
     images = _conflicting(images, (entry.image.size for _, entry in images))
     images = _conflicting(images, parallel.imap(_sample, (e.image for _, e in images), threads))
     digests = {}
@@ -29,8 +32,11 @@ def find(splits: Mapping[str, Entries], excluded: Container[str], threads: int) 
     firsts: dict[Hashable, tuple[str, Entry]] = {}
     for split, entry in sorted(images, key=lambda image: (SPLITS.index(image[0]), image[1].name)):
         home, first = firsts.setdefault(digests.get(entry.name, entry.name), (split, entry))
-        facts = [f"in {home}, and this is in {split}"] if split != home else []
-        facts += ["of another class"] if entry.label != first.label else []
+        facts = []
+        if split != home:
+            facts.append(f"in {home}, and this is in {split}")
+        if entry.label != first.label:
+            facts.append("of another class")
         if facts:
             reason = f"the same file as {first.name}, which is {'; it is '.join(facts)}"
             yield Note("suspect", entry.name, reason)
@@ -41,7 +47,12 @@ def _conflicting(images: Images, keys: Iterable[Hashable]) -> Images:
     groups = collections.defaultdict(list)
     for image, key in zip(images, keys, strict=True):
         groups[key].append(image)
-    return [i for g in groups.values() if len({(split, e.label) for split, e in g}) > 1 for i in g]
+    found = []
+    for group in groups.values():
+        places = {(split, entry.label) for split, entry in group}
+        if len(places) > 1:
+            found += group
+    return found
 
 
 def _sample(blob: Blob) -> tuple[int, int]:

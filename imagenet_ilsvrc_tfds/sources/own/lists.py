@@ -5,108 +5,152 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping
 
-from imagenet_ilsvrc_tfds.errors import DatasetError, stop_or_warn
-from imagenet_ilsvrc_tfds.sources.own import pairing, splits
-from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence, Rank
+from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.sources import pictures
+from imagenet_ilsvrc_tfds.sources.own import names, pairing, splits
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, ignoring
+from imagenet_ilsvrc_tfds.sources.own.evidence import AT_RANDOM, BY_FOLDERS, Evidence, Rank
 from imagenet_ilsvrc_tfds.sources.own.table import Table
 
+SUFFIXES = (".csv", ".tsv", ".txt")
 # Tables of labels that are read unasked.
 USUAL = re.compile(
     r"(?i).*(labels|annotations)\.(csv|tsv|txt)|(.*/)?(train|metadata|_classes)\.csv"
 )
-_TABLE = re.compile(rf"{USUAL.pattern}|.*\.[ct]sv|.*(split|partition)[^/]*\.txt").fullmatch
-_OF_A_MODEL = re.compile("(?i)submission|preds?(?![a-z])|predict|result").search
+README = re.compile(r"(?i)(.*/)?(readme|licen[cs]e|copying|changelog|requirements)[^/]*")
 
 
 def read(
     evidence: Evidence,
-    index: pairing.Index,
     classes: Collection[str],
     *,
-    labels: Collection[str] = (),
+    label_files: Collection[str] = (),
     declared: Mapping[str, str],
-    has_folders: bool = False,
 ) -> list[Table]:
     """The tables and lists that name images. What they say of splits is added to the evidence.
 
-    A fault stops the build only in a file that is needed: `labels`, those that --split names, and
-    a list with a plain name such as `val.txt`, unless the source `has_folders` for its splits.
+    `declared` has the splits that `data.yaml` gives to lists. A fault stops the reading only in
+    a file that is needed. Any other that has one stays unused, for the check to find.
     """
-    contents, uses_lists = evidence.contents, evidence.allows(Rank.LIST)
-    names = _names(evidence, classes)
-    named = {path: split for path, name in names.items() if (split := splits.named(name))}
-    named = _in_use(named | dict(declared), evidence)
-    plain = {path for path in named if path in declared or splits.is_plain(names[path])}
-    needed = {*labels, *evidence.stated, *(plain if uses_lists and not has_folders else ())}
+    contents = evidence.contents
+    list_names = _list_names(evidence, classes)
+    plain = set(declared).intersection(contents.files)
+    plain.update(path for path, name in list_names.items() if splits.is_plain(name))
+    needed = {*label_files, *evidence.stated}.intersection(contents.files)
 
     tables = {}
-    for path, blob in contents.files.items():
-        if path in needed or path in named or (path in names and _TABLE(path)):
-            with contextlib.nullcontext() if path in needed else contextlib.suppress(DatasetError):
-                table = Table(path, blob, contents.stems, 2 if path in labels else 1)
-                is_usual = (path in plain or USUAL.fullmatch(path)) and not table.header
-                if table.lines and (table.is_sure or is_usual or path in needed):
-                    tables[path] = table
+    candidates = {path: contents.files[path] for path in sorted({*list_names, *plain, *needed})}
+    for path, blob in sorted(contents.listing.fetched(candidates)):
+        try:
+            table = Table(path, blob, contents.stems, least_width=2 if path in label_files else 1)
+        except DatasetError:
+            if path in needed:
+                raise
+            continue
+        if not table.lines:
+            continue
+        has_usual_name = path in plain or USUAL.fullmatch(path)
+        is_usual = has_usual_name and (not table.header or table.width == 1)
+        if table.is_sure or is_usual or path in needed:
+            tables[path] = table
 
     # A log such as `test.txt` names no image, and so takes no list's place.
-    siblings = {p: name for p, name in names.items() if p in tables or not splits.named(name)}
-    found = _in_use(splits.among(siblings, classes) | dict(declared), evidence)
-    lists = _beside_folders(found, plain, evidence, has_folders) if uses_lists else {}
+    siblings = {p: name for p, name in list_names.items() if p in tables or not splits.named(name)}
+    by_name = _in_use(splits.among(siblings, classes) | dict(declared), evidence)
+    lists = _beside_folders(by_name, plain, evidence) if evidence.allows(Rank.LIST) else {}
+    index = pairing.Index(contents.images if tables else ())
     for path, table in tables.items():
         split = evidence.stated.get(path) or lists.get(path)
-        # A lone `train_v2.csv` defines no split, but may have the labels.
-        table.split = split or (found or named).get(path)
-        if table.split or path in needed or _TABLE(path):
-            try:
-                _pair(table, split, path in needed, index, evidence)
-            except DatasetError as error:
-                stop_or_warn(path in needed, f"{path} cannot be used. {error}")
+        table.split = split or by_name.get(path)
+        if not by_name and not evidence.stated:  # A lone `train_v2.csv` may have the labels.
+            table.split = splits.named(list_names.get(path, ""))
+        try:
+            pair(table, index)
+        except AmbiguousSource:
+            if path in needed or split:
+                raise
+            continue
+        if split or path in needed or table.split_at is not None:
+            _take_splits(table, split, evidence)
     return [table for table in tables.values() if table.images]
 
 
-def _names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
+def _list_names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
     """Each text file's name without its suffix. `val/list.txt` goes by its folder's."""
-    names = {}
+    found = {}
     for path in evidence.contents.files:
         *_, folder, file = f"/{path}".split("/")
         name, suffix = posixpath.splitext(file)
-        is_sidecar = name.lower() in evidence.contents.stems and not splits.is_plain(name)
-        if suffix.lower() in (".csv", ".tsv", ".txt") and not (is_sidecar or _OF_A_MODEL(name)):
-            is_split = splits.is_plain(folder) and not (folder in classes or evidence.folder_splits)
-            names[path] = folder if is_split and not splits.words(name) else name
-    return names
+        if suffix.lower() not in SUFFIXES or README.fullmatch(path):
+            continue
+        is_sidecar = evidence.contents.is_sidecar(path) and not splits.is_plain(name)
+        if is_sidecar or names.PREDICTIONS.search(name):
+            continue
+        is_split = splits.is_plain(folder) and folder not in classes and not evidence.folder_splits
+        found[path] = folder if is_split and not splits.words(name) else name
+    return found
 
 
 def _in_use(lists: dict[str, str], evidence: Evidence) -> dict[str, str]:
     """Drops the lists of VOC's other tasks, and those that --split replaces."""
-    if any("imagesets/main/" in path.lower() for path in lists):
-        lists = {p: s for p, s in lists.items() if not re.search("(?i)imagesets/(?!main/).+/", p)}
-    stated = {split for path, split in evidence.stated.items() if path in evidence.contents.files}
-    stated |= {splits.TRAINVAL} if "train" in stated else set()
-    return {path: split for path, split in lists.items() if split not in stated}
+    has_main = any("imagesets/main/" in path.lower() for path in lists)
+    replaced = {split for path, split in evidence.stated.items() if path in evidence.contents.files}
+    if "train" in replaced:
+        replaced.add(splits.TRAINVAL)
+    kept = {}
+    for path, split in lists.items():
+        is_of_another_task = has_main and re.search("(?i)imagesets/(?!main/).+/", path)
+        if split not in replaced and not is_of_another_task:
+            kept[path] = split
+    return kept
 
 
-def _beside_folders(
-    lists: dict[str, str], plain: set[str], evidence: Evidence, has_folders: bool
-) -> dict[str, str]:
-    """Beside held-out folders, `test_errors.txt` is a note, and `train.csv` may list them too."""
+def _beside_folders(lists: dict[str, str], plain: set[str], evidence: Evidence) -> dict[str, str]:
+    """Beside held-out folders, a longer name counts only in a pair that divides `train/`.
+
+    A lone `train.csv` does not count there, as it may have the labels of `val/` too.
+    """
     held_out = evidence.folder_splits.intersection(splits.HELD_OUT)
-    if held_out and not {"train", "validation"} <= set(lists.values()) - held_out:
-        lists = {path: split for path, split in lists.items() if path in plain}
-    return {} if has_folders and set(lists.values()) == {"train"} else lists
+    divides_train = {"train", "validation"} <= set(lists.values()) - held_out
+    if not held_out or divides_train:
+        return lists
+    lists = {path: split for path, split in lists.items() if path in plain}
+    return {} if set(lists.values()) == {"train"} else lists
 
 
-def _pair(
-    table: Table, split: str | None, is_needed: bool, index: pairing.Index, evidence: Evidence
-) -> None:
-    """Finds each row's image, and adds its split to the evidence."""
-    path, subset = table.path, split or splits.named(posixpath.basename(table.path)) or ""
-    rows = list(zip(table.names(), table.splits(strict=evidence.allows(Rank.LIST)), strict=True))
-    table.images = index.find([pairing.Reference(path, n, True, own or subset) for n, own in rows])
-    if split or is_needed or table.split_at is not None:
-        del evidence.contents.files[path]
-        for (name, own), image in zip(rows, table.images, strict=True):
-            if image:  # A row's own split comes before that of its file.
-                evidence.add([image], Rank.LIST, path, own or split)
-            else:
-                evidence.contents.leave_out([name], f"in {path}, but not to be found")
+def pair(table: Table, index: pairing.Index) -> None:
+    """Finds each row's image. With `cat/1.jpg` and `dog/1.jpg`, the row `1.jpg,cat` says which."""
+    try:
+        table.images = _images(table, table.names(), index)
+    except AmbiguousSource:
+        columns = table.class_columns(None) or table.other_columns()
+        if len(columns) == 1:
+            paths = list(map(posixpath.join, table.column(columns[0]), table.names()))
+            with contextlib.suppress(AmbiguousSource):
+                found = _images(table, paths, index)
+                if all(found):
+                    table.images = found
+                    return
+        raise
+
+
+def _images(table: Table, paths: list[str], index: pairing.Index) -> list[str | None]:
+    subset = table.split or splits.named(posixpath.basename(table.path)) or ""
+    references = []
+    for path, split in zip(paths, table.splits(), strict=True):
+        references.append(pairing.Reference(table.path, path, True, split or subset))
+    return index.find(references)
+
+
+def _take_splits(table: Table, split: str | None, evidence: Evidence) -> None:
+    """A row's own split comes before that of its file."""
+    contents = evidence.contents
+    if evidence.allows(Rank.LIST) and table.path not in evidence.stated:
+        unused = ignoring(f"{table.path} does not count", table.path)
+        table.require_known_splits(BY_FOLDERS, AT_RANDOM, unused)
+    del contents.files[table.path]
+    for name, image, own in zip(table.names(), table.images, table.splits(), strict=True):
+        if image:
+            evidence.add([image], Rank.LIST, table.path, own or split)
+        else:
+            contents.add_orphan(name, pictures.stem(name), table.path)

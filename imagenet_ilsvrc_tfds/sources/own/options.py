@@ -17,7 +17,7 @@ from imagenet_ilsvrc_tfds.images.prepare import Treatment
 from imagenet_ilsvrc_tfds.options import Option
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.options import SourceOptions, path_list, path_text
-from imagenet_ilsvrc_tfds.sources.own import evidence, splits
+from imagenet_ilsvrc_tfds.sources.own import doubts, evidence, splits
 from imagenet_ilsvrc_tfds.sources.own.annotations import FORMATS
 
 _RESIZE_WITH_COPIES = 256
@@ -49,6 +49,14 @@ class OwnOptions(SourceOptions):
         ),
     ] = None
     splits: Annotated[str, Option("which of the source's own splits count", evidence.WAYS)] = "auto"
+    accept: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "a doubt about the source that is groundless; a stop names it",
+            doubts.ACCEPTABLE,
+            repeatable=True,
+        ),
+    ] = None
     white_level: Annotated[
         float | None, Option("the sample that means white, in images of more than 8 bits")
     ] = None
@@ -57,10 +65,13 @@ class OwnOptions(SourceOptions):
         super().__post_init__()
         self.like = path_text("like", self.like)
         self.ignore = path_list("ignore", self.ignore) or None
-        if isinstance(given := self.split, Mapping):
-            given = [f"{name}={path}" for name in given for path in path_list("split", given[name])]
-        self.split = path_list("split", given) or None
+        self.split = _split_list(self.split) or None
         self.stated_splits()
+        self.accept = sorted(set(path_list("accept", self.accept))) or None
+        for doubt in self.accept or ():
+            if doubt not in doubts.ACCEPTABLE:
+                expected = ", ".join(doubts.ACCEPTABLE)
+                raise OptionError(f"accept has {doubt!r}; expected some of {expected}.")
         if self.white_level == 0:
             raise OptionError("white_level is 0; expected a number above 0, such as 4095.")
 
@@ -72,6 +83,9 @@ class OwnOptions(SourceOptions):
             stated = self.stated_splits().items()
             paths["split"] = [f"{split}={_absolute_if_on_disk(path)}" for path, split in stated]
         return paths
+
+    def accepts(self, doubt: str) -> bool:
+        return doubt in (self.accept or ())
 
     def stated_splits(self) -> dict[str, str]:
         """The split of each path in `split`."""
@@ -87,6 +101,17 @@ class OwnOptions(SourceOptions):
 
     def treatment(self) -> Treatment:
         return dataclasses.replace(super().treatment(), upright=True, white_level=self.white_level)
+
+
+def _split_list(given: Any) -> list[str]:
+    """`{"train": ["a", "b"]}` gives `["train=a", "train=b"]`."""
+    if not isinstance(given, Mapping):
+        return path_list("split", given)
+    found = []
+    for name, paths in given.items():
+        for path in path_list("split", paths):
+            found.append(f"{name}={path}")
+    return found
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -105,6 +130,10 @@ class FoldersOptions(OwnOptions):
     ] = None
     label_column: Annotated[
         str | int | None, Option("the title or number of its column of classes", metavar="COLUMN")
+    ] = None
+    class_folders: Annotated[
+        str | None,
+        Option("which folders are the classes, where they lie in each other", ("outer", "inner")),
     ] = None
     copies: Annotated[
         int, Option("records per training image: itself and random variants", within=(1, 100_000))
@@ -195,6 +224,14 @@ class BoxesOptions(OwnOptions):
     pair_by: Annotated[
         Literal["path", "name"], Option("what an image and its annotation have in common")
     ] = "path"
+    crowds: Annotated[
+        str | None,
+        Option("what becomes of COCO's objects with `iscrowd` or `ignore`", ("keep", "drop")),
+    ] = None
+    yolo_rows: Annotated[
+        str | None,
+        Option("what YOLO's long rows are, if the numbers do not show it", ("polygons", "poses")),
+    ] = None
     difficult: Annotated[bool, Option("keep VOC's flag, as the feature objects/is_difficult")] = (
         False
     )

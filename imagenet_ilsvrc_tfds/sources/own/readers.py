@@ -2,15 +2,23 @@
 
 import collections
 import logging
-import unicodedata
 from collections.abc import Callable
 
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import name_lists, sampling
-from imagenet_ilsvrc_tfds.sources.own import class_folders, identical, labelled_boxes, like
+from imagenet_ilsvrc_tfds.sources.own import (
+    checks,
+    class_folders,
+    identical,
+    labelled_boxes,
+    like,
+    readings,
+)
+from imagenet_ilsvrc_tfds.sources.own.contents import Listing
+from imagenet_ilsvrc_tfds.sources.own.draft import Draft
 from imagenet_ilsvrc_tfds.sources.own.options import BoxesOptions, FoldersOptions, OwnOptions
 from imagenet_ilsvrc_tfds.sources.own.recipes import BoxesRecipe, FoldersRecipe
 from imagenet_ilsvrc_tfds.sources.reading import Earlier, Reader
@@ -21,8 +29,11 @@ Splits = dict[str, Entries]
 
 
 def read_folders(source: Source, options: FoldersOptions, earlier: Earlier | None) -> Catalog:
-    catalog = class_folders.read(source, options)
-    _divide(catalog, earlier, lambda new, known: _carve_by_class(new, known, options))
+    draft = readings.settled(checks.checked_folders, Listing(source), options)
+    _log_warnings(draft)
+    catalog = class_folders.catalog(draft)
+    del draft
+    _divide(catalog, earlier, lambda new, known: carve_by_class(new, known, options))
     _note_identical(catalog, options, source)
     # After the division, so that no variant of a test image reaches training.
     if options.copies > 1 and "train" in catalog.splits:
@@ -32,13 +43,21 @@ def read_folders(source: Source, options: FoldersOptions, earlier: Earlier | Non
 
 
 def read_boxes(source: Source, options: BoxesOptions, earlier: Earlier | None) -> Catalog:
-    catalog = labelled_boxes.read(source, options)
+    draft = readings.settled(checks.checked_boxes, Listing(source), options)
+    _log_warnings(draft)
+    catalog = labelled_boxes.catalog(draft)
+    del draft
     _divide(catalog, earlier, lambda new, known: _cut_in_two(new, known, options))
     _note_identical(catalog, options, source)
     name_lists.exclude(catalog, options.exclude)
     if isinstance(options.label_map, dict):
         _require_ids(catalog, options.label_map)
     return catalog
+
+
+def _log_warnings(draft: Draft) -> None:
+    for warning in draft.contents.warnings:
+        log.warning("%s", warning)
 
 
 def _folders_recipe(catalog: Catalog, options: FoldersOptions) -> FoldersRecipe:
@@ -58,7 +77,6 @@ def _divide(
     catalog: Catalog, earlier: Earlier | None, draw: Callable[[Splits, Splits], Splits]
 ) -> None:
     """`draw` divides the new images, so that with the known ones they meet the fractions."""
-    _warn_of_alike(catalog)
     known: Splits = {}
     if earlier:
         like.keep_labels(catalog, earlier)
@@ -78,15 +96,7 @@ def _divide(
             catalog.splits[split] = entries
 
 
-def _warn_of_alike(catalog: Catalog) -> None:
-    spellings = collections.defaultdict(list)
-    for name in catalog.classes:
-        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
-    if alike := [" and ".join(map(repr, some)) for some in spellings.values() if some[1:]]:
-        log.warning("These are taken for different classes: %s.", in_short(alike, 5))
-
-
-def _carve_by_class(new: Splits, known: Splits, options: FoldersOptions) -> Splits:
+def carve_by_class(new: Splits, known: Splits, options: FoldersOptions) -> Splits:
     """Takes a share of each class out of train, and leaves it at least one image."""
     wanted = {"test": options.test_fraction, "validation": options.validation_fraction}
     if len(new) > 1:

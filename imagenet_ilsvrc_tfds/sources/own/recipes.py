@@ -59,6 +59,8 @@ class BoxesRecipe(Recipe):
                 f"{source_size[0]}x{source_size[1]}{cause}, or correct the annotation"
             )
         names, corners = place_boxes(entry, annotation, image, notes)
+        if annotation.shapes and not names:
+            raise BadFile("all its boxes lie outside it; correct the annotation")
         objects = {"bbox": corners, "label": np.array([self.labels[n] for n in names], np.int64)}
         if self.difficult:
             flags = geometry.normalise_boxes(annotation, source_size, image.orientation).difficult

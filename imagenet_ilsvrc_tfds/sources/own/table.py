@@ -3,26 +3,45 @@
 import collections
 import csv
 import io
-import itertools
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import splits
+from imagenet_ilsvrc_tfds.sources.own import cells, splits
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading
 
 # Patterns for a column's title, in lower case and with only its letters and digits.
-CORNERS = [f"(b?box)?({t})" for t in ("xmin|x1", "ymin|y1", "xmax|x2", "ymax|y2")]
-SIZE = ["(image|img)?width", "(image|img)?height"]
+CORNERS = ("(b?box)?(xmin|x1)", "(b?box)?(ymin|y1)", "(b?box)?(xmax|x2)", "(b?box)?(ymax|y2)")
+SIZE = ("(image|img)?width", "(image|img)?height")
+SCORE = "score|prob(ability)?|conf(idence)?"  # A model's predictions have one.
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
-_NAME = [".*(file|image|img|path).*", ".*(name|id).*"]
+_NAME = (".*(file|image|img|path).*", ".*(name|id).*")
 _SPLIT = "split|subset|partition"
-_PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold)(name|type)?"
-SCORE = "score|prob(ability)?"  # A model's predictions have one.
+_PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold|mode|stage)(name|type)?"
+# A column of yes and no, by its title: the split for yes, and that for no.
+_FLAGS = {
+    "(is|in)val.*": ("validation", "train"),
+    "(is|in)test.*": ("test", "train"),
+    "(is|in)train.*": ("train", "test"),
+}
+_YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+_DELIMITERS = ",\t;|\0 "  # With NUL, a whole line is one name, which may have spaces.
 _ROWS_SAMPLED = 1000
+_BYTES_SAMPLED = 1 << 22
+_COLUMNS_OFFERED = 3
+_FEW_ROWS = 10
+
+
+class _Hits(NamedTuple):
+    """How many images a column names."""
+
+    with_suffix: int = 0
+    in_all: int = 0
 
 
 class Table:
@@ -31,147 +50,252 @@ class Table:
     def __init__(self, path: str, blob: Blob, stems: Collection[str], least_width: int = 2) -> None:
         self.path, self.blob, self._stems = path, blob, stems
         self.header: list[str] = []
-        self.lines: list[int] = []
+        self.lines: list[int] = []  # The number of each row's line.
         self.split_at: int | None = None
+        self.with_several: list[str] = []  # What `labels` found in rows with several classes.
         self.images: list[str | None] = []  # Of each row. `lists.read` sets these two.
-        self.split: str | None = None  # If it is a split's list.
+        self.split: str | None = None  # If its name is that of a split.
+
         content = text.read(blob)
-        # With NUL for a delimiter, a whole line is one name, which may have spaces.
-        start = "".join(io.StringIO(content, newline="").readlines(1 << 22))
-        scores = {d: self._naming(start, d, least_width) for d in ",\t;|\0 " if d in f"\0{start}"}
-        delimiter = max(scores, key=lambda d: max(scores[d].values(), default=(0, 0)))
-        if naming := scores[delimiter]:
+        start = "".join(io.StringIO(content, newline="").readlines(_BYTES_SAMPLED))
+        hits_by_delimiter = {}
+        for delimiter in _DELIMITERS:
+            if delimiter in start or delimiter == "\0":
+                hits_by_delimiter[delimiter] = self._hits(start, delimiter, least_width)
+        delimiter, hits = max(
+            hits_by_delimiter.items(), key=lambda item: max(item[1].values(), default=_Hits())
+        )
+        if hits:
             rows = dict(self._cells(content, delimiter))
-            self._take_rows(rows, max(naming, key=naming.__getitem__), is_spaced=delimiter == " ")
-            self.name_at = self._name_column(naming)
-            titled = self.titled(_PERHAPS_SPLIT)
-            perhaps = (at for at in titled if any(map(splits.is_plain, set(self.column(at)))))
-            self.split_at = next(itertools.chain(self.titled(_SPLIT), perhaps), None)
+            self._take_rows(rows, max(hits, key=hits.__getitem__), is_spaced=delimiter == " ")
+            self.name_at = self._name_column(hits)
+            self.is_sure = self._is_sure(hits[self.name_at])
+            self.split_at = self._split_column()
 
     def _cells(self, content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         """By line number, without empty rows or empty cells at a row's end."""
         lines = io.StringIO(content, newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells:
-                    yield reader.line_num, cells
+            for written in reader:
+                row = list(map(cells.restored, map(str.strip, written)))
+                while row and not row[-1]:
+                    row.pop()
+                if row:
+                    yield reader.line_num, row
         except csv.Error as error:
             raise text.line_error(self.blob, reader.line_num, str(error)) from None
 
     def _is_image(self, cell: str) -> bool:
-        return pictures.stem(cell.replace("\\", "/")) in self._stems
+        name = cell.replace("\\", "/")
+        return pictures.stem(name) in self._stems or pictures.folded(name) in self._stems
 
-    def _naming(self, content: str, delimiter: str, least_width: int) -> dict[int, tuple[int, int]]:
-        """For each column that names images: how many with their suffix, and how many in all."""
-        rows = (cells for _, cells in self._cells(content, delimiter) if len(cells) >= least_width)
-        hits = ([(i, c) for i, c in enumerate(cells) if self._is_image(c)] for cells in rows)
+    def _hits(self, content: str, delimiter: str, least_width: int) -> dict[int, _Hits]:
+        """For each column that names images, in the first rows that do."""
         names = collections.defaultdict(set)
-        for column, cell in itertools.chain(*itertools.islice(filter(None, hits), _ROWS_SAMPLED)):
-            names[column].add(cell.lower())
-        return {
-            column: (sum(name.endswith(pictures.SUFFIXES) for name in found), len(found))
-            for column, found in sorted(names.items())
-        }
+        rows_left = _ROWS_SAMPLED
+        for _, row in self._cells(content, delimiter):
+            naming = [at for at, cell in enumerate(row) if self._is_image(cell)]
+            if naming and len(row) >= least_width:
+                for at in naming:
+                    names[at].add(row[at].lower())
+                rows_left -= 1
+            if not rows_left:
+                break
+        hits = {}
+        for at, found in sorted(names.items()):
+            hits[at] = _Hits(sum(name.endswith(pictures.SUFFIXES) for name in found), len(found))
+        return hits
 
     def _take_rows(self, rows: dict[int, list[str]], column: int, *, is_spaced: bool) -> None:
         """Above the first image may be a title, the header, and rows whose images are lost."""
-        names = ((line, cells[column].lower()) for line, cells in rows.items() if cells[column:])
-        start = next(i for i, n in names if self._is_image(n) or n.endswith(pictures.SUFFIXES))
+        above = []
+        for start, row in rows.items():
+            name = row[column].lower() if column < len(row) else ""
+            if self._is_image(name) or name.endswith(pictures.SUFFIXES):
+                break
+            above.append(start)
         width = len(rows[start])
-        above = [i for i in rows if i < start and len(rows[i]) > max(column, width > 1)]
+        above = [line for line in above if len(rows[line]) > max(column, width > 1)]
         if above:
             at = max(above, key=lambda i: (bool(_titled(rows[i], _CLASS)), len(rows[i]) >= width))
             self.header, start = rows[at], at + 1
-        self.lines = [line for line in rows if line >= start]
-        self._rows = [rows[line] for line in self.lines]
+        self._rows = []
+        for line, row in rows.items():
+            if line >= start and row != self.header:  # Joined files repeat it.
+                self.lines.append(line)
+                self._rows.append(row)
         # Between spaces no cell is empty, so a longer row has a class such as `Cessna 172`.
-        sample = [cells for cells in self._rows[:_ROWS_SAMPLED] if cells[1:]] or self._rows
+        sample = [row for row in self._rows[:_ROWS_SAMPLED] if len(row) > 1] or self._rows
         self._model_row = self.header or (min if is_spaced else max)(sample, key=len)
         self.width = len(self._model_row)
 
-    def _name_column(self, naming: dict[int, tuple[int, int]]) -> int:
+    def _name_column(self, hits: dict[int, _Hits]) -> int:
         """Where images are numbered, a column that counts rows or classes names some as well."""
         others = self.titled(_CLASS, *CORNERS, *SIZE)
-        naming = {i: counts for i, counts in naming.items() if i < self.width and i not in others}
-        most = max(naming.values(), default=(0, 0))
-        choices = [i for i, n in naming.items() if 2 * n[0] >= most[0] and 2 * n[1] > most[1]]
+        possible = [at for at in hits if at < self.width and at not in others]
+        most = max(map(hits.__getitem__, possible), default=_Hits())
+        choices = []
+        for at in possible:
+            if 2 * hits[at].with_suffix >= most.with_suffix and 2 * hits[at].in_all > most.in_all:
+                choices.append(at)
         for pattern in _NAME:
-            choices = [column for column in choices if column in self.titled(pattern)] or choices
-        if len(choices) != 1 and not (choices and (self.width == 2 or most[0])):
-            raise DatasetError(
-                f"{self.blob.where}: which column has the images' names? Give it the title `file`."
-            )
-        # The numbers in a log or a note name the images 1, 2 and 3 by chance.
-        names = (cell for cell in self.column(choices[0]) if self._is_image(cell))
-        is_doubtful = self.header or (self.width > 1 and all(map(str.isdecimal, names)))
-        self.is_sure = bool(most[0] or not is_doubtful or choices[0] in self.titled(*_NAME))
-        return choices[0]
+            choices = sorted(set(choices).intersection(self.titled(pattern))) or choices
+        if len(choices) == 1 or (choices and (self.width == 2 or most.with_suffix)):
+            return choices[0]
+        raise DatasetError(
+            f"{self.blob.where}: which column has the images' names? Give it the title `file`."
+        )
+
+    def _is_sure(self, hits: _Hits) -> bool:
+        """The numbers in a log or a note name the images 1, 2 and 3 by chance."""
+        if hits.with_suffix or self.name_at in self.titled(*_NAME):
+            return True
+        names = filter(self._is_image, self.column(self.name_at))
+        return not self.header and (self.width == 1 or not all(map(str.isdecimal, names)))
+
+    def _split_column(self) -> int | None:
+        """It is told by its title, or under any title by holding only train, val and test."""
+        if titled := self.titled(_SPLIT):
+            return titled[0]
+        others = set(range(self.width)) - {self.name_at, *self.titled(_CLASS)}
+        for at in sorted(others):
+            values = set(self.column(at)) - {""}
+            plain = set(filter(splits.is_plain, values))
+            if plain and at in self.titled(_PERHAPS_SPLIT):
+                return at
+            if at in self.titled(*_FLAGS) and {*map(str.lower, values)} <= {*_YES, *_NO}:
+                return at
+            may_be_classes = not self.titled(_CLASS) and plain != values
+            has_train = "train" in map(splits.named, filter(str.isalpha, plain))
+            # `dev` beside `train` makes it a column of splits that we cannot read.
+            if has_train and 1 < len(values) <= 4 and not may_be_classes:
+                return at
+        return None
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)
 
+    def title(self, at: int) -> str:
+        """A column as --label-column names it."""
+        is_unique = self.header and self.header.count(self.header[at]) == 1
+        return self.header[at] if is_unique and self.header[at] else str(at + 1)
+
     def column(self, at: int) -> list[str]:
-        return [cells[at] if at < len(cells) else "" for cells in self._rows]
+        return [row[at] if at < len(row) else "" for row in self._rows]
 
     def names(self) -> list[str]:
         return [name.replace("\\", "/") for name in self.column(self.name_at)]
 
-    def splits(self, *, strict: bool = True) -> list[str]:
-        """Each row's split, or "" if there is no column for that."""
+    def splits(self) -> list[str]:
+        """Each row's split. It is "" where there is no column for that, or no name that we know."""
         if self.split_at is None:
             return [""] * len(self.lines)
-        cells = self.column(self.split_at)
-        for line, name, cell in zip(self.lines, self.names(), cells, strict=True):
-            if strict and not splits.named(cell) and self._is_image(name):
-                problem = f"the split is {cell!r}, not train, val or test (see --splits none)"
-                raise text.line_error(self.blob, line, problem)
-        return [splits.named(cell) or "" for cell in cells]
+        column = self.column(self.split_at)
+        meanings = {cell: splits.named(cell) or "" for cell in set(column)}
+        for pattern, (for_yes, for_no) in _FLAGS.items():
+            if self.split_at in self.titled(pattern):
+                for cell in set(column) - {""}:
+                    meanings[cell] = for_yes if cell.lower() in _YES else for_no
+        return list(map(meanings.__getitem__, column))
+
+    def require_known_splits(self, *readings: Reading, among: Collection[int] = ()) -> None:
+        """Of the rows that name images, or only of those on the lines `among`."""
+        if self.split_at is None:
+            return
+        rows = zip(self.lines, self.names(), self.column(self.split_at), self.splits(), strict=True)
+        for line, name, cell, split in rows:
+            if not split and self._is_image(name) and (not among or line in among):
+                problem = f"the split is {cell!r}, not train, val or test"
+                raise AmbiguousSource(str(text.line_error(self.blob, line, problem)), *readings)
+
+    def other_columns(self) -> list[int]:
+        """Those that have neither the names nor the splits."""
+        used = (self.name_at, self.split_at)
+        return [at for at, cell in enumerate(self._model_row) if cell and at not in used]
 
     def class_columns(self, given: str | None) -> list[int]:
         """Those that have the given title or number, or else a title such as `label`."""
         if not given:
             return self.titled(_CLASS)
-        titled = [i for i, title in enumerate(self.header) if title.lower() == given.lower()]
-        return titled or [i for i in range(self.width) if str(i + 1) == given and i != self.name_at]
+        by_title, by_number = [], []
+        for at in range(self.width):
+            if self.header and self.header[at].lower() == given.lower():
+                by_title.append(at)
+            elif str(at + 1) == given and at != self.name_at:
+                by_number.append(at)
+        return by_title or by_number
 
     def labels(self, given: str | None) -> list[str]:
         """Each row's class, which may be empty."""
-        for line, cells in zip(self.lines, self._rows, strict=True):
-            if len(cells) > self.width:
-                problem = f"{len(cells)} cells, not {self.width}; quote one that has the delimiter"
+        for line, row in zip(self.lines, self._rows, strict=True):
+            if len(row) > self.width:
+                problem = f"{len(row)} cells, not {self.width}; quote one that has the delimiter"
                 raise text.line_error(self.blob, line, problem)
-        first, used = self._model_row, (self.name_at, self.split_at)
-        others = [i for i, cell in enumerate(first) if cell and i not in used]
         choices = self.class_columns(given)
-        is_roboflows = posixpath.basename(self.path) == "_classes.csv" and others != choices
-        if self.header and not given and (is_roboflows or (others[1:] and not choices)):
-            columns = {self.header[i]: self.column(i) for i in others}
-            if all(re.fullmatch(r"[01]([.,]0+)?", c) for cells in columns.values() for c in cells):
-                return [self._one_hot(columns, row) for row in range(len(self.lines))]
-        if not self.header and len(others) == 5 and all(first[i].isdecimal() for i in others[1:]):
-            del others[1:]  # Tiny ImageNet has a box after the class.
-        choices = choices if given else choices or others
+        if not given:
+            if self._is_one_hot():
+                return self._one_hot_labels()
+            choices = choices or self._untitled_class_columns()
         if len(choices) != 1:
-            raise DatasetError(
-                f"{self.blob.where}: which column has the class? The first row is "
-                f"{in_short(first, 12)}. Give its title, or its number from 1, as --label-column. "
-                "A table with a column for each class may hold only 0 and 1."
-            )
+            raise self._which_column(choices)
         return [pictures.clean_name(cell, self.blob.where) for cell in self.column(choices[0])]
 
-    def _one_hot(self, columns: Mapping[str, list[str]], row: int) -> str:
-        """Roboflow's column `Unlabeled` stands for no class."""
-        ones = [c for c in columns if columns[c][row].startswith("1") and c != "Unlabeled"]
-        if len(ones) > 1:
-            problem = f"both {ones[0]} and {ones[1]} are 1, but an image has only one class"
-            raise text.line_error(self.blob, self.lines[row], problem)
-        return pictures.clean_name("".join(ones), self.blob.where)
+    def _untitled_class_columns(self) -> list[int]:
+        others = self.other_columns()
+        if not self.header and len(others) == 5:
+            box = "".join(self._model_row[at] for at in others[1:])
+            if box.isdecimal():  # Tiny ImageNet has one after the class.
+                return others[:1]
+        return others
+
+    def _which_column(self, choices: list[int]) -> AmbiguousSource:
+        """Columns of words come first, and one with a new value in each row comes last."""
+
+        def oddity(at: int) -> tuple[bool, bool]:
+            values = set(self.column(at))
+            is_no_class = len(values) == 1 or len(values) == len(self.lines) > _FEW_ROWS
+            return is_no_class, not re.search(r"[^\W\d]", "".join(values))
+
+        readings = []
+        for at in sorted(choices or self.other_columns(), key=oddity)[:_COLUMNS_OFFERED]:
+            values = sorted(set(self.column(at)) - {""})
+            meaning = f"the classes are in its column {self.title(at)} ({in_short(values)})"
+            readings.append(Reading(meaning, {"label_column": self.title(at)}))
+        return AmbiguousSource(
+            f"{self.path}: which column has the class? The first row is "
+            f"{in_short(self._model_row, 12)}. --label-column takes its title, or its number from "
+            "1. A table with a column for each class may hold only 0 and 1.",
+            *readings,
+        )
+
+    def _is_one_hot(self) -> bool:
+        others, titled = self.other_columns(), self.titled(_CLASS)
+        is_roboflows = posixpath.basename(self.path) == "_classes.csv" and others != titled
+        if not self.header or not (is_roboflows or (len(others) > 1 and not titled)):
+            return False
+        values: set[str] = set()
+        for at in others:
+            values.update(self.column(at))
+        return all(re.fullmatch(r"[01]([.,]0+)?", value) for value in values)
+
+    def _one_hot_labels(self) -> list[str]:
+        """Roboflow's column `Unlabeled` stands for no class. A row with several gets none."""
+        columns = [at for at in self.other_columns() if self.header[at] != "Unlabeled"]
+        labels, self.with_several = [], []
+        for line, row in zip(self.lines, self._rows, strict=True):
+            ones = [self.header[at] for at in columns if row[at].startswith("1")]
+            if len(ones) > 1:
+                problem = f"both {ones[0]} and {ones[1]} are 1, but an image has only one class"
+                self.with_several.append(f"{self.path}, line {line}: {problem}")
+                ones = []
+            labels.append(pictures.clean_name("".join(ones), self.blob.where))
+        return labels
 
 
-def _titled(cells: list[str], *patterns: str) -> list[int]:
-    titles = (re.sub(r"[\W_]", "", cell).lower() for cell in cells)
-    return [i for i, title in enumerate(titles) if re.fullmatch("|".join(patterns), title)]
+def _titled(header: list[str], *patterns: str) -> list[int]:
+    found = []
+    for at, cell in enumerate(header):
+        if re.fullmatch("|".join(patterns), re.sub(r"[\W_]", "", cell).lower()):
+            found.append(at)
+    return found

@@ -9,9 +9,10 @@ import tensorflow_datasets as tfds
 
 from imagenet_ilsvrc_tfds import DatasetError, export
 from imagenet_ilsvrc_tfds.sources.own import pairing
-from tests.support import build_boxes, by_name, notes, plain, read_file, write
+from tests.support import by_name, notes, plain, read_file, write
 from tests.support.annotations import (
     PICTURE,
+    build_tiny_boxes,
     labelme,
     lay_out,
     left_out,
@@ -52,7 +53,7 @@ def pairs(builder):
 
 def test_one_videos_boxes_never_go_on_anothers_images(source, data_dir):
     lay_out(source, "video1/frame0.jpg video1/frame0.xml video2/frame0.jpg video3/frame0.xml")
-    builder = build_boxes(source, data_dir)
+    builder = build_tiny_boxes(source, data_dir, accept=["unpaired"])
     assert pairs(builder) == {"video1/frame0.jpg": "video1/frame0.xml"}
     assert left_out(builder) == ["video2/frame0.jpg", "video3/frame0.xml"]
 
@@ -70,31 +71,31 @@ def test_one_videos_boxes_never_go_on_anothers_images(source, data_dir):
 def test_folders_of_any_name_pair_by_what_they_share(source, data_dir, picture, annotation):
     expected = {picture.format(day): annotation.format(day) for day in ("day1", "day2")}
     lay_out(source, " ".join([*expected, *expected.values()]))
-    assert pairs(build_boxes(source, data_dir)) == expected
+    assert pairs(build_tiny_boxes(source, data_dir)) == expected
 
 
 @pytest.mark.parametrize("paths", ["video2/0.jpg video3/0.xml", "cats/img/0.jpg dogs/ann/0.xml"])
 def test_folders_that_disagree_pair_only_on_request(source, data_dir, paths):
     lay_out(source, paths)
     with pytest.raises(DatasetError, match="--pair-by name"):
-        build_boxes(source, data_dir)
-    assert pairs(build_boxes(source, data_dir, pair_by="name")) == dict([paths.split()])
+        build_tiny_boxes(source, data_dir)
+    assert pairs(build_tiny_boxes(source, data_dir, pair_by="name")) == dict([paths.split()])
 
 
 def test_ignore_settles_which_image_is_meant(source, data_dir):
     lay_out(source, "new/a.jpg old/a.jpg labels/a.xml")
     with pytest.raises(DatasetError, match="--ignore"):
-        build_boxes(source, data_dir)
+        build_tiny_boxes(source, data_dir)
     with pytest.raises(DatasetError, match="'odl' matches nothing"):
-        build_boxes(source, data_dir, ignore=["odl"])
-    assert pairs(build_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
+        build_tiny_boxes(source, data_dir, ignore=["odl"])
+    assert pairs(build_tiny_boxes(source, data_dir, ignore="old/")) == {"new/a.jpg": "labels/a.xml"}
 
 
-def test_a_stale_folder_in_coco_is_passed_over_if_one_image_fits(source, data_dir, caplog):
+def test_a_stale_folder_in_coco_is_passed_over_if_one_image_fits(source, data_dir):
     lay_out(source, "a.jpg b.jpg v1/c.jpg v2/c.jpg v1/d.jpg v2/d.jpg")
     names = "a.jpg", "old/b.jpg", "v1/c.jpg", "v3/c.jpg", "C:\\me\\v2\\d.jpg"
     write(source / "all.json", coco(*names))
-    builder = build_boxes(source, data_dir)
+    builder = build_tiny_boxes(source, data_dir, accept=["unpaired"])
     assert pairs(builder) == {
         "a.jpg": "a.jpg",
         "b.jpg": "old/b.jpg",
@@ -102,7 +103,6 @@ def test_a_stale_folder_in_coco_is_passed_over_if_one_image_fits(source, data_di
         "v2/d.jpg": "C:\\me\\v2\\d.jpg",
     }
     assert left_out(builder) == ["v1/d.jpg", "v2/c.jpg", "v3/c.jpg"]
-    assert "old/b.jpg in all.json: b.jpg" in caplog.text
 
 
 def test_another_splits_folder_is_no_stale_one():
@@ -169,7 +169,7 @@ def test_vocs_lists_give_the_splits(source, data_dir, lists):
         write(source / f"VOC/Annotations/{name}.xml", voc(CAT))
     for name, content in (lists | {"cat_train": "a 1\nb -1", "../Segmentation/val": "a"}).items():
         write(source / f"VOC/ImageSets/Main/{name}.txt", content)
-    builder = build_boxes(source, data_dir)
+    builder = build_tiny_boxes(source, data_dir)
     assert splits(builder) == {"train": "a", "validation": "b", "test": "c c"}
     assert ("VOC/JPEGImages/unlisted.jpg", "in no split's list") in notes(builder, "left_out")
 
@@ -179,26 +179,26 @@ def test_each_years_lists_name_its_own_images(source, data_dir):
         lay_out(source, f"VOC{year}/JPEGImages/1.jpg VOC{year}/Annotations/1.xml")
         write(source / f"VOC{year}/ImageSets/Main/{split}.txt", "1")
     expected = {"train": "VOC2012/JPEGImages/1.jpg", "test": "VOC2007/JPEGImages/1.jpg"}
-    assert splits(build_boxes(source, data_dir)) == expected
+    assert splits(build_tiny_boxes(source, data_dir)) == expected
 
 
 def test_an_image_in_two_lists_is_refused(source, data_dir):
     lay_out(source, "a.jpg a.xml")
     for name in ("trainval", "test"):
         write(source / f"{name}.txt", "a")
-    with pytest.raises(DatasetError, match=r"both test\.txt and trainval\.txt.*--splits none"):
-        build_boxes(source, data_dir)
-    assert splits(build_boxes(source, data_dir, splits="none")) == {"validation": "a.jpg"}
+    with pytest.raises(DatasetError, match=r"(?s)both test\.txt and trainval\.txt.*--splits none"):
+        build_tiny_boxes(source, data_dir)
+    assert splits(build_tiny_boxes(source, data_dir, splits="none")) == {"validation": "a.jpg"}
 
 
 def test_a_list_and_a_folder_that_disagree_need_a_choice(source, tmp_path):
     for split in ("train", "test"):
         lay_out(source, f"{split}/a.jpg {split}/a.xml")
         write(source / split / "train.txt", "a.jpg")
-    with pytest.raises(DatasetError, match="--splits folders"):
-        build_boxes(source, tmp_path / "a")
+    with pytest.raises(DatasetError, match=r"test/train\.txt is not used"):
+        build_tiny_boxes(source, tmp_path / "a")
     expected = {"train": "train/a.jpg", "test": "test/a.jpg"}
-    assert splits(build_boxes(source, tmp_path / "a", splits="folders")) == expected
+    assert splits(build_tiny_boxes(source, tmp_path / "a", splits="folders")) == expected
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_a_list_and_a_folder_that_disagree_need_a_choice(source, tmp_path):
 def test_no_image_of_a_test_folder_is_trained_on(source, data_dir, train, test):
     lay_out(source, f"{train} {test}")
     expected = {"train": train.split()[0], "test": test.split()[0]}
-    assert splits(build_boxes(source, data_dir)) == expected
+    assert splits(build_tiny_boxes(source, data_dir)) == expected
 
 
 @pytest.mark.parametrize(
@@ -231,8 +231,11 @@ def test_coco_as_it_unpacks(source, data_dir, train, val):
         write(source / f"annotations/instances_{split}.json", document)
         write(source / f"annotations/person_keypoints_{split}.json", document)
         write(source / f"annotations/captions_{split}.json", {"images": [], "annotations": []})
-        write(source / f"more/{split}.json", document | {"annotations": [{"segments_info": []}]})
-    builder = build_boxes(source, data_dir)
+        write(
+            source / f"annotations/panoptic_{split}.json",
+            document | {"annotations": [{"segments_info": []}]},
+        )
+    builder = build_tiny_boxes(source, data_dir)
     assert splits(builder) == {"train": train, "validation": val}
     assert {"test2017/c.jpg", "annotations/person_keypoints_val2017.json"} < {*left_out(builder)}
 
@@ -245,7 +248,7 @@ def test_cocos_ids_reach_the_export_if_a_label_map_can_hold_them(source, tmp_pat
     names = "a.jpg", "b.jpg", "音.jpg"
     lay_out(source, " ".join(names))
     write(source / "all.json", json.dumps(coco(*names, ids=ids), ensure_ascii=False))
-    builder = build_boxes(source, tmp_path / "data", train_fraction=1)
+    builder = build_tiny_boxes(source, tmp_path / "data", train_fraction=1)
     assert [by_name(builder)[name]["objects/label"] for name in names] == [[0], [1], [2]]
     export(builder, tmp_path / "out", "detection")
     expected = dict(zip(names, exported, strict=True))
@@ -260,10 +263,10 @@ def test_ids_that_changed_since_the_build_are_refused(source, data_dir):
     lay_out(source, "a.jpg")
     for _ in range(2):
         write(source / "all.json", coco("a.jpg", ids=[1]))
-        build_boxes(source, data_dir)
+        build_tiny_boxes(source, data_dir)
     write(source / "all.json", coco("a.jpg", ids=[7]))
     with pytest.raises(DatasetError, match="other class ids"):
-        build_boxes(source, data_dir)
+        build_tiny_boxes(source, data_dir)
 
 
 def test_labelmes_groups_are_one_object(source, data_dir):
@@ -274,7 +277,7 @@ def test_labelmes_groups_are_one_object(source, data_dir):
     document["shapes"] += labelme(("__ignore__", 1, 1, 9, 9))["shapes"]
     lay_out(source, "a.jpg")
     write(source / "a.json", document)
-    assert objects(build_boxes(source, data_dir))["a.jpg"] == [
+    assert objects(build_tiny_boxes(source, data_dir))["a.jpg"] == [
         ("cat", 10, 5, 55, 60),
         ("dog", 30, 15, 35, 60),
         ("cat", 70, 35, 75, 60),
@@ -289,7 +292,7 @@ def test_difficult_is_a_feature_on_request(cli, source, tmp_path, data_dir, writ
         xml = xml.replace(f"{name}</name>", f"{name}</name><difficult>{flag}</difficult>")
     lay_out(source, "a.jpg")
     write(source / "a.xml", xml)
-    assert "objects/is_difficult" not in by_name(build_boxes(source, data_dir))["a.jpg"]
+    assert "objects/is_difficult" not in by_name(build_tiny_boxes(source, data_dir))["a.jpg"]
     cli("boxes", source, "--name", "a", "--difficult", "--writer", writer, "--data-dir", data_dir)
     (example,) = tfds.load("labelled_boxes/a", split="validation", data_dir=data_dir)
     assert example["objects"]["is_difficult"].numpy().tolist() == [False, True]
@@ -302,14 +305,14 @@ def test_xml_is_read_in_the_encoding_that_it_declares(source, data_dir, encoding
     lay_out(source, "a.jpg")
     xml = f'<?xml version="1.0" encoding="{encoding}"?>' + voc(("犬", 1, 1, 9, 9))
     write(source / "a.xml", xml.encode(encoding))
-    assert pairs(build_boxes(source, data_dir)) == {"a.jpg": "犬"}
+    assert pairs(build_tiny_boxes(source, data_dir)) == {"a.jpg": "犬"}
 
 
 def test_a_box_that_cvat_turned_gives_the_box_around_it(source, data_dir):
     turn = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
     lay_out(source, "a.jpg")
     write(source / "a.xml", voc(("cat", 80, 40, 120, 60)).replace("</name>", f"</name>{turn}"))
-    assert objects(build_boxes(source, data_dir))["a.jpg"] == [("cat", 90, 30, 110, 70)]
+    assert objects(build_tiny_boxes(source, data_dir))["a.jpg"] == [("cat", 90, 30, 110, 70)]
 
 
 def test_boxes_of_another_image_are_unusable_but_another_scale_is_fine(source, data_dir):
@@ -317,8 +320,8 @@ def test_boxes_of_another_image_are_unusable_but_another_scale_is_fine(source, d
         write(source / f"{name}.jpg", plain("grey", size))
         write(source / f"{name}.xml", voc(("cat", 0, 0, 250, 175), size=(500, 350)))
     with pytest.raises(DatasetError, match=r"tile\.jpg: its annotation is of 500x350"):
-        build_boxes(source, data_dir)
-    assert objects(build_boxes(source, data_dir, on_bad_image="skip")) == {
+        build_tiny_boxes(source, data_dir)
+    assert objects(build_tiny_boxes(source, data_dir, on_bad_image="skip")) == {
         "half.jpg": [("cat", 0, 0, 125, 87.5)],
         "tiny.jpg": [("cat", 0, 0, 16, 11)],
     }

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import build_folders
 from tests.support.annotations import (
+    build_tiny_folders,
     classes_and_splits,
     left_out,
     tree,
@@ -35,13 +35,9 @@ def source(tmp_path):
             id="lists with numbers",
         ),
         pytest.param(
-            {"Train/0/a.png": "train 0", "Train/1/b.png": "train 1", "Test/c.png": "test 1"}
-            | {"Meta/0.png": None},
+            {"Train/0/a.png": "train 0", "Train/1/b.png": "train 1", "Test/c.png": "test 1"},
             {"Train.csv": "Width,ClassId,Path\n9,0,Train/0/a.png\n9,1,Train/1/b.png"}
-            | {
-                "Test.csv": "Width,ClassId,Path\n9,1,Test/c.png",
-                "Meta.csv": "Path,ClassId\nMeta/0.png,0",
-            },
+            | {"Test.csv": "Width,ClassId,Path\n9,1,Test/c.png"},
             id="GTSRB",
         ),
         pytest.param(
@@ -60,12 +56,6 @@ def source(tmp_path):
             {"asl_train/asl_train/A/1.jpg": "train A", "asl_test/asl_test/A_test.jpg": None},
             {},
             id="ASL alphabet",
-        ),
-        pytest.param(
-            {"nut/train/good/1.png": "train nut", "nut/test/bent/1.png": "test nut"}
-            | {"nut/ground_truth/bent/1_mask.png": None, "pill/train/good/1.png": "train pill"},
-            {},
-            id="MVTec",
         ),
         (
             {"all/a.jpg": "train pug", "all/b.jpg": "validation pug", "all/c.jpg": "test lab"},
@@ -118,10 +108,19 @@ def source(tmp_path):
             id="one class in train",
         ),
         pytest.param(
-            {"train/a.jpg": "train cat"} | {f"test/{n}.jpg": None for n in "bcdef"},
-            {"train.csv": "file,label\na.jpg,cat"}
-            | {"test_labels.csv": "file,label" + "".join(f"\n{n}.jpg,-1" for n in "bcdef")},
-            id="stand-ins for the labels of test",
+            {"cat/1.jpg": "train cat", "dog/1.jpg": "test dog"},
+            {"train.csv": "file,class\n1.jpg,cat", "test.csv": "file,class\n1.jpg,dog"},
+            id="rows that only their class tells apart",
+        ),
+        pytest.param(
+            {"cat/a.jpg": "train cat", "dog/b.jpg": "validation dog"},
+            {"x.csv": "path,is_valid\ncat/a.jpg,False\ndog/b.jpg,True"},
+            id="fastai's column",
+        ),
+        pytest.param(
+            {"cat/a.jpg": "train cat", "dog/b.jpg": "validation dog"},
+            {"x.csv": "file,use\na.jpg,train\nb.jpg,val"},
+            id="a column of splits under any title",
         ),
         ({"cat/a.jpg": "train cat", "dog/b.jpg": "train dog", "test/cat/c.jpg": "test cat"}, {}),
         pytest.param(
@@ -140,7 +139,6 @@ def source(tmp_path):
             {},
             id="two longer names beside another folder",
         ),
-        ({f"{name}/1.jpg": f"train {name}" for name in ("valid", "not_valid")}, {}),
         pytest.param(
             {"beaker/a.jpg": "train beaker", "test_tube/b.jpg": "train test_tube"},
             {
@@ -170,11 +168,6 @@ def source(tmp_path):
             {"origin.csv": "file,source_dataset\na.jpg,coco_val2017\nb.jpg,coco_train2017"},
             id="a column of origins",
         ),
-        (
-            {"cat/train/a.jpg": "train cat", "dog/val/b.jpg": "validation dog"}
-            | {"dog/val_old/c.jpg": None},
-            {},
-        ),
         pytest.param(
             {"bullet_train/a.jpg": "train bullet_train", "test_tube/b.jpg": "test test_tube"}
             | {"license_plate/c.jpg": "train license_plate"},
@@ -192,14 +185,6 @@ def source(tmp_path):
             {"train/files.txt": "b.jpg"},
         ),
         ({"text/a.jpg": "train text", "annotations/b.jpg": "train annotations"}, {}),
-        ({"cars_train/vw/a.jpg": "train vw", "cars_eval/vw/b.jpg": None}, {}),
-        ({"train/a/1.jpg": "train a", "test/a/2.jpg": "test a", "test_old/a/3.jpg": None}, {}),
-        (
-            {"bullet_train/1.jpg": "train bullet_train", "test_tube/1.jpg": "train test_tube"}
-            | {"valid/1.jpg": "train valid", "invalid/1.jpg": "train invalid"},
-            {},
-        ),
-        ({f"{name}/1.jpg": f"train {name}" for name in ("train", "valid", "test", "bus")}, {}),
         ({f"{name}/1.jpg": f"train {name}" for name in ("train", "test_tube")}, {}),
         (
             {"cat/1.jpg": "train cat", "dog/2.jpg": "train dog"},
@@ -208,6 +193,6 @@ def source(tmp_path):
     ],
 )
 def test_class_folders_as_they_unpack(source, data_dir, expected, texts):
-    builder = build_folders(tree(source, " ".join(expected), texts), data_dir, test_fraction=0)
+    builder = build_tiny_folders(tree(source, " ".join(expected), texts), data_dir, test_fraction=0)
     assert classes_and_splits(builder) == {path: own for path, own in expected.items() if own}
     assert all(path.startswith(tuple(left_out(builder))) for path in expected if not expected[path])

@@ -73,14 +73,13 @@ def test_the_panda(cli, tmp_path, data_dir):
 @pytest.mark.parametrize("size", [(200, 100), (0, 0)])
 @pytest.mark.parametrize("annotate", FORMATS)
 def test_every_format_gives_the_same_boxes(folder, data_dir, annotate, size):
-    good = [("猫", 10, 20, 110, 70), ("dog's", 0.5, 1.25, 30, 40)]
+    good = [("猫", 10, 20, 110, 70), ("dog's", 0.5, 1.25, 30, 40), ("ant", 1, 1, 9, 9)]
     faulty = [("cow", -5, 50, 250, 120), ("cow", 5, 5, 5, 50), ("cow", 300, 0, 400, 50)]
-    faulty.append(("cow", float("nan"), 0, 9, 9))
     write(folder / f"labels/a.{FORMATS[annotate]}", annotate(*good, *faulty, size=size))
     builder = build_boxes(folder, data_dir)
     assert objects(builder) == {"a.jpg": [*good, ("cow", 0, 50, 200, 100)]}
     dropped = {(name, why.split(": ")[-1]) for name, why in notes(builder, "boxes_dropped")}
-    assert dropped == {("a.jpg", why) for why in ("no area", "outside the image", "not a number")}
+    assert dropped == {("a.jpg", why) for why in ("no area", "outside the image")}
 
 
 def test_polygons_circles_and_masks_give_their_bounding_boxes(folder, data_dir):
@@ -119,7 +118,7 @@ def test_negatives_are_kept_and_orphans_reported(folder, data_dir):
         "no_annotation.jpg": PICTURE,
     }.items():
         write(folder / name, content)
-    builder = build_boxes(folder, data_dir)
+    builder = build_boxes(folder, data_dir, accept="unpaired")
     assert objects(builder) == {"a.jpg": [("cat", 1, 1, 9, 9)], "negative.png": []}
     assert sorted(dict(notes(builder, "left_out"))) == ["no_annotation.jpg", "no_image.xml"]
 
@@ -159,7 +158,7 @@ def test_an_annotation_never_takes_a_namesake(tmp_path, data_dir, pictures, anno
         write(source / path, PICTURE + path.encode())
     for path in annotated.split():
         write(source / f"{path}.xml", voc(("cat", 1, 1, 9, 9)).replace(".png", ".jpg"))
-    stored = by_name(build_boxes(source, data_dir)).values()
+    stored = by_name(build_boxes(source, data_dir, accept="unpaired")).values()
     assert sorted(e["image"][0][len(PICTURE) :].decode() for e in stored) == paired.split()
 
 
@@ -183,7 +182,7 @@ def test_split_folders_are_respected(tmp_path, data_dir, place):
     assert found == [["a.jpg"], ["b.jpg"], ["c.jpg", "d.jpg"]]
 
     annotate("stray")
-    with pytest.raises(DatasetError, match=r"stray\.jpg lies in none"):
+    with pytest.raises(DatasetError, match=r"stray\.jpg lies in no split"):
         build_boxes(tmp_path / "source", data_dir)
 
 
@@ -201,7 +200,7 @@ def test_a_coco_mask_gives_its_bounding_box(folder, data_dir, counts):
 def test_several_formats_need_a_choice(folder, data_dir):
     write(folder / "a.xml", voc(("cat", 1, 1, 9, 9)))
     write(folder / "a.json", rectlabel(("dog", 1, 1, 9, 9)))
-    with pytest.raises(DatasetError, match=r"(?s)rectlabel: 1.*voc: 1.*--annotations"):
+    with pytest.raises(DatasetError, match=r"(?s)voc and rectlabel differ.*--annotations"):
         build_boxes(folder, data_dir)
     assert objects(build_boxes(folder, data_dir, annotations="voc"))["a.jpg"][0][0] == "cat"
 

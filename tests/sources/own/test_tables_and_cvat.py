@@ -20,6 +20,8 @@ def source(tmp_path):
     [
         f"{HEADER}1.jpg,200,100,cat,1,2,30.5,40\n2.jpg,200,100,,,,,\n1.jpg,200,100,dog,2,1,9,9",
         f"\ufeff{HEADER}\r\n1.jpg,400,200,cat,2,4,61,80\r\n1.jpg,400,200,dog,4,2,18,18\r\n2.jpg",
+        f"{HEADER.replace(',', ';')}1.jpg;200;100;cat;1,0;2;30,5;40\r\n"
+        "1.jpg;200;100;dog;2;1;9;9,000\r\n2.jpg;200;100;;;;;",
         "Boxes\n\nY_max;X min;Label;y1;x2;image_id\n40;1;cat;2;30.5;1\n9;2;dog;1;9;1\n;;;;;2",
     ],
 )
@@ -37,7 +39,8 @@ def test_a_table_gives_its_boxes(source, data_dir, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (f'{HEADER}a.jpg,200,100,cat,"1,5",2,30,40', "line 2: .*numbers such as 12.5"),
+        (f'{HEADER}a.jpg,200,100,cat,"1,500",2,30,40', "line 2: .*numbers such as 12.5"),
+        (f"{HEADER.replace(',', ';')}a.jpg;200;100;cat;1,5;2;1.030;40", "all written alike"),
         (f"{HEADER}a.jpg,200,100,cat,1,5,2,30,40", "line 2: 9 cells, not 8"),
         (f"{HEADER}a.jpg,200,100,,1,2,30,40", "line 2: expected .* a class"),
         (f"{HEADER}a.jpg,200,100,cat,1,2,9,9\na.jpg,90,45,cat,1,2,9,9", "line 3: .*another size"),

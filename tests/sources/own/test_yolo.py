@@ -1,5 +1,6 @@
 """YOLO's text labels, its files of class names and its lists of splits."""
 
+import cProfile
 import shutil
 
 import globox
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError
+from imagenet_ilsvrc_tfds.sources.own.options import BoxesOptions
 from tests.support import build_boxes, by_name, write
-from tests.support.annotations import lay_out, left_out, objects, splits, voc
+from tests.support.annotations import lay_out, left_out, objects, reading, splits, voc
 
 
 @pytest.fixture
@@ -20,8 +22,9 @@ def source(tmp_path):
     ("row", "settings"),
     [
         ("1 0.5 0.5 0.2 0.4", ""),
-        ("\ufeff1.0\t0.5 0.5 2e-1 0.4 0.93\r\n\r\n", ""),
-        ("1 0.4 0.3 0.6 0.3 0.5 0.7", ""),
+        ("\ufeff1.0\t0.5 0.5 2e-1 0.4\r\n\r\n", ""),
+        ("1 0.4 0.3 0.6 0.3 0.6 0.7 0.4 0.7", ""),
+        ("1 0.4 0.3 0.6 0.3 0.5 0.7 0.4 0.3", ""),
         ("1 0.5 0.5 0.2 0.4 0.9 0.9 1", ""),
         ("1 0.5 0.5 0.2 0.4 0.9 0.9 2 0 0 0", ""),
         ("1 0.5 0.5 0.2 0.4 0 0 0 0 0 0", ""),
@@ -137,3 +140,36 @@ def test_the_sharks_are_the_same_as_yolo_and_as_coco(shared, tmp_path, packing):
     for key, example in ours.items():
         assert example["objects/label"] == theirs[key]["objects/label"]
         np.testing.assert_allclose(example["objects/bbox"], theirs[key]["objects/bbox"], atol=0.01)
+
+
+def test_a_name_with_two_suffixes_is_paired(source, data_dir):
+    lay_out(source, "images/a.webp.jpg labels/a.webp.txt images/b.png labels/b.png.txt")
+    found = objects(build_boxes(source, data_dir))
+    assert found == {name: [("0", 80, 30, 120, 70)] for name in ("a.webp.jpg", "b.png")}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "0 .1 .1 .3 .1 .2 .3\n0 .1 .1 .3 .1 .3 .3 .2 .25",  # They differ in length.
+        "0 .9 .1 .7 .15 .8 .3 .85 .2",  # As a box, this would leave the image.
+    ],
+)
+def test_the_numbers_can_show_polygons(source, data_dir, rows):
+    lay_out(source, "a.jpg")
+    write(source / "a.txt", rows)
+    for _, left, top, right, bottom in objects(build_boxes(source, data_dir))["a.jpg"]:
+        assert (right - left, top, bottom) == (40, 10, 30)
+
+
+def test_a_class_list_in_each_folder_takes_work_in_proportion(tmp_path):
+    def calls(count):
+        source = tmp_path / str(count)
+        for number in range(count):
+            lay_out(source, f"clip{number}/a.jpg clip{number}/a.txt")
+            write(source / f"clip{number}/classes.txt", "cat\ndog")
+        with cProfile.Profile() as profile:
+            assert len(reading(source, BoxesOptions())) == count
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(400) < 11 * calls(40)

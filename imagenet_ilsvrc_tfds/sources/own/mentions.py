@@ -1,0 +1,92 @@
+"""Whether a file that we cannot use is about the images: told by its content, in any format."""
+
+import contextlib
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Collection, Container
+
+from imagenet_ilsvrc_tfds import limits
+from imagenet_ilsvrc_tfds.errors import BadFile, counted
+from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.sources import pictures
+from imagenet_ilsvrc_tfds.sources.own import lists
+from imagenet_ilsvrc_tfds.sources.own.contents import Contents
+
+_SPREADSHEETS = (".xlsx", ".xlsm", ".ods")  # Each is a zip of XML files.
+_SEARCHED = (
+    *(*pictures.TEXTS, *_SPREADSHEETS, ".jsonl", ".ndjson", ".manifest", ".lst", ".list", ".idl"),
+    *(".dat", ".data", ".tab", ".arff", ".toml", ".odgt", ".pkl", ".pickle", ".npy", ".cls"),
+)
+_OPAQUE = (".xls", ".parquet", ".arrow", ".feather", ".mat")  # Tables whose names may be packed.
+_LABELS_OR_SPLITS = re.compile(r"(?i)label|split|anno|truth|fold|partition|^(train|val|test)\w*\.")
+_CELL = re.compile(r"""[^"'<>,;|=\[\]{}\x00-\x1f\ufffd]+""")
+
+
+def many(images: int) -> float:
+    """Of so many images, how many a file must name to be about them."""
+    return min(20, max(1, images / 20))
+
+
+def suspects(contents: Contents, known: Container[str], classes: int) -> dict[str, str]:
+    """The unused files that could hold labels or splits, each with the reason to think so."""
+    found, to_search = {}, {}
+    for path, blob in contents.files.items():
+        suffix = posixpath.splitext(path)[1].lower()
+        if path in known or lists.README.fullmatch(path):
+            continue
+        if suffix in _OPAQUE:
+            found[path] = "it is a table of a kind that is not read; a CSV file would be"
+        elif suffix in _SEARCHED and contents.is_sidecar(path):
+            found[path] = "it is named like an image"
+        elif suffix in _SEARCHED or not suffix:
+            to_search[path] = blob
+    for path, blob in contents.listing.fetched(to_search):
+        if reason := _reason(path, _text(blob), contents.stems, len(contents.images), classes):
+            found[path] = reason
+    return found
+
+
+def _text(blob: Blob) -> str:
+    """Enough of the file to see names in it, whatever its encoding. The start of a large one."""
+    data = b""
+    with contextlib.suppress(BadFile, zipfile.BadZipFile):
+        with blob.opened() as file:
+            data = file.read(limits.ANNOTATION_BYTES)
+        if blob.name.lower().endswith(_SPREADSHEETS):
+            data = _unpacked(data)
+    return data.replace(b"\0", b"").decode(errors="replace")
+
+
+def _unpacked(data: bytes) -> bytes:
+    parts = []
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for name in archive.namelist():
+            if name.endswith(("sharedStrings.xml", "sheet1.xml", "content.xml")):
+                with archive.open(name) as member:
+                    parts.append(member.read(limits.ANNOTATION_BYTES))
+    return b"\n".join(parts)
+
+
+def _reason(path: str, content: str, stems: Collection[str], images: int, classes: int) -> str:
+    named: set[str] = set()
+    numbers: set[str] = set()
+    for match in _CELL.finditer(content):
+        cell = match[0].strip().replace("\\", "/")
+        with_suffix = [word for word in cell.split() if word.lower().endswith(pictures.SUFFIXES)]
+        for name in (cell, *with_suffix):
+            stem = pictures.stem(name)
+            if stem in stems:  # A short number is in any log or table, and may be no name.
+                (numbers if name.isdecimal() and len(name) < 6 else named).add(stem)
+        if len(named) >= many(images):
+            return f"it names images, such as {min(named)}"
+
+    if not _LABELS_OR_SPLITS.search(posixpath.basename(path)):
+        return ""
+    if 2 * len(numbers) >= images and len(numbers) > classes:
+        return f"it has the numbers of {counted(len(numbers), 'image')}"
+    rows = len(content.strip().splitlines())
+    if rows - images in (0, 1) and images > classes + 1:
+        return "it has a row for each image"
+    return ""

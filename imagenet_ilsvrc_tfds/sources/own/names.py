@@ -1,0 +1,35 @@
+"""What the names of files and folders suggest. Splits have a module of their own.
+
+Only `NO_CLASS` decides anything. A match of the others is a reason to stop and ask.
+"""
+
+import re
+
+# Folders that hold images, and say nothing of their class.
+NO_CLASS = re.compile(
+    r"(?i)((train(ing)?|val(id(ation)?)?|test(ing)?|all|jpeg)[_ -]?)?(images|imgs?)|unlabell?ed"
+)
+UNLABELLED = re.compile(r"(?i)(^|/)unlabell?ed/")
+
+# Folders that people and tools put beside a dataset, or beside its classes.
+ASIDE = re.compile(
+    r"(?i)(.*[\W_])?(example|sample|preview|doc|asset|extra|eval|holdout|pred|prediction|figure"
+    r"|plot|screenshot|visuali[sz]ation|output|result|thumbnail|thumb|backup|duplicate|te?mp)s?"
+    r"|readme.*|no[\W_]?label|unsorted|runs|masks|labels|segmentations?|ground[\W_]?truths?"
+)
+# Folders that people cut a large dataset into.
+CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
+
+
+def _any_word(words: str) -> re.Pattern[str]:
+    """A pattern to search a name for."""
+    return re.compile(rf"(?i)(?<![a-z])({words})s?(?![a-z])")
+
+
+MASK = _any_word(r"mask|seg|segm[a-z]*|gt|[a-z]*truth|label|annotation|(tri)?map|manual")
+PREDICTIONS = re.compile(r"(?i)submission|predict|(?<![a-z])preds?(?![a-z])")
+# `val_old.json` and `exclude_from_train.txt` are not what the rest of their names say.
+LEFTOVER = _any_word(
+    "old|backup|bak|copy|te?mp|exclude[d]?|ignore[d]?|skip(ped)?|remove[d]?|blacklist|not|bad"
+    "|wrong|missing|error|corrupt(ed)?|duplicate|result"
+)
