@@ -1,6 +1,7 @@
 """An alias holds what its name promises, also after its dataset is replaced."""
 
 import json
+import os
 import shlex
 import shutil
 
@@ -62,6 +63,28 @@ def test_a_test_set_takes_only_its_own_name(
 def building(tmp_path, data_dir):
     source = repacking.tree(tmp_path / "source", repacking.IMAGES)
     return "build", source, "--config", "standard", "--data-dir", data_dir
+
+
+def test_an_alias_that_a_rebuild_cannot_find_has_no_symbolic_links(
+    cli, building, tmp_path, data_dir, monkeypatch
+):
+    def forbidden(*paths):
+        raise PermissionError
+
+    cli(*building)
+    write(data_dir / "imagenet_ilsvrc/.config/aliases", "a file, so that nothing is written in it")
+    monkeypatch.setattr(os, "link", forbidden)
+    cli("alias", data_dir / STANDARD, "--data-dir", tmp_path / "theirs")
+    shards = list(tmp_path.glob("theirs/imagenet2012/5.1.0/*-of-*"))
+    assert shards and not any(shard.is_symlink() for shard in shards)
+
+
+def test_a_namesake_in_another_data_dir_is_another_dataset(cli, building, tmp_path, data_dir):
+    cli(*building)
+    cli("alias", data_dir / STANDARD)
+    namesake = shutil.copytree(data_dir / "imagenet_ilsvrc", tmp_path / "other/imagenet_ilsvrc")
+    refusal = cli("alias", namesake / "standard", "--data-dir", data_dir, status=1)
+    assert "Replace it with --overwrite" in refusal.err
 
 
 def test_a_short_list_is_not_simclrs(cli, building, tmp_path, data_dir):

@@ -64,13 +64,12 @@ def alias(
     if root != stored.data_dir:
         about["alias_of_folder"] = stored.folder
 
-    with output.staged(target, _LAYOUT, lambda: _require_free(target, stored, overwrite)) as folder:
-        shards = _shards(stored, full, version, real_labels, folder.folder)
+    with output.staged(target, _LAYOUT, lambda: _require_free(target, about, overwrite)) as folder:
+        follows = root == stored.data_dir or register.add(stored, target)
+        shards = _shards(stored, full, version, real_labels, folder.folder, follows)
         folder.written += output.contents(folder.folder).items()  # A link has a size of its own.
         for file, content in _description(stored, full, version, shards, about).items():
             folder.put(file, content)
-        if root != stored.data_dir:
-            register.add(stored, target)
     if stored.manifest.file_format != "tfrecord":
         log.warning(
             "tfds.load cannot read ArrayRecord files. Read the alias with tfds.data_source."
@@ -79,18 +78,23 @@ def alias(
 
 
 def _shards(
-    stored: Dataset, name: str, version: str, real_labels: storage.PathLike | None, folder: str
+    stored: Dataset,
+    name: str,
+    version: str,
+    real_labels: storage.PathLike | None,
+    folder: str,
+    follows: bool,
 ) -> Shards:
     original, count = ORIGINALS[name], tfds.core.utils.shard_utils.ShardConfig().get_number_shards
     sharding = Sharding(name.partition("/")[0], stored.manifest.file_format, count)
     if not original.file_name:
-        return link(stored, original.versions[version], folder, sharding)
+        return link(stored, original.versions[version], folder, sharding, follows)
     lists = real_lists.read(real_labels) if real_labels else None
     work = workspace.Workspace(posixpath.dirname(folder))
     return rewrite(stored, name, lists, work, sharding)
 
 
-def _require_free(target: str, stored: Dataset, overwrite: bool) -> None:
+def _require_free(target: str, whose: dict[str, str], overwrite: bool) -> None:
     """Beside a real one of any version, an alias could change what `5.*.*` loads."""
     parent = posixpath.dirname(target)
     names = storage.store(parent).folders(parent)
@@ -103,8 +107,8 @@ def _require_free(target: str, stored: Dataset, overwrite: bool) -> None:
     metadata = f"{target}/{file_names.METADATA}"
     if not overwrite and output.contents(target):
         about = json.loads(storage.read_bytes(metadata)) if storage.stat(metadata) else {}
-        other = about.get("alias_of", "an export")
-        if other != stored.name:
+        if any(about.get(key) != whose.get(key) for key in ("alias_of", "alias_of_folder")):
+            other = about.get("alias_of_folder") or about.get("alias_of", "an export")
             raise DatasetError(f"{target} is {other}. Replace it with --overwrite.")
 
 

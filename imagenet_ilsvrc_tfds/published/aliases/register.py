@@ -1,6 +1,5 @@
 """Finding a dataset's aliases. One in another data_dir leaves its path in `.config/aliases`."""
 
-import contextlib
 import hashlib
 import json
 import os
@@ -14,12 +13,16 @@ from imagenet_ilsvrc_tfds.published.originals import ORIGINALS
 from imagenet_ilsvrc_tfds.records import file_names
 
 
-def add(stored: Dataset, alias_folder: str) -> None:
-    """Somebody else's dataset may be read-only. Its alias then keeps what it has."""
-    if stored.data_dir:
-        name = hashlib.sha256(os.fsencode(alias_folder)).hexdigest()[:16]
-        with contextlib.suppress(DatasetError, OSError):
-            storage.write(f"{_folder(stored.folder)}/{name}", os.fsencode(alias_folder))
+def add(stored: Dataset, alias_folder: str) -> bool:
+    """Returns whether a rebuild will find the alias. Somebody else's dataset may be read-only."""
+    if not stored.data_dir:
+        return False
+    name = hashlib.sha256(os.fsencode(alias_folder)).hexdigest()[:16]
+    try:
+        storage.write(f"{_folder(stored.folder)}/{name}", os.fsencode(alias_folder))
+    except (DatasetError, OSError):
+        return False
+    return True
 
 
 def aliases_of(dataset: places.Place) -> Iterator[places.Place]:

@@ -32,8 +32,14 @@ log = logging.getLogger(__name__)
 Shards = dict[str, list[StoredShard]]
 
 
-def link(stored: Dataset, splits: dict[str, str], folder: str, sharding: Sharding) -> Shards:
-    """Shows the shards in `folder` too. `splits` has the alias's name for each of its splits."""
+def link(
+    stored: Dataset, splits: dict[str, str], folder: str, sharding: Sharding, follows: bool
+) -> Shards:
+    """Shows the shards in `folder` too. `splits` has the alias's name for each of its splits.
+
+    A symbolic link would show a rebuilt dataset under the old description, so those are made only
+    if the alias `follows` a rebuild.
+    """
     taken = [span for split, span in stored.splits.items() if split in splits]
     shards: Shards = {}
     new_paths = {}
@@ -44,7 +50,8 @@ def link(stored: Dataset, splits: dict[str, str], folder: str, sharding: Shardin
                 shard._replace(file=sharding.name(splits[span.split], index, len(span.shards)))
             )
             new_paths[span.path(shard)] = f"{folder}/{own[-1].file}"
-    if storage.is_local(stored.folder) and storage.is_local(folder) and _make_links(new_paths):
+    are_local = storage.is_local(stored.folder) and storage.is_local(folder)
+    if are_local and _make_links(new_paths, [os.link, os.symlink] if follows else [os.link]):
         return shards
     size = sum(shard.summary.size for span in taken for shard in span.shards)
     storage.require_space(folder, size, "for a copy of the shards")
@@ -53,11 +60,10 @@ def link(stored: Dataset, splits: dict[str, str], folder: str, sharding: Shardin
     return shards
 
 
-def _make_links(new_paths: dict[str, str]) -> bool:
-    """The first shard shows which kind of link is allowed. Returns False if neither is."""
+def _make_links(new_paths: dict[str, str], kinds: list[Callable[[str, str], None]]) -> bool:
+    """The first shard shows which kind of link is allowed. Returns False if none is."""
     (old, new), *others = new_paths.items()
     os.makedirs(os.path.dirname(new), exist_ok=True)
-    kinds: list[Callable[[str, str], None]] = [os.link, os.symlink]
     for make in kinds:
         try:
             make(os.path.realpath(old), new)
