@@ -6,6 +6,11 @@ import os
 if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.builders.class_folders import ClassFolders, FoldersConfig
     from imagenet_ilsvrc_tfds.builders.eval_set import EvalConfig, ImagenetEval
+    from imagenet_ilsvrc_tfds.builders.image_latents import (
+        ImageLatents,
+        LatentsConfig,
+        build_latents,
+    )
     from imagenet_ilsvrc_tfds.builders.labelled_boxes import BoxesConfig, LabelledBoxes
     from imagenet_ilsvrc_tfds.checking import check
     from imagenet_ilsvrc_tfds.errors import DatasetError
@@ -21,6 +26,7 @@ if "IMAGENET_ILSVRC_WORKER" not in os.environ:
     from imagenet_ilsvrc_tfds.published.loading.pipeline import input_pipeline
     from imagenet_ilsvrc_tfds.published.report import write_report
     from imagenet_ilsvrc_tfds.published.verification import verify
+    from imagenet_ilsvrc_tfds.unpacking.flow import unpack
 
 __all__ = [
     "BoxesConfig",
@@ -30,15 +36,19 @@ __all__ = [
     "FoldersConfig",
     "IlsvrcConfig",
     "ImageDataset",
+    "ImageLatents",
     "ImagenetEval",
     "ImagenetIlsvrc",
     "LabelledBoxes",
+    "LatentsConfig",
     "alias",
+    "build_latents",
     "check",
     "export",
     "find_duplicates",
     "input_pipeline",
     "map_labels",
+    "unpack",
     "verify",
     "write_report",
 ]

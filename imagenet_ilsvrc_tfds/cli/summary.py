@@ -1,5 +1,6 @@
 """What a build prints at its end."""
 
+import shlex
 from collections.abc import Iterable
 
 from imagenet_ilsvrc_tfds.errors import counted, in_short
@@ -38,6 +39,9 @@ def show(dataset: Dataset, data_dir: str | None) -> None:
     if "rgb_mean" in about:
         means = "  ".join(f"{channel} {mean:.3f}" for channel, mean in about["rgb_mean"].items())
         print(f"  {'rgb_mean':<{width}}{means}")
+    if latents := about.get("latents"):
+        how = f"{latents['crop']} crops of {about['options']['size']}, by {latents['vae']}"
+        print(f"  {'moments':<{width}}for {latents['recipe']}, from {how}")
     options, names = about["options"], dataset.class_names
     order = _LABEL_ORDERS.get(options.get("label_order", ""))
     if order and options.get("classes"):
@@ -58,5 +62,8 @@ def _show_how_to_load(dataset: Dataset, data_dir: str | None) -> None:
         is_reordered = dataset.metadata["options"].get("label_order") == "devkit"
         print("For PyTorch, with labels in sorted WNID order:" if is_reordered else "For PyTorch:")
         print(f"  imagenet_ilsvrc_tfds.ImageDataset({dataset.name!r}, {split!r}{place})")
+    if latents := dataset.metadata.get("latents"):
+        words = ["imagenet-ilsvrc", "export", dataset.folder, "OUT", "--format", latents["recipe"]]
+        print(f"For its trainer:\n  {shlex.join(words)}")
     function = "load" if dataset.manifest.file_format == "tfrecord" else "data_source"
     print(f"Load it with:\n  tfds.{function}({dataset.name!r}{place})")

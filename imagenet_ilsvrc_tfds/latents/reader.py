@@ -62,8 +62,7 @@ def read(source: Source, options: LatentsOptions, like: Earlier | None) -> Laten
 
 
 def _require_images_of_classes(dataset: Dataset) -> None:
-    if "image" not in dataset.features:
-        raise DatasetError(f"{dataset.name} holds no images. Give the dataset that does.")
+    dataset.require_images()
     if not dataset.has_labels:
         raise DatasetError(f"Latents need one class for each image, and {dataset.name} has none.")
 

@@ -98,6 +98,13 @@ class Dataset:
     def sizes(self) -> dict[str, int]:
         return {split: len(span) for split, span in self.splits.items()}
 
+    def require_images(self) -> None:
+        if "image" not in self.features:
+            raise DatasetError(
+                f"{self.name} holds no images, only {', '.join(self.features)}. Give a dataset of "
+                "images."
+            )
+
     def require_shards(self, splits: Iterable[str] | None = None) -> None:
         """Raises unless each shard of these splits, or of all, has its size. Nothing is read."""
         found = {

@@ -34,7 +34,7 @@ class Record:
         """`unnamed` is the name of a record that has none, as a subclass's need not."""
         features = example.decode(record)
         if not features.get("image"):
-            raise BadFile(f"this needs an image, and it has only {', '.join(features)}", unnamed)
+            raise BadFile("it has no feature `image`", unnamed)
         label = features["label"][0] if "label" in features else None
         values = iter(features.get("bboxes") or features.get("objects/bbox", []))
         boxes = list(zip(values, values, values, values, strict=True))

@@ -10,8 +10,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from benchmarks.crops import cropped
-from imagenet_ilsvrc_tfds import DatasetError, verify
-from imagenet_ilsvrc_tfds.builders.image_latents import build_latents
+from imagenet_ilsvrc_tfds import DatasetError, build_latents, verify
 from imagenet_ilsvrc_tfds.latents import model
 from imagenet_ilsvrc_tfds.parallel import processes
 from tests.latents import pooling

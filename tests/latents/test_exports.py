@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.crops import cropped
-from imagenet_ilsvrc_tfds import DatasetError, export
-from imagenet_ilsvrc_tfds.builders.image_latents import build_latents
+from imagenet_ilsvrc_tfds import DatasetError, build_latents, export
 from tests.latents import pooling
 from tests.support import DUMMY, TRAIN, build, build_folders, encode, noise, pixels, write
 

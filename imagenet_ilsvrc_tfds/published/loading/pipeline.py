@@ -65,6 +65,7 @@ def input_pipeline(
     """
     require_tensorflow("input_pipeline")
     stored = Dataset(dataset, data_dir)
+    stored.require_images()
     if mean is None and std is None:
         offset, scale = _own_normalisation(stored, normalize, rescale)
     else:
