@@ -11,20 +11,21 @@ on into the archives and folders, where the images' own names show it.
 """
 
 import contextlib
-import itertools
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files import archives
-from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
+from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, file_at, open_folder
-from imagenet_ilsvrc_tfds.sources.ilsvrc import devkit, facts, names
+from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.sources.ilsvrc import candidates, devkit, facts, names
+from imagenet_ilsvrc_tfds.sources.ilsvrc.candidates import Place
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     Download,
     NoDownload,
+    Part,
     Request,
     SeveralDownloads,
 )
@@ -35,22 +36,6 @@ Finder = Callable[[Folder, Request], Download | None]
 _SUFFIXES_BY_SPEED = ((".tar",), (".zip",), (".tar.gz", ".tgz"))
 _PACKED_DEVKITS = ("devkit.tar.gz", "devkit_t12.tar.gz")
 _is_one_of_several = re.compile(r".*(-of-\d+.*|[-_]0\d*\.tar(\.gz)?)|train_images_\d.*").fullmatch
-# An archive is another dataset's if none of its first paths has such a part.
-_is_ilsvrc_path = re.compile(r"n\d{8}|ILSVRC|CLS-LOC").search
-_PATHS_SAMPLED = 2000
-_DEPTH = 9  # Down to a snapshot's data/train/ in Hugging Face's cache.
-_UNRELATED_DEPTH = 3
-
-
-class _Place(NamedTuple):
-    """A folder to search. It is `related` if its name or the user says that it holds ImageNet.
-
-    In any other, `train/` or `train.parquet` may well be another dataset's.
-    """
-
-    folder: Folder
-    related: bool = True
-    depth: int = _DEPTH  # How many levels below it are searched.
 
 
 def _wrapped_tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
@@ -64,15 +49,18 @@ def _wrapped_tree(folder: Folder, request: Request, depth: int = 2) -> Download 
 
 
 # In order of preference: what is looked for, and how.
-LAYOUTS: dict[str, Finder] = {
-    "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _wrapped_tree,
-    "ILSVRC2012_img_train.tar and *_val.tar, or train/ and val/": folders.find_usual_names,
-    "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
+_REPACKED: dict[str, Finder] = {
     "classic records: train-00000-of-01024": classic.find,
     "Hugging Face's data/train-00000-of-00294.parquet": hub.find_parquet,
     "Hugging Face's Arrow files, from load_dataset or save_to_disk": hub.find_arrow,
     "Hugging Face's data/train_images_0.tar.gz": hub.find_tarballs,
     "WebDataset shards: imagenet1k-train-0000.tar": webdataset.find,
+}
+LAYOUTS: dict[str, Finder] = {
+    "the CLS-LOC tree, or Kaggle's: ILSVRC/Data/CLS-LOC/{train,val}": _wrapped_tree,
+    "ILSVRC2012_img_train.tar and *_val.tar, or train/ and val/": folders.find_usual_names,
+    "a built imagenet2012 or imagenet_ilsvrc: dataset_info.json": built.find,
+    **_REPACKED,
 }
 _BY_NAMES = "n01440764_10026.JPEG or ILSVRC2012_val_00000001.JPEG, in any folder, zip or tar"
 
@@ -85,7 +73,7 @@ def locate(request: Request) -> Download:
     folder = open_folder(path)
     if folder.name == "Data" and "CLS-LOC" in folder.folders():
         folder = open_folder(posixpath.dirname(path))
-    download = _search(_Place(folder), request)
+    download = _search(Place(folder), request)
     if download is None:
         found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
         raise NoDownload(
@@ -121,10 +109,12 @@ def _locate_archive(archive: FileBlob, request: Request) -> Download:
     return download
 
 
-def _search(place: _Place, request: Request) -> Download | None:
+def _search(place: Place, request: Request) -> Download | None:
     """Each split comes from the first finder that has it."""
     finders = list(LAYOUTS.values()) if place.related else [folders.find_tree]
     finders.append(lambda folder, request: _search_within(place, request))
+    if place.related:
+        finders.append(lambda folder, request: _repacked_elsewhere(place, request))
     found = []
     for find in finders:
         if download := find(place.folder, request):
@@ -135,7 +125,19 @@ def _search(place: _Place, request: Request) -> Download | None:
     return Download.joined(found)
 
 
-def _search_within(place: _Place, request: Request) -> Download | None:
+def _search_for_the_rest(place: Place, request: Request) -> Download | None:
+    """A folder that lends one split brings its other too, so that the two copies must agree.
+
+    Otherwise `val/` would be joined with the train of a `tiny-imagenet/` that lies beside it.
+    """
+    download = _search(place, request._replace(found=frozenset()))
+    if not download or download.splits <= request.found or (download.earlier and request.found):
+        return None
+    download.parts = [part for part in download.parts if part.split not in request.found]
+    return download
+
+
+def _search_within(place: Place, request: Request) -> Download | None:
     """All that is found is joined, as a split may be spread over `part1.zip` and `part2/`."""
     found: dict[str, Download] = {}
     for more in _rounds(place, request):
@@ -145,26 +147,26 @@ def _search_within(place: _Place, request: Request) -> Download | None:
     return _joined(found, place.folder)
 
 
-def _rounds(place: _Place, request: Request) -> Iterator[dict[str, Download]]:
+def _rounds(place: Place, request: Request) -> Iterator[dict[str, Download]]:
     """What is found in each kind of archive, in related folders, in the others, and loose."""
     for suffixes in _SUFFIXES_BY_SPEED:
         found = {}
-        for archive in _archives(place.folder, suffixes, request):
+        for archive in candidates.archives_in(place.folder, suffixes, request):
             if download := _in_archive(archive, request):
                 found[archive.where] = download
         yield found
-    inner_places = list(_inner_places(place, request))
+    inner_places = list(candidates.inner_places(place, request))
     yield _search_each([inner for inner in inner_places if inner.related], request)
     yield _search_each([inner for inner in inner_places if not inner.related], request)
     if download := folders.find_by_image_names(place.folder, request):
         yield {place.folder.where: download}
 
 
-def _search_each(places: list[_Place], request: Request) -> dict[str, Download]:
+def _search_each(places: list[Place], request: Request) -> dict[str, Download]:
     found, errors = {}, []
     for place in places:
         try:
-            download = _search(place, request)
+            download = _search_for_the_rest(place, request)
         except SeveralDownloads:
             raise
         except DatasetError as error:
@@ -181,52 +183,22 @@ def _search_each(places: list[_Place], request: Request) -> dict[str, Download]:
     return found
 
 
-def _inner_places(place: _Place, request: Request) -> Iterator[_Place]:
-    folder = place.folder
-    if not place.depth:
-        return
-    if (snapshots := hub.current_snapshots(folder)) is not None:
-        for snapshot in snapshots if place.related else ():
-            yield _Place(snapshot, True, place.depth - 1)
-        return
-    inner = folder.folders()
-    for name in sorted(inner, key=lambda name: name != hub.CACHES[0]):
-        if facts.WNID.fullmatch(name) or not _may_add_a_split(name, request):
-            continue
-        is_wrapper = len(inner) == 1 and not folder.files()
-        leads_on = is_wrapper or names.split_mentioned(name) or hub.is_on_the_way(folder, name)
-        if names.mentions_imagenet(name) or (place.related and leads_on):
-            yield _Place(inner[name], True, place.depth - 1)
-        elif len(inner) <= folders.MANY_FOLDERS and _is_readable(inner[name]):
-            yield _Place(inner[name], False, min(place.depth, _UNRELATED_DEPTH) - 1)
+def _repacked_elsewhere(place: Place, request: Request) -> Download | None:
+    """Tables or shards in a folder whose name says nothing count if they have ILSVRC's names."""
+    found: dict[str, Download] = {}
+    unrelated = [inner for inner in candidates.inner_places(place, request) if not inner.related]
+    for inner in unrelated:
+        for find in _REPACKED.values():
+            with contextlib.suppress(DatasetError):  # They may be anything. unread.py names them.
+                download = find(inner.folder, request)
+                if download and _starts_with_an_ilsvrc_name(download.parts[0]):
+                    found.setdefault(inner.folder.where, download)
+    return _joined(found, place.folder)
 
 
-def _may_add_a_split(name: str, request: Request) -> bool:
-    return not names.is_something_else(name) and names.split_mentioned(name) not in request.found
-
-
-def _is_readable(folder: Folder) -> bool:
-    try:
-        folder.folders()
-    except DatasetError:
-        return False
-    return True
-
-
-def _archives(folder: Folder, suffixes: tuple[str, ...], request: Request) -> Iterator[FileBlob]:
-    """Those that may hold ILSVRC's images."""
-    files = folder.files()
-    for name in sorted(name for name in files if name.lower().endswith(suffixes)):
-        is_candidate = _may_add_a_split(name, request) and not names.is_class_tar(name)
-        if is_candidate and _starts_like_ilsvrc(files[name]):
-            yield folders.stored_file(files[name])
-
-
-def _starts_like_ilsvrc(archive: Blob) -> bool:
-    if not isinstance(archive, FileBlob):
-        return bool(names.mentions_imagenet(archive.name) or names.split_mentioned(archive.name))
-    with contextlib.closing(archives.paths(archive)) as paths:
-        return any(map(_is_ilsvrc_path, itertools.islice(paths, _PATHS_SAMPLED)))
+def _starts_with_an_ilsvrc_name(part: Part) -> bool:
+    first = next(iter(part.rows(part.file, Listings())), None)
+    return bool(first and names.match_image(first.name or ""))
 
 
 def _in_archive(archive: FileBlob, request: Request) -> Download | None:
@@ -238,7 +210,7 @@ def _in_archive(archive: FileBlob, request: Request) -> Download | None:
     if not request.wants("unlabelled"):
         unneeded.append("CLS-LOC/test/")
     inside = archives.open_archive(archive, request.source, tuple(keep), unneeded)
-    download = _search(_Place(inside), request)
+    download = _search_for_the_rest(Place(inside), request)
     if download:
         download.layout += f" in {archive.name}"
         download.archives.append(archive)

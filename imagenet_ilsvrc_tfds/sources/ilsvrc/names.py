@@ -11,7 +11,8 @@ match_image = re.compile(
 ).fullmatch
 # Other tasks and years have images with ILSVRC's names too, and so has what we write ourselves.
 is_something_else = re.compile(
-    r"(?i).*(devkit|bbox|annotation|_t3\b|2[12]k|(winter|fall)\d\d|ilsvrc201[01]).*"
+    r"(?i)(?!.*images).*(devkit|bbox|annotation).*"
+    r"|.*(_t3\b|2[12]k|(winter|fall)\d\d|ilsvrc201[01]).*"
     r"|(.*[-_])?(det|vid)([-_.].*)?"
     r"|models--.*|.*\.(pth\.tar|csv\.zip|incomplete)"
     r"|imagenet_ilsvrc|imagenet_eval|.*\.(unfinished|before-overwrite)"

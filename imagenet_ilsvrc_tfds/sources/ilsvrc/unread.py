@@ -11,6 +11,7 @@ from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.folders import Folder, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.forms.folders import MANY_FOLDERS
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,13 @@ def account_for_absence(split: str, download: Download, request: Request) -> Non
     for folder in download.metadata_folders:
         if folder.where == source or folder.where.startswith(f"{source}/"):
             likely += _named_after(split, folder)
-            possible += _of_other_formats(folder)
+            possible += _of_other_formats(folder) + _in_other_folders(split, folder)
     likely += [path for path in possible if names.mentions_imagenet(posixpath.basename(path))]
-    for part in download.parts:  # A file called train may turn out to hold validation.
-        was_read = part.file.where, posixpath.dirname(part.file.where)
-        likely = [path for path in likely if path not in was_read]
+    was_read = set()  # A file called train may have turned out to hold validation.
+    for part in download.parts:
+        was_read |= {part.file.where, posixpath.dirname(part.file.where)}
+    likely = [path for path in likely if path not in was_read]
+    possible = [path for path in possible if path not in was_read]
     beside = _beside_the_source(split, source)
 
     if likely and not request.options.allow_incomplete:
@@ -76,6 +79,16 @@ def _of_other_formats(folder: Folder) -> list[str]:
         was_opened = name.lower().endswith((*archives.SUFFIXES, ".parquet", ".arrow"))
         if _is_packed(name) and not was_opened and _mentions(name, None):
             found.append(blob.where)
+    return found
+
+
+def _in_other_folders(split: str, folder: Folder) -> list[str]:
+    """Such as `backup/val.7z`, which may as well be another dataset's."""
+    found, inner = [], folder.folders()
+    for name in inner if len(inner) <= MANY_FOLDERS else ():
+        if _mentions(name, None):
+            with contextlib.suppress(DatasetError):  # We may not be allowed to list it.
+                found += _named_after(split, inner[name])
     return found
 
 

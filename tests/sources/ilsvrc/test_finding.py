@@ -94,6 +94,13 @@ ARRANGEMENTS = {
     "shards without splits": {"shard-00.tar": shard(TRAIN), "shard-01.tar": shard(VAL)},
     "tars that count from 1": {"part_01.tar": tar(TRAIN_FOLDER), "part_02.tar": tar(VAL_FOLDER)},
     "a numbered tar of class tars": {"train_0.tar": tar(class_tars(""))} | VAL_FOLDER,
+    "tables in a folder of any name": {
+        "README": b"",
+        "x/train-00000-of-00001.parquet": parquet(TRAIN),
+        "y/val.parquet": parquet(VAL),
+        "z/train.parquet": parquet(TRAIN, path=lambda p: "cat.jpg"),
+    },
+    "val/ unpacked from a whole zip": VAL_FOLDER | {"a.zip": zipped(TRAIN_FOLDER | VAL_FOLDER)},
     "converted Parquet": {"train/0000.parquet": parquet(TRAIN), "val/0000.parquet": parquet(VAL)},
     "all called train": {"train.parquet": parquet(TRAIN + VAL)},
     "validation called test": {"train.parquet": parquet(TRAIN), "test.parquet": parquet(VAL)},
@@ -127,7 +134,6 @@ def test_any_arrangement_gives_both_splits(folder, content, caplog):
     [
         (at("", VAL) | {"val_map.txt": b""}, ""),
         (at("{wnid}", VAL), ""),
-        (VAL_FOLDER | OTHER_DATASETS, ""),
         ({"val_256.tar": tar(VAL_FOLDER)}, ""),
         ({"ILSVRC2012_img_val.tar": tar(at("", VAL))}, "ILSVRC2012_img_val.tar"),
         ({"train.parquet": parquet(VAL)}, ""),
@@ -155,9 +161,18 @@ def test_a_split_is_not_called_absent_beside_a_file_that_may_hold_it(folder, nam
     assert name.partition("/")[0] in caplog.text and "has no validation" not in caplog.text
 
 
-def test_an_unread_file_whose_name_says_nothing_is_named(folder, caplog):
-    found(lay_out(folder, VAL_FOLDER | {"part2.rar": b"?"}))
-    assert "They may be in" in caplog.text and "part2.rar" in caplog.text
+def test_unread_files_that_may_be_anything_are_named(folder, caplog):
+    lay_out(folder, VAL_FOLDER | OTHER_DATASETS | {"part2.rar": b"?"})
+    assert found(folder) == expected({"validation": VAL})
+    for name in "They may be in", "part2.rar", "mnist/train-00000", "cifar/train":
+        assert name in caplog.text
+
+
+def test_train_is_not_borrowed_from_another_copy(folder):
+    resized = [p._replace(jpeg=p.jpeg + b"\0") for p in VAL]
+    lay_out(folder / "imagenet-64", TRAIN_FOLDER | at("val", resized))
+    with pytest.raises(DatasetError, match="several downloads"):
+        found(lay_out(folder, VAL_FOLDER))
 
 
 def test_one_part_as_the_source_names_the_other(folder, caplog):
