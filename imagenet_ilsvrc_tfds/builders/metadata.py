@@ -33,12 +33,14 @@ def describe(request: Request, plan: Plan | None, written: Written, outline: str
     names = _class_names(request.description.info)
 
     notes = set(catalog.notes)
-    counts, negatives, sizes = {}, {}, {}
+    counts, negatives, sizes, finds = {}, {}, {}, []
     for split, tally in written.tallies.items():
         notes.update(tally.notes)
+        finds += tally.finds
         counts[split] = [tally.labels[number] for number in range(len(names))]
         negatives[split], sizes[split] = tally.labels[NEGATIVE], tally.source_sizes
-    verdict = catalog.verdict.completed(sizes) if catalog.verdict else None
+    findings = plan.conclude_search(finds) if plan else None
+    verdict = catalog.verdict.completed(sizes, findings) if catalog.verdict else None
     announce_notes(sorted(notes))
     announce_verdict(verdict)
 

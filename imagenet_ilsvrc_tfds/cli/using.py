@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any
 
-from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.cli import flags
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.published import places
@@ -15,12 +15,13 @@ from imagenet_ilsvrc_tfds.published.dataset import Damaged
 from imagenet_ilsvrc_tfds.published.duplicates import find_duplicates
 from imagenet_ilsvrc_tfds.published.exports.writer import export
 from imagenet_ilsvrc_tfds.published.report import write_report
-from imagenet_ilsvrc_tfds.published.verification import verify
+from imagenet_ilsvrc_tfds.published.verification import examine, verify
 
 _HELP = {
     "verify": """Read every record of a dataset for damage.
         DATASET [flags]
-        imagenet_ilsvrc/standard --decode""",
+        imagenet_ilsvrc/standard --decode
+        imagenet_ilsvrc/standard --content""",
     "report": """Write an HTML page about a dataset.
         DATASET [flags]
         imagenet_ilsvrc/bboxes -o report.html""",
@@ -70,14 +71,25 @@ def add_commands(commands: flags.Commands) -> None:
 
 
 def _verify(args: argparse.Namespace) -> int:
-    faults = verify(args.dataset, data_dir=args.data_dir, **flags.given(verify, args))
+    parallel.check_workers(args.workers)
+    found = examine(args.dataset, args.data_dir, **flags.given(verify, args))
+    shown = found.content["summary"] if found.content else ""
     if args.json:
-        print(json.dumps({"ok": not faults, "decoded": args.decode, "faults": faults}, indent=2))
-    elif faults:
-        raise Damaged(args.dataset, faults)
+        result = {"ok": not found.faults, "decoded": args.decode, "faults": found.faults}
+        if args.content:
+            result["content"] = found.content
+        print(json.dumps(result, indent=2))
+    elif found.damage:
+        raise Damaged(args.dataset, found.faults)
+    elif wrong := found.wrong_labels:
+        raise DatasetError(
+            f"{args.dataset} has wrong labels. {shown}\n{listing(wrong, len(wrong))}\n"
+            "Correct its source, and build it again with --overwrite."
+        )
     else:
-        print(f"{args.dataset} is whole{', and every image decodes' if args.decode else ''}.")
-    return 1 if faults else 0
+        decodes = ", and every image decodes" if args.decode else ""
+        print(f"{args.dataset} is whole{decodes}. {shown}".strip())
+    return 1 if found.faults else 0
 
 
 def _alias(args: argparse.Namespace) -> int:

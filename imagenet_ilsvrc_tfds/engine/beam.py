@@ -26,6 +26,7 @@ class Beam:
 
     runner: Any
     options: Any
+    ahead: int = 0  # So many of the first tasks end before any other starts.
 
     def size_for(self, seconds: float) -> int:
         return max(1, min(_BEAM_WORKERS, int(seconds / 60)))
@@ -42,7 +43,8 @@ class Beam:
         """A pipeline cannot wait for room, so each takes the tasks that the budget admits."""
         start = 0
         while (stop := start) < len(tasks):
-            while stop < len(tasks) and (not budget or budget.admit(stop, is_idle=stop == start)):
+            last = self.ahead if start < self.ahead else len(tasks)
+            while stop < last and (not budget or budget.admit(stop, is_idle=stop == start)):
                 stop += 1
             self._run_pipeline(progress.title, [(function, task) for task in tasks[start:stop]])
             for index in range(start, stop):

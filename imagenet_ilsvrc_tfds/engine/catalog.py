@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.engine.finds import Findings, Search
 from imagenet_ilsvrc_tfds.files.blobs import FileBlob
 
 SPLITS = ("train", "validation", "test", "unlabelled")
@@ -32,8 +33,13 @@ class Verdict(Protocol):
     def to_sample(self) -> Sequence[str]:
         """The splits of which it needs some images' sizes."""
 
-    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
-        """The verdict as the metadata has it, given the sizes of each split's first images."""
+    def completed(
+        self, sizes: Mapping[str, ImageSizes], findings: Findings | None = None
+    ) -> dict[str, Any]:
+        """The verdict as the metadata has it, given the sizes of each split's first images.
+
+        `findings` are those of the catalog's search, if that has been made.
+        """
 
 
 @dataclasses.dataclass
@@ -47,6 +53,7 @@ class Catalog:
     archives: list[FileBlob] = dataclasses.field(default_factory=list)
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # Further keys to store.
     verdict: Verdict | None = None
+    search: Search | None = None  # Where only the pictures can confirm the labels.
     official_counts: dict[str, int] = dataclasses.field(default_factory=dict)  # For `check`.
     is_shuffled: bool = (
         False  # The entries are stored, and can be read, in the order that they have.

@@ -31,6 +31,7 @@ class Entry:
     image: Blob
     boxes: Blob | Annotation | None = None
     copy: int = 0
+    is_searched: bool = False  # For known pictures. The plan decides it.
 
     @property
     def original_name(self) -> str:
@@ -42,6 +43,7 @@ class Columns(NamedTuple):
     label: Texts  # Empty for None.
     boxes: npt.NDArray[np.object_]
     copy: npt.NDArray[np.int32]
+    is_searched: npt.NDArray[np.bool_]
     # The rest describe the image's blob.
     holder: npt.NDArray[np.int32]  # Its place among the holders.
     file_name: Texts  # Empty if it is the entry's name, as all of ILSVRC's are.
@@ -53,7 +55,7 @@ class Columns(NamedTuple):
     details: npt.NDArray[np.object_]  # Of a member.
 
 
-_TYPES = ("S", "S", "O", "i4", "i4", "S", "i8", "S", "u4", "f8", "i8", "O")
+_TYPES = ("S", "S", "O", "i4", "?", "i4", "S", "i8", "S", "u4", "f8", "i8", "O")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,12 +116,12 @@ class Entries:
         previous, image = None, None
         for part in self._parts():
             for row in zip(*(column.tolist() for column in part.columns), strict=True):
-                name, label, boxes, copy, number, file_name, size, _, *rest = row
+                name, label, boxes, copy, is_searched, number, file_name, size, _, *rest = row
                 place = number, file_name or name, size, rest
                 if image is None or place != previous:
                     previous = place
                     image = _blob(self.holders[number], _text(file_name or name), size, *rest)
-                yield Entry(_text(name), label.decode() or None, image, boxes, copy)
+                yield Entry(_text(name), label.decode() or None, image, boxes, copy, is_searched)
 
     def _parts(self) -> Iterator["Entries"]:
         for start in range(0, len(self), _AT_ONCE):
@@ -178,6 +180,14 @@ class Entries:
         column = np.fromiter(boxes, np.object_, len(self))
         return Entries(self.columns._replace(boxes=column), self.holders)
 
+    def with_searched(self, rows: Indices) -> "Entries":
+        column = np.zeros(len(self), np.bool_)
+        column[rows] = True
+        return Entries(self.columns._replace(is_searched=column), self.holders)
+
+    def count_searched(self) -> int:
+        return int(np.count_nonzero(self.columns.is_searched))
+
     def name_lengths(self) -> npt.NDArray[np.int64]:
         """In characters. In UTF-8, a byte that begins with the bits 10 only continues one."""
         lengths = [np.zeros(0, np.int64)]
@@ -233,6 +243,7 @@ def _row(entry: Entry, numbers: dict[Holder, int]) -> tuple[Any, ...]:
         (entry.label or "").encode(),
         entry.boxes,
         entry.copy,
+        entry.is_searched,
         numbers.setdefault(holder, len(numbers)),
         b"" if image.name == entry.name else _bytes(image.name),
         image.size,

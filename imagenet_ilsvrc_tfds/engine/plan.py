@@ -6,6 +6,7 @@ import hashlib
 import importlib.metadata
 import itertools
 import logging
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy.typing as npt
 from imagenet_ilsvrc_tfds.engine import source_order
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Indices
+from imagenet_ilsvrc_tfds.engine.finds import Find, Findings, Search
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.engine.spec import Sharding, Spec
 from imagenet_ilsvrc_tfds.records import tfrecord
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _WORTH_ANNOUNCING = 200_000  # Images. Planning fewer takes no more than a second.
 _HASHED_AT_ONCE = 1 << 14
+_SEARCHED_RUNS = 24
 # These packages' versions can change a shard's bytes or pixel sums.
 _PACKAGES = (
     *("imagenet-ilsvrc-tfds", "simplejpeg", "pillow", "pi-heif"),
@@ -49,6 +52,13 @@ class Plan:
     def entries_of(self, shard: Shard) -> Entries:
         return self.entries[shard.span.start : shard.span.stop]
 
+    def conclude_search(self, finds: Collection[Find]) -> Findings:
+        """Given all that was found among the searched entries, raises if the labels are wrong."""
+        findings = Findings(self.entries.count_searched(), finds)
+        if self.recipe.search:
+            self.recipe.search.require_agreement(findings)
+        return findings
+
     @functools.cached_property
     def why_sequential(self) -> str | None:
         """Why the source is read in its own order. None if it is read in that of the shards."""
@@ -61,6 +71,10 @@ def make_plan(catalog: Catalog, recipe: Recipe, spec: Spec) -> Plan:
     """Shuffles the catalog's splits in place, and cuts them into shards. It reads no pixels."""
     entries = _shuffle(catalog, spec.most_per_split)
     sizes = {split: len(some) for split, some in catalog.splits.items()}
+    if catalog.search:
+        recipe = dataclasses.replace(recipe, search=catalog.search)
+        entries = entries.with_searched(_to_search(catalog.search, entries, sizes, spec))
+        _divide(catalog, entries)
     source = hashlib.sha256(repr((list(catalog.classes), sizes)).encode())
     source.update(catalog.made_with.encode())
     method = hashlib.sha256(repr((versions(), recipe)).encode())
@@ -99,11 +113,32 @@ def _shuffle(catalog: Catalog, most_per_split: int | None) -> Entries:
         rows = np.arange(len(some)) if catalog.is_shuffled else tfds_order(some, split)
         splits[split] = some[rows[:most_per_split]]
         del some  # So that the entries are not held twice while they are joined.
-    entries, start = Entries.joined(splits.values()), 0
-    for split in splits:
-        stop = start + len(splits[split])
-        splits[split], start = entries[start:stop], stop
+    entries = Entries.joined(splits.values())
+    _divide(catalog, entries)
     return entries
+
+
+def _divide(catalog: Catalog, entries: Entries) -> None:
+    """Makes each split a view of its part of the entries."""
+    start = 0
+    for split, some in catalog.splits.items():
+        catalog.splits[split] = entries[start : start + len(some)]
+        start += len(some)
+
+
+def _to_search(search: Search, entries: Entries, sizes: dict[str, int], spec: Spec) -> Indices:
+    """The rows to search. They are chosen now, so that no result depends on the workers.
+
+    They lie together in few tasks, which run first. In the shards' order, they are the first rows.
+    A source's own order may be sorted by class, so there they are runs that are spread over it.
+    """
+    is_eligible = np.repeat([split in search.splits for split in sizes], list(sizes.values()))
+    rows, most = np.flatnonzero(is_eligible), search.most_images
+    if most is None or len(rows) <= most or not source_order.why_needed(entries, spec.read_order):
+        return rows[:most]
+    order = source_order.rows(entries)
+    parts = np.array_split(order[is_eligible[order]], _SEARCHED_RUNS)
+    return np.concatenate([part[: most // _SEARCHED_RUNS] for part in parts])
 
 
 @functools.cache

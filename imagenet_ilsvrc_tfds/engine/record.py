@@ -14,13 +14,15 @@ from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.boxes import geometry
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
+from imagenet_ilsvrc_tfds.engine.finds import Find, Search, Watch
 from imagenet_ilsvrc_tfds.errors import BadFile
 from imagenet_ilsvrc_tfds.files import loading
 from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.images import codec, fingerprint
 from imagenet_ilsvrc_tfds.images.prepare import Prepared, Treatment, prepare
 from imagenet_ilsvrc_tfds.records.example import Example
 from imagenet_ilsvrc_tfds.stats.devices import Device
-from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, image_sums, pixel_sums
+from imagenet_ilsvrc_tfds.stats.sums import ImageSums, Totals, pixel_sums
 
 SIZES_SAMPLED = 100
 # A batch gets threads if it takes this many seconds. Lighter work would only wait for the GIL.
@@ -38,6 +40,7 @@ class RecordInfo(NamedTuple):
     labels: Sequence[int] = ()
     source_size: tuple[int, int] | None = None
     sums: ImageSums | None = None
+    find: Find | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Recipe:
 
     labels: dict[str, int]
     treatment: Treatment
+    search: Search | None = dataclasses.field(default=None, kw_only=True)  # The plan sets it.
 
     @contextlib.contextmanager
     def started(self, device: Device) -> Iterator[Self]:
@@ -71,11 +75,16 @@ class Recipe:
 
         It decodes on at least `threads` threads. With 16 cores and 4 tasks left, it takes 4.
         """
-        loaded = _loaded(entries)
+        loaded, watch = _loaded(entries), Watch(self.search)
         for start in range(0, len(entries) + 1, _BATCH):  # The last batch is short, or empty.
             is_heavy = self.seconds(entries[start : start + _BATCH]).sum() > _WORTH_THREADS
             count = min(max(threads, parallel.cores_for_task()), _MOST_THREADS) if is_heavy else 1
-            yield from parallel.imap(self.make, itertools.islice(loaded, _BATCH), count)
+            finds = []
+            for example, info in parallel.imap(self.make, itertools.islice(loaded, _BATCH), count):
+                yield example, info
+                if info.find:
+                    finds.append(info.find)
+            watch.add(finds)  # One task may be a whole source, so it does not wait for the driver.
 
     def make(self, entry: Entry) -> tuple[Example | None, RecordInfo]:
         """A bad image gives no example, and stops nothing, so that one run finds them all."""
@@ -84,16 +93,38 @@ class Recipe:
             image = self.image(entry)
             notes = [Note("repaired", entry.name, repair) for repair in image.repairs]
             example = self.example(entry, image, notes)
-            sums = None
-            if self.decodes and image.pixels is not None:
-                sums = pixel_sums(image.pixels)
-            elif self.decodes:
-                sums = image_sums(image.data, warnings)
+            sums, find = self._look_at(entry, image, warnings)
         except BadFile as error:
             where = error.where or entry.image.where
             return None, RecordInfo([Note("skipped", entry.original_name, error.reason, where)])
         notes += [Note("suspect", entry.name, text) for text in (*image.warnings, *warnings)]
-        return example, RecordInfo(notes, self.counted_labels(example), image.source_size, sums)
+        labels = self.counted_labels(example)
+        return example, RecordInfo(notes, labels, image.source_size, sums, find)
+
+    def _look_at(
+        self, entry: Entry, image: Prepared, warnings: list[str]
+    ) -> tuple[ImageSums | None, Find | None]:
+        """One decode serves both, unless the stored picture is not the source's."""
+        if not self.decodes:
+            return None, self._find(entry)
+        if image.pixels is not None:
+            return pixel_sums(image.pixels), self._find(entry)
+        with codec.decoded(image.data, warnings) as pixels:
+            sums = pixel_sums(pixels)
+            if not self.treatment.resize:
+                return sums, self._find(entry, pixels)
+        return sums, self._find(entry)
+
+    def _find(self, entry: Entry, pixels: codec.Pixels | None = None) -> Find | None:
+        if not (self.search and entry.is_searched):
+            return None
+        if pixels is None:
+            try:
+                pixels = fingerprint.decode(entry.image.read(limits.IMAGE_BYTES))
+            except BadFile:  # Whether an image is stored must not depend on its being searched.
+                return None
+        photograph = self.search.recognise(pixels)
+        return Find(photograph, str(entry.label), entry.name) if photograph else None
 
     def image(self, entry: Entry) -> Prepared:
         return prepare(entry.image.read(limits.IMAGE_BYTES), self.treatment)
@@ -154,7 +185,7 @@ def _loaded(entries: Entries) -> Iterator[Entry]:
     images = loading.loaded([entry.image for entry in listed], limits.IMAGE_BYTES)
     for entry, image in zip(listed, images, strict=True):
         own_boxes = in_memory.get(id(entry.boxes), entry.boxes)
-        yield Entry(entry.name, entry.label, image, own_boxes, entry.copy)
+        yield Entry(entry.name, entry.label, image, own_boxes, entry.copy, entry.is_searched)
 
 
 def place_boxes(
@@ -176,6 +207,7 @@ class Tally:
     labels: collections.Counter[int] = dataclasses.field(default_factory=collections.Counter)
     source_sizes: list[tuple[int, int]] = dataclasses.field(default_factory=list)  # The first few.
     totals: Totals = dataclasses.field(default_factory=Totals)  # Of the images that were decoded.
+    finds: list[Find] = dataclasses.field(default_factory=list)
 
     def count(self, info: RecordInfo) -> None:
         self.notes += info.notes
@@ -185,18 +217,23 @@ class Tally:
             self.source_sizes.append(info.source_size)
         if info.sums:
             self.totals.add_image(info.sums)
+        if info.find:
+            self.finds.append(info.find)
 
     def add(self, other: Self) -> None:
         self.notes += other.notes
         self.labels.update(other.labels)
         self.source_sizes = (self.source_sizes + other.source_sizes)[:SIZES_SAMPLED]
         self.totals.add(other.totals)
+        self.finds += other.finds
 
     def as_json(self) -> list[Any]:
-        return [self.notes, list(self.labels.items()), self.source_sizes, vars(self.totals)]
+        labels = list(self.labels.items())
+        return [self.notes, labels, self.source_sizes, vars(self.totals), self.finds]
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> Self:
-        notes, labels, sizes, totals = stored
+        notes, labels, sizes, totals, finds = stored
         counter = collections.Counter(dict(labels))
-        return cls([Note(*note) for note in notes], counter, sizes, Totals(**totals))
+        notes, finds = [Note(*note) for note in notes], [Find(*find) for find in finds]
+        return cls(notes, counter, sizes, Totals(**totals), finds)

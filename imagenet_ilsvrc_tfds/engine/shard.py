@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from imagenet_ilsvrc_tfds import storage
 from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.engine.finds import Find
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile
@@ -106,6 +107,11 @@ class WriteTask(NamedTuple):
 
     def run(self, tick: Tick) -> None:
         self.file.write(encoded(self.recipe, self.entries), tick)
+
+    def finds(self) -> list[Find]:
+        """What it has found, once it has run on some worker."""
+        outcome = self.file.outcome(storage.stat(self.file.path))
+        return outcome.tally.finds if outcome else []
 
 
 def encoded(

@@ -30,6 +30,7 @@ from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import source_order
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Indices
+from imagenet_ilsvrc_tfds.engine.finds import Find
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo
 from imagenet_ilsvrc_tfds.engine.shard import ShardFile, encoded
@@ -76,15 +77,22 @@ class SpillTask(NamedTuple):
             rest = (
                 made if chunk is self.chunks[-1] else itertools.islice(made, len(chunk.positions))
             )
-            items = (_pack(*pair) for pair in zip(chunk.positions.tolist(), rest, strict=True))
-            self._write(chunk, _sorted_runs(items, self.run_bytes, tick))
+            self._write(chunk, rest, tick)
 
-    def _write(self, chunk: Chunk, items: Iterable[tuple[int, bytes]]) -> None:
+    def _write(self, chunk: Chunk, made: Iterable[EncodedRecord], tick: parallel.Tick) -> None:
+        finds: list[Find] = []
+
+        def items() -> Iterator[tuple[int, bytes]]:
+            for position, (parts, info) in zip(chunk.positions.tolist(), made, strict=True):
+                if info.find:
+                    finds.append(info.find)
+                yield _pack(position, (parts, info))
+
         files: dict[int, BinaryIO] = {}
         sizes: dict[int, int] = {}
         index: list[int] = []
         with contextlib.ExitStack() as stack:
-            for position, item in items:
+            for position, item in _sorted_runs(items(), self.run_bytes, tick):
                 band = int(self.band_starts.searchsorted(position, "right")) - 1
                 path = f"{self.work.spill}/{chunk.name}-{band}"
                 if band not in files:
@@ -93,7 +101,15 @@ class SpillTask(NamedTuple):
                     files[band].write(item)
                 index += position, band, sizes[band], len(item)
                 sizes[band] += len(item)
-        self.work.write_journal(chunk.name, [list(sizes.items()), index])
+        self.work.write_journal(chunk.name, [list(sizes.items()), index, finds])
+
+    def finds(self) -> list[Find]:
+        """What it has found, once it has run on some worker."""
+        finds: list[Find] = []
+        for chunk in self.chunks:
+            *_, found = self.work.read_journal(chunk.name) or [[]]
+            finds += map(Find._make, found)
+        return finds
 
 
 class MergeTask(NamedTuple):
@@ -170,10 +186,11 @@ def _unpack(position: int, item: memoryview, path: str) -> EncodedRecord:
     try:
         if xxhash.xxh3_64_intdigest(body, seed=position) >> 32 != checksum:
             raise ValueError
-        notes, labels, size, sums = json.loads(bytes(body[:length]))
+        notes, labels, size, sums, find = json.loads(bytes(body[:length]))
     except ValueError:
         raise BadFile("damaged", path) from None
-    info = RecordInfo([Note(*note) for note in notes], labels, size, sums and ImageSums(*sums))
+    notes = [Note(*note) for note in notes]
+    info = RecordInfo(notes, labels, size, sums and ImageSums(*sums), find and Find(*find))
     return [bytes(body[length:])] if body[length:] else None, info
 
 
@@ -202,6 +219,7 @@ class Spill:
         self._unmerged = {shard.name for shard in pending}
         self._rows = np.zeros((len(plan.entries), 3), np.intp)
         self._files: set[str] = set()
+        self.finds: list[Find] = []  # In the chunks that have been spilled.
         self._read_journal()
 
     def _read_journal(self) -> None:
@@ -211,9 +229,10 @@ class Spill:
         numbers = sorted({int(n.split("-")[1]) for n in sizes if n.startswith(f"{self._key}-")})
         names = [f"{self._key}-{number}" for number in numbers]
         journals = parallel.imap(work.read_journal, names, storage.readers(work.folder))
-        self._rows[:], self._files = 0, set()
+        self._rows[:], self._files, self.finds = 0, set(), []
         for number, name, journal in zip(numbers, names, journals, strict=True):
-            written, index = journal or ([], [])
+            written, index, finds = journal or ([], [], [])
+            self.finds += map(Find._make, finds)
             whole = [band for band, size in written if sizes.get(f"{name}-{band}") == size]
             self._files.update(f"{name}-{band}" for band in whole)
             rows = np.array(index, np.intp).reshape(-1, 4)
@@ -222,7 +241,7 @@ class Spill:
         work.store.remove(f"{work.spill}/{name}" for name in sizes.keys() - self._files)
 
     def tasks(self, workers: int) -> list[SpillTask]:
-        """For the chunks that lack a record of a pending shard."""
+        """For the chunks that lack a record of a pending shard. Those that search come first."""
         entries = self._plan.entries
         wanted = np.zeros(len(entries), bool)
         for shard in self._pending:
@@ -256,7 +275,7 @@ class Spill:
                         self._work, self._recipe, own, chunks, band_starts, run_bytes, threads
                     )
                 )
-        return tasks
+        return sorted(tasks, key=lambda task: not task.entries.count_searched())
 
     def _band_starts(self) -> Indices:
         """The position of each band's first record."""

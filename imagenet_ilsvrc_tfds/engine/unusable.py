@@ -9,8 +9,9 @@ from imagenet_ilsvrc_tfds import limits, parallel
 from imagenet_ilsvrc_tfds.engine import source_order
 from imagenet_ilsvrc_tfds.engine.catalog import Note
 from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.engine.finds import Find, Findings
 from imagenet_ilsvrc_tfds.engine.plan import Plan
-from imagenet_ilsvrc_tfds.engine.record import Recipe
+from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import SHOWN, DatasetError, listing
 
@@ -23,11 +24,16 @@ def in_listing(plan: Plan) -> list[Note]:
     """The images that are missing, empty or too large, as the listing alone shows."""
     sizes = plan.entries.columns.size
     suspects = source_order.ordered(plan.entries[(sizes == 0) | (sizes > limits.IMAGE_BYTES)])
-    return sorted(set(_notes(plan.recipe, suspects, lambda units: None)))
+    return sorted(set(_tally(plan.recipe, suspects, lambda units: None).notes))
 
 
 def scan(plan: Plan, recipe: Recipe, pool: parallel.Pool) -> list[Note]:
     """Everything that a build would note, found without writing."""
+    return scan_and_search(plan, recipe, pool)[0]
+
+
+def scan_and_search(plan: Plan, recipe: Recipe, pool: parallel.Pool) -> tuple[list[Note], Findings]:
+    """With what the plan's search finds. As in a build, it raises if the labels are wrong."""
     order = source_order.rows(plan.entries)
     order = order[plan.entries.columns.copy[order] == 0]
     seconds = recipe.seconds(plan.entries)
@@ -37,16 +43,19 @@ def scan(plan: Plan, recipe: Recipe, pool: parallel.Pool) -> list[Note]:
         plan.entries[rows] for rows in source_order.divide(plan.entries, order, seconds, count)
     ]
     progress = parallel.Progress("Checking", len(order))
-    results = pool.run(functools.partial(_notes, recipe), tasks, progress, seconds=total)
-    return sorted(note for notes in results for note in notes)
+    notes, finds = list[Note](), list[Find]()
+    for tally in pool.run(functools.partial(_tally, recipe), tasks, progress, seconds=total):
+        notes += tally.notes
+        finds += tally.finds
+    return sorted(notes), plan.conclude_search(finds)
 
 
-def _notes(recipe: Recipe, entries: Entries, tick: parallel.Tick) -> list[Note]:
-    notes = []
+def _tally(recipe: Recipe, entries: Entries, tick: parallel.Tick) -> Tally:
+    tally = Tally()
     for _, info in recipe.make_all(entries):
-        notes += info.notes
+        tally.count(info)
         tick(1)
-    return notes
+    return tally
 
 
 def refuse_early(plan: Plan, work: Workspace, pool: parallel.Pool) -> None:

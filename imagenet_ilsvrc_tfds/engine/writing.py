@@ -10,6 +10,7 @@ from typing import Any
 from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine import means, spill, unusable
 from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
+from imagenet_ilsvrc_tfds.engine.finds import Watch
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile, WriteTask
@@ -95,6 +96,7 @@ class Writer:
     ) -> None:
         self._plan, self._work, self._runner = plan, work, runner
         self._means, self._lease = rgb_means, lease
+        self._watch = Watch(plan.recipe.search)
         self._files: dict[str, ShardFile] = {}
         for shard in plan.shards:
             for_gpu = rgb_means.on_gpu and shard.split == "train"
@@ -107,6 +109,7 @@ class Writer:
         plain = self._plan.recipe
         recipe = plain.with_decoding() if self._means.decoder == CPU_DECODER else plain
         outcomes = self._resumed()
+        self._watch.add(find for outcome in outcomes.values() for find in outcome.tally.finds)
         for _ in range(_ROUNDS):
             self._work.keep_only({file.name for file in outcomes})
             if pending := [s for s in self._plan.shards if self._files[s.name] not in outcomes]:
@@ -163,7 +166,15 @@ class Writer:
             log.info("Reading the source front to back, %s.", self._plan.why_sequential)
         chunks = spilled.tasks(self._runner.size_for(seconds))
         progress = parallel.Progress("Reading", sum(len(task.entries) for task in chunks))
-        self._runner.run(spill.SpillTask.run, chunks, progress, seconds=seconds)
+        self._watch.add(spilled.finds)
+        runner, hear = self._watching(chunks)
+
+        def finished(index: int) -> int:
+            hear(index)
+            return 0
+
+        budget = parallel.Budget(math.inf, [0] * len(chunks), finished)
+        runner.run(spill.SpillTask.run, chunks, progress, seconds=seconds, budget=budget)
         self._require_lease()
         merges = spilled.merge_tasks(self._files)
         if storage.is_local(self._work.folder):
@@ -193,16 +204,42 @@ class Writer:
         freed: Callable[[Shard], int] = lambda shard: shard.size,
     ) -> None:
         """A task takes its shard's size of the `room`, and its end gives back what is `freed`."""
+        runner, hear = self._watching(tasks)
 
         def finished(index: int) -> int:
             self._require_lease()
+            hear(index)
             self._means.start(tasks[index].file)
             return freed(shards[index])
 
         budget = parallel.Budget(room, [shard.size for shard in shards], finished)
         progress = parallel.Progress(title, sum(len(shard.span) for shard in shards))
         write = functools.partial(means.write_shard, self._means.decoder)
-        self._runner.run(write, tasks, progress, seconds=seconds, budget=budget)
+        runner.run(write, tasks, progress, seconds=seconds, budget=budget)
+
+    def _watching(
+        self, tasks: Sequence[WriteTask | spill.SpillTask | spill.MergeTask]
+    ) -> tuple[Runner, Callable[[int], None]]:
+        """The runner for these tasks, and a function to call with the index of each that ends.
+
+        That raises as soon as what the tasks have found contradicts the labels.
+        """
+        searching = {}
+        for index, task in enumerate(tasks):
+            if not isinstance(task, spill.MergeTask) and task.entries.count_searched():
+                searching[index] = task
+
+        def hear(index: int) -> None:
+            if task := searching.pop(index, None):
+                self._watch.add(task.finds())
+                if not searching:
+                    self._plan.conclude_search(self._watch.finds)
+
+        if not searching:  # An earlier attempt, or an earlier step, has done that.
+            self._plan.conclude_search(self._watch.finds)
+        elif isinstance(self._runner, Beam):  # It tells nothing until a whole pipeline has ended.
+            return dataclasses.replace(self._runner, ahead=max(searching) + 1), hear
+        return self._runner, hear
 
     def _require_lease(self) -> None:
         if self._lease:

@@ -20,7 +20,7 @@ Bits = npt.NDArray[np.uint8]  # Packed. Several fingerprints are one in each row
 
 BYTES = 32
 MATCH = 32  # The greatest distance at which two fingerprints are of the same picture.
-GLANCE_MATCH = 42  # The same for a glance.
+GLANCE_MATCH = 44  # The same for a glance.
 
 _SIDE = 64
 _FREQUENCIES = 16

@@ -121,11 +121,11 @@ def _look_at_all(
     # If one dataset was cropped, the central square is all that it shares with the other.
     only_centre = bool(_values_of("crop", datasets) & _CENTRAL_CROPS)
     look = functools.partial(_look, with_copies, near, only_centre)
-    spans = for_all_cores(splits, workers)
+    spans = _for_all_cores(splits, workers)
     return spans, map_shards(look, spans, "Comparing", workers=workers, decodes=True)
 
 
-def for_all_cores(splits: list[Span], workers: int | None) -> list[Span]:
+def _for_all_cores(splits: list[Span], workers: int | None) -> list[Span]:
     """At least 16 spans for each worker, so that no core waits long for the last one."""
     count = 16 * (workers or parallel.cores())
     return each_shard(splits, math.ceil(sum(map(len, splits)) / count))

@@ -46,7 +46,7 @@ def recognise(pixels: codec.Pixels) -> str | None:
     """The class whose known photograph these RGB or grey pixels show, if they show one."""
     table = _table()
     _, distance = fingerprint.nearest(fingerprint.glance(pixels), table.coarse)
-    if distance > fingerprint.GLANCE_MATCH:  # So it is for 99 pictures in 100.
+    if distance > fingerprint.GLANCE_MATCH:  # So it is for 98 pictures in 100.
         return None
     bits = fingerprint.of(fingerprint.shrunk(pixels))
     row, distance = fingerprint.nearest(bits, table.fingerprints)
@@ -71,9 +71,11 @@ class Judgement:
         confirmed = counted(len(self.confirmed), "class")
         return f"{confirmed} confirmed by {their}, {contradicted} contradicted."
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, images: int) -> dict[str, Any]:
+        """`images` is how many were looked at."""
         return {
             "summary": self.sentence(),
+            "images": images,
             "confirmed": sorted(self.confirmed),
             "contradicted": [find._asdict() for find in self.contradictions],
             "twins": [find._asdict() for find in self.twins],
@@ -87,7 +89,7 @@ def judge(finds: Iterable[Find], searched: Container[str]) -> Judgement:
     is one of ImageNet's twins. If the tenches were searched in vain, the labels are wrong. If they
     were not searched, it counts as a twin, unless other finds speak against the labels too.
     """
-    finds = sorted(set(finds))
+    finds = _one_for_each_place(finds)
     confirmed = frozenset(find.label for find in finds if find.photograph == find.label)
     elsewhere = [find for find in finds if find.photograph != find.label]
     strays = []
@@ -106,6 +108,14 @@ def judge(finds: Iterable[Find], searched: Container[str]) -> Judgement:
         if find.photograph in searched or is_linked or are_too_many:
             contradictions.append(find)
     return Judgement(confirmed, contradictions, sorted(set(elsewhere) - set(contradictions)))
+
+
+def _one_for_each_place(finds: Iterable[Find]) -> list[Find]:
+    """A photograph that lies in a class twice shows no more than one that lies there once."""
+    firsts: dict[tuple[str, str], Find] = {}
+    for find in sorted(finds):
+        firsts.setdefault((find.photograph, find.label), find)
+    return list(firsts.values())
 
 
 def describe(find: Find) -> str:

@@ -14,6 +14,7 @@ from imagenet_ilsvrc_tfds.options import Option
 from imagenet_ilsvrc_tfds.sources import name_lists
 from imagenet_ilsvrc_tfds.sources.ilsvrc import real_labels as real
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
+from imagenet_ilsvrc_tfds.sources.ilsvrc.source_orders import ORDERS
 from imagenet_ilsvrc_tfds.sources.options import (
     AllowIncomplete,
     LabelOrder,
@@ -62,6 +63,12 @@ class IlsvrcOptions(SourceOptions):
     edited_devkit: Annotated[
         bool, Option("use a devkit's validation labels or blacklist that differ from ILSVRC's")
     ] = False
+    source_labels: Annotated[
+        str | None,
+        Option(
+            "the order of the source's own label numbers (default: as it says, or wnid)", ORDERS
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,6 +13,7 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     devkit,
     facts,
     image_folders,
+    label_check,
     layouts,
     real_labels,
     rows,
@@ -72,6 +73,7 @@ def _labelled_and_judged(request: Request) -> tuple[IlsvrcCatalog, Download, dev
         _label_validation(catalog, kit, download, table)
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
     _judge(catalog, download)
+    label_check.add_to_verdict(catalog)
     return catalog, download, kit
 
 
@@ -138,18 +140,15 @@ def _read_folders(
 def _read_parts(
     catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
 ) -> None:
-    listed = rows.read(download, sorted(table), set(catalog.classes), request.source)
+    order = label_check.asked_order(download, request)
+    listed = rows.read(download, sorted(table), set(catalog.classes), request.source, order)
     for split, entries in listed.splits.items():
         if request.wants(split):
             catalog.splits[split] = entries
     catalog.real_labels = listed.real_labels
     if listed.has_made_up_names:
         catalog.metadata["made_up_names"] = True
-        log.warning(
-            "%s has lost ILSVRC's file names, so the images are named by file and row. Their "
-            "labels cannot be checked, and a test split or subset differs from other sources'.",
-            request.source.path,
-        )
+        label_check.add_search(catalog, download, request, listed)
 
 
 def _label_validation(

@@ -1,5 +1,6 @@
 """Turns a repacked download's rows into entries, and checks each label against its file name."""
 
+import collections
 import dataclasses
 import functools
 import re
@@ -12,7 +13,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.files.listings import Listings
-from imagenet_ilsvrc_tfds.sources.ilsvrc import names, stated_classes
+from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, names, source_orders, stated_classes
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import RESPLIT, Download, Part, Row
 from imagenet_ilsvrc_tfds.sources.ilsvrc.stated_classes import HOW_TO_STATE, NamesByFile
 
@@ -20,21 +21,37 @@ is_made_up = re.compile(r"[\w-]+-row\d{6,}\.JPEG").fullmatch
 
 _SECONDS_PER_PART = 0.02
 _CONVERTED = "The file was edited or wrongly converted. Download it again"
+_FROM_1 = (
+    "Its numbers seem to count from 1. Give --source-labels wnid-from-1 (`source_labels`), or "
+    "devkit-from-1 if they are the devkit's ids. The build checks either by the pictures"
+)
 
 
 @dataclasses.dataclass
 class Listed:
     splits: dict[str, Entries] = dataclasses.field(default_factory=dict)
-    has_made_up_names: bool = False
+    nameless: set[str] = dataclasses.field(default_factory=set)  # The splits with made-up names.
     # Each WNID that was inferred from a bare label number, and a file that uses that number.
     assumed: dict[str, str] = dataclasses.field(default_factory=dict)
+    # Each class number that a row without a name has, with the WNID that it was read as.
+    numbers: set[tuple[int, str]] = dataclasses.field(default_factory=set)
+    # How many such rows train has of each WNID, chosen or not.
+    train_sizes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+
+    @property
+    def has_made_up_names(self) -> bool:
+        return bool(self.nameless)
 
 
 def read(
-    download: Download, wnids: Sequence[str], chosen: Container[str], source: Source
+    download: Download,
+    wnids: Sequence[str],
+    chosen: Container[str],
+    source: Source,
+    order: str | None = None,
 ) -> Listed:
-    """Only train is cut down to `chosen`."""
+    """Only train is cut down to `chosen`. An `order` overrides the classes that are stated."""
     parts, stated_names = download.parts, download.stated_names
     if stated_names is None:
         stated_names = stated_classes.read_beside(download.metadata_folders)
@@ -42,22 +59,29 @@ def read(
     whole = Listed()
     pieces: dict[str, list[Entries]] = {}
     for some in source.pool.run(
-        functools.partial(_list_part, wnids, chosen, stated_names, source.listings),
+        functools.partial(_list_part, wnids, chosen, stated_names, order, source.listings),
         parts,
         parallel.Progress("Listing", len(parts), " files"),
         seconds=len(parts) * _SECONDS_PER_PART + parallel.seconds(0, size),
     ):
         for split, entries in some.splits.items():
             pieces.setdefault(split, []).append(entries)
-        whole.has_made_up_names |= some.has_made_up_names
+        whole.nameless |= some.nameless
         whole.assumed |= some.assumed
+        whole.numbers |= some.numbers
+        whole.train_sizes.update(some.train_sizes)
         whole.real_labels |= some.real_labels
     if 0 < len(whole.assumed) < len(wnids):
         raise DatasetError(
             f"{min(whole.assumed.values())} has rows without ILSVRC's file names, nothing lists "
             f"the classes, and the labels use {len(whole.assumed):,} of the {len(wnids):,} "
             "numbers. A subset numbers its own classes, so we cannot tell which they are: "
-            f"{HOW_TO_STATE}."
+            f"{HOW_TO_STATE}. If it keeps ILSVRC's numbers, give --source-labels wnid."
+        )
+    if order and {number for number, _ in whole.numbers} >= {0, len(wnids)}:
+        raise DatasetError(
+            f"The labels of {source.path} use both 0 and {len(wnids)}, so it has a class that "
+            "ILSVRC lacks, such as a background. Give another source."
         )
     for split, own_pieces in pieces.items():
         whole.splits[split] = Entries.joined(own_pieces)
@@ -72,20 +96,25 @@ def annotation(corners: Iterable[tuple[float, float, float, float]]) -> Annotati
 
 
 class _Labels:
-    """What one file's labels stand for: the classes that are stated, or else the sorted WNIDs."""
+    """What one file's labels stand for: an order that is asked for, the classes that are stated,
+    or else the sorted WNIDs.
+    """
 
-    def __init__(self, stated_names: NamesByFile, wnids: Sequence[str]) -> None:
-        self.names, self.are_stated = wnids, False
-        self._candidates = [frozenset([wnid]) for wnid in wnids]
+    def __init__(self, stated_names: NamesByFile, wnids: Sequence[str], order: str | None) -> None:
+        by_number = source_orders.classes(order) if order else wnids
         stated = {where: some for where, some in stated_names.items() if not _are_numbers(some)}
-        if stated:
-            self.names, self.are_stated = next(iter(stated.values())), True
+        self.are_stated = bool(order or stated)
+        self.numbers: Sequence[int] = range(len(by_number))  # Of each label.
+        if stated and not order:
+            self.names = next(iter(stated.values()))
+            self.numbers = range(len(self.names))
             self._candidates = stated_classes.candidate_wnids(stated)
-        elif stated_names:
+            return
+        if stated_names and not stated:
             # Folders called 0 to 999 are sorted as text, so label 2 has the name "10".
-            numbers = next(iter(stated_names.values()))
-            self.names = [wnids[int(n)] if int(n) < len(wnids) else n for n in numbers] or wnids
-            self._candidates = [frozenset([name]) for name in self.names]
+            self.numbers = list(map(int, next(iter(stated_names.values())))) or self.numbers
+        self.names = [by_number[n] if n < len(by_number) else str(n) for n in self.numbers]
+        self._candidates = [frozenset([name]) for name in self.names]
 
     def candidates(self, label: int | str | None) -> frozenset[str] | None:
         if isinstance(label, str):
@@ -93,9 +122,8 @@ class _Labels:
         if label is None or label == -1:
             return None
         if not 0 <= label < len(self.names):
-            raise ValueError(
-                f"its label is {label}, expected 0 to {len(self.names) - 1}. {_CONVERTED}"
-            )
+            remedy = _FROM_1 if label == len(self.names) == len(facts.classes()) else _CONVERTED
+            raise ValueError(f"its label is {label}, expected 0 to {len(self.names) - 1}. {remedy}")
         return self._candidates[label]
 
     def text(self, label: int | str | None) -> str:
@@ -110,6 +138,7 @@ def _list_part(
     wnids: Sequence[str],
     chosen: Container[str],
     stated_names: NamesByFile,
+    order: str | None,
     listings: Listings,
     part: Part,
     tick: parallel.Tick,
@@ -121,7 +150,7 @@ def _list_part(
     for count, row in enumerate(part.rows(part.file, listings), 1):
         if count == 1:
             own = {part.file.where: row.classes} if row.classes else {}
-            labels = _Labels({**own, **stated_names}, wnids)
+            labels = _Labels({**own, **stated_names}, wnids, order)
         try:
             name, split, wnid = _identify(row, part, labels)
             if wnid is not None and wnid not in known:
@@ -131,12 +160,15 @@ def _list_part(
                 f"{part.file.where}, {row.name or f'image {count:,}'}: {error}."
             ) from None
         if name is None:
-            listed.has_made_up_names = True
+            listed.nameless.add(split)
             name = f"{stem}-row{count - 1:06d}.JPEG"
             if row.name and is_made_up(row.name):  # A dataset of ours keeps the name that it gave.
                 name = row.name
-            if wnid and isinstance(row.label, int) and not labels.are_stated:
-                listed.assumed[wnid] = part.file.where
+            if wnid and isinstance(row.label, int):
+                listed.numbers.add((labels.numbers[row.label], wnid))
+                listed.train_sizes[wnid] += split == "train"
+                if not labels.are_stated:
+                    listed.assumed[wnid] = part.file.where
         if row.real_label:
             listed.real_labels[name] = [labels.names[label] for label in row.real_label]
         entries = splits.setdefault(split, [])

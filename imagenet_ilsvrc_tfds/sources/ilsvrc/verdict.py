@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from imagenet_ilsvrc_tfds.engine.catalog import ImageSizes
 from imagenet_ilsvrc_tfds.engine.entries import Entries
+from imagenet_ilsvrc_tfds.engine.finds import Findings
 from imagenet_ilsvrc_tfds.errors import counted, listing
 from imagenet_ilsvrc_tfds.files.blobs import MissingBlob
 from imagenet_ilsvrc_tfds.files.parquet import Column
@@ -33,7 +34,9 @@ class Verdict:
     class_counts: dict[str, dict[str, list[int]]] = dataclasses.field(default_factory=dict)
     to_sample: list[str] = dataclasses.field(default_factory=list)
 
-    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
+    def completed(
+        self, sizes: Mapping[str, ImageSizes], findings: Findings | None = None
+    ) -> dict[str, Any]:
         """The verdict as the metadata has it. Splits that are not whole need a sample's sizes."""
         warnings, compared = list(self.warnings), list(self.compared)
         for split in self.to_sample:
@@ -98,7 +101,9 @@ class Inherited(NamedTuple):
     stored: dict[str, Any]
     to_sample: Sequence[str] = ()
 
-    def completed(self, sizes: Mapping[str, ImageSizes]) -> dict[str, Any]:
+    def completed(
+        self, sizes: Mapping[str, ImageSizes], findings: Findings | None = None
+    ) -> dict[str, Any]:
         return self.stored
 
 

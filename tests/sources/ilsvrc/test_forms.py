@@ -184,7 +184,7 @@ def test_a_validation_image_in_train_is_refused(folder, data_dir):
 def test_rows_without_names_get_stable_ones(folder, tmp_path, caplog):
     write(repacking.hub(folder, path=lambda p: None) / HUB / "labels.txt", "\n".join(WNIDS))
     built = build(folder, tmp_path / "a", "standard")
-    assert "named by file and row" in caplog.text
+    assert "The labels are unconfirmed" in caplog.text
     found, picture = by_name(built)["train-00002-of-00005-row000001.JPEG"], IMAGES["train"][7]
     assert (found["image"], found["label"]) == ([picture.jpeg], [picture.label])
     assert records(build(built.data_dir, tmp_path / "b", "standard")) == records(built)
