@@ -34,7 +34,7 @@ _HELP = {
         imagenet_ilsvrc/standard --name imagenet2012_real --real-labels real.json""",
     "duplicates": """Find images that occur twice.
         DATASET [OTHER] [flags]
-        imagenet_ilsvrc/standard --near --json > twins.json
+        imagenet_ilsvrc/standard --near --json
         imagenet_ilsvrc/standard imagenet_eval/v2 -o leaks.txt""",
 }
 _GROUPS_SHOWN = 10

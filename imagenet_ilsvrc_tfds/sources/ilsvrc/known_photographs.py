@@ -18,7 +18,7 @@ from imagenet_ilsvrc_tfds.images import codec, fingerprint
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
 
 # About one ImageNet photograph in a hundred has a twin in another class. This leaves room for luck.
-_MOST_TWINS_PER_CONFIRMED = 0.1
+_MOST_TWINS_PER_CONFIRMED = 1 / 15
 
 
 class _Table(NamedTuple):
@@ -69,7 +69,10 @@ class Judgement:
         contradicted = f"{len(self.contradicted):,}" if self.contradictions else "none"
         their = "its picture" if len(self.confirmed) == 1 else "their pictures"
         confirmed = counted(len(self.confirmed), "class")
-        return f"{confirmed} confirmed by {their}, {contradicted} contradicted."
+        sentence = f"{confirmed} confirmed by {their}, {contradicted} contradicted."
+        if astray := {find.photograph for find in self.twins} - self.confirmed:
+            sentence += f" Found only in another class, and taken for twins: {len(astray):,}."
+        return sentence
 
     def as_json(self, images: int) -> dict[str, Any]:
         """`images` is how many were looked at."""

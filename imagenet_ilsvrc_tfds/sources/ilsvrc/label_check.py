@@ -98,16 +98,21 @@ class PhotographSearch:
                 f"or {HOW_TO_STATE}."
             )
         else:
-            numbered = {(number, wnid) for wnid, number in self.numbers.items()}
-            (own_order, *_), _ = source_orders.best_fits(numbered)
-            advice = (
-                "ImageNet has some photographs in two classes, and a subset may have kept the "
-                "other one. If that is so, state the order of the numbers, as with "
-                f"--source-labels {own_order} (`source_labels`). If not, use another copy."
-            )
+            advice = self._advice_for_twins()
         return DatasetError(
             f"The pictures of {self.source} contradict its labels. So far, {judgement.sentence()}\n"
             f"{listing(lines, _SHOWN)}\n{advice}"
+        )
+
+    def _advice_for_twins(self) -> str:
+        numbered = {(number, wnid) for wnid, number in self.numbers.items()}
+        orders, explained = source_orders.best_fits(numbered)
+        remedy = "take those rows out"
+        if numbered and explained == len(numbered):
+            remedy = f"state its order with --source-labels {orders[0]} (`source_labels`)"
+        return (
+            "ImageNet has some photographs in two classes, and a subset may have kept only the "
+            f"other one. If that is so, {remedy}. If not, use another copy."
         )
 
 

@@ -51,7 +51,7 @@ def test_each_class_has_a_photograph_that_is_far_from_the_others():
         ("ab cc", "", ""),
         ("ab", "", "a"),  # Nothing speaks for the labels.
         ("ab de cc", "", "ad"),
-        ("ab ba cc dd ee ff gg hh ii jj kk ll mm", "", "ab"),
+        ("ab ba cc dd ee ff gg hh ii jj kk ll mm nn oo pp qq rr", "", "ab"),
         ("xa yb aa bb", "ab", ""),  # A subset, with twins of classes that it lacks.
     ],
 )

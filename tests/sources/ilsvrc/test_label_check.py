@@ -173,6 +173,7 @@ def test_a_subset_that_kept_only_a_twin_builds_once_its_order_is_stated(folder, 
     assert "--source-labels wnid " in refusal(parquet(folder, rows), data_dir)
     shown = content(build(folder, data_dir, **STANDARD, source_labels="wnid"))
     assert (len(shown["confirmed"]), len(shown["twins"])) == (999, 1)
+    assert shown["summary"].endswith("taken for twins: 1.")
 
 
 @pytest.mark.parametrize(
