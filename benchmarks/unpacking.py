@@ -27,7 +27,7 @@ done < ../sort.txt
 
 
 def ours(source: Path, out: Path) -> Job:
-    from imagenet_ilsvrc_tfds.unpacking.flow import unpack
+    from imagenet_ilsvrc_tfds import unpack
 
     return lambda: sum(unpack(source, out / "tree").values())
 

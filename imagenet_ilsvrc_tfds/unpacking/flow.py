@@ -15,6 +15,7 @@ from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.options import Option, Workers, checks_options
 from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
+from imagenet_ilsvrc_tfds.sources.ilsvrc.source_orders import ORDERS
 from imagenet_ilsvrc_tfds.storage import attempts, staging
 from imagenet_ilsvrc_tfds.unpacking import images, indexes, journal, publishing, trees
 from imagenet_ilsvrc_tfds.unpacking.trees import Tree
@@ -35,7 +36,7 @@ _LAYOUT = staging.Layout(
 
 @checks_options
 def unpack(
-    source: storage.PathLike,
+    source: places.DatasetLike,
     out: storage.PathLike,
     *,
     copy: Annotated[bool, Option("copy the images, even where hard links would do")] = False,
@@ -47,22 +48,27 @@ def unpack(
     edited_devkit: Annotated[
         bool, Option("use a devkit's validation labels that differ from ILSVRC's")
     ] = False,
+    source_labels: Annotated[
+        str | None, Option("the order of the source's own label numbers", ORDERS)
+    ] = None,
     data_dir: storage.PathLike | None = None,
     workers: Workers = None,
 ) -> dict[str, int]:
     """Makes the folder `out`, and returns the number of images in its `train` and its `val`.
 
-    `source` is any download, or a built dataset's folder or its name in `data_dir`.
+    `source` is a download, or a built dataset: its folder, its name in `data_dir`, or its builder.
     """
     options = IlsvrcOptions(
         label_order="wnid",
         blacklist=False,
         test_size=0,
         classes=classes,
+        source_labels=source_labels,
         allow_incomplete=bool(allow_incomplete),
         edited_devkit=bool(edited_devkit),
     )
-    path, target = places.source_path(source, places.root(data_dir)), storage.resolved(out)
+    given = source if isinstance(source, str | os.PathLike) else source.data_dir
+    path, target = places.source_path(given, places.root(data_dir)), storage.resolved(out)
     if not storage.is_local(target):
         raise DatasetError(f"{target} is in a bucket, and the trainers read from a file system.")
 
@@ -78,8 +84,8 @@ def unpack(
 
 
 def _make(source: Source, target: str, options: IlsvrcOptions, *, copy: bool) -> Tree:
-    publishing.require_empty(target)
     with staging.staged(target, _LAYOUT) as staged:
+        publishing.require_empty(target)
         staged.check_can_publish()
         attempt = staged.attempt
         source = dataclasses.replace(source, listings=Listings(f"{attempt.folder}/listings"))

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,12 +14,15 @@ from imagenet_ilsvrc_tfds.files.blobs import MissingBlob
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.parallel import memory
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, reader
+from imagenet_ilsvrc_tfds.sources.ilsvrc.catalog import IlsvrcCatalog
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Losses
 from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
+from imagenet_ilsvrc_tfds.unpacking import pictures
 
 log = logging.getLogger(__name__)
 
 IMAGE_PATHS = r"(train|val)/n\d{8}/[^/]+\.JPEG"
+_is_ilsvrc_path = re.compile(rb".*/(n\d{8}_(0|[1-9]\d{0,8})|ILSVRC2012_val_\d{8})\.JPEG").fullmatch
 # The test split of a dataset of ours was taken out of train, and goes back.
 _FOLDERS = {"train": b"train/", "test": b"train/", "validation": b"val/"}
 _GO_ON = "To unpack what is there, give --allow-incomplete (`allow_incomplete`)."
@@ -82,8 +86,8 @@ class Tree:
             warnings.append(f"Left out {counted(len(self.left_out), 'image')}:\n{faults}")
         if not self.has_real_names:
             warnings.append(
-                "The source has lost ILSVRC's file names, so the images are named by file and row. "
-                "The files of DINOv2 and DINOv3, which rebuild the names, cannot be made."
+                "The source has lost or changed ILSVRC's file names. The files of DINOv2 and "
+                "DINOv3, which rebuild the names, cannot be made."
             )
         if facts.are_official(wnids) and len(wnids) < len(facts.classes()):
             warnings.append(
@@ -104,11 +108,8 @@ def of(source: Source, options: IlsvrcOptions) -> Tree:
     log.info("Listing %s", source.path)
     with memory.without_collection():
         catalog, losses = reader.read_as_it_is(source, options)
-    if catalog.metadata.get("made_up_names"):
-        raise DatasetError(f"{source.path} has lost ILSVRC's file names, which the tree needs.")
     notes = _accept(losses, source.path, options)
-    if catalog.verdict:
-        notes += catalog.verdict.completed({})["warnings"]
+    notes += _verdict(catalog, source)
     if not_taken := [f"{n.name}: {n.reason}" for n in catalog.notes if n.kind == "left_out"]:
         notes.append(f"These files of the source were not taken:\n{listing(not_taken, 5)}")
 
@@ -126,7 +127,7 @@ def of(source: Source, options: IlsvrcOptions) -> Tree:
         all_paths[order],
         # Devkits shorten the names, and every form must give the same tree.
         readable_names=catalog.classes | facts.readable_names(),
-        has_real_names=not catalog.metadata.get("made_up_names"),
+        has_real_names=all(map(_is_ilsvrc_path, all_paths.tolist())),
         notes=notes,
         left_out={},
     )
@@ -152,6 +153,21 @@ def _accept(losses: Losses, source: str, options: IlsvrcOptions) -> list[str]:
             f"download has as CMYK or in another format:\n{listing(losses.repaired, 30)}"
         )
     return notes
+
+
+def _verdict(catalog: IlsvrcCatalog, source: Source) -> list[str]:
+    """Its warnings. Raises unless the labels of a source without file names are known."""
+    findings = pictures.check(catalog, catalog.search, source.pool) if catalog.search else None
+    verdict = catalog.verdict.completed({}, findings) if catalog.verdict else {}
+    if catalog.order_is_assumed and not verdict.get("content", {}).get("confirmed"):
+        raise DatasetError(
+            f"The labels of {source.path} are bare numbers, and no picture confirms what they "
+            "mean. State their order, as with --source-labels wnid (`source_labels`) for sorted "
+            "WNIDs, or use a download that has ILSVRC's file names."
+        )
+    if verdict.get("content", {}).get("confirmed"):
+        log.info("%s", verdict["content"]["summary"])
+    return list(verdict.get("warnings", ()))
 
 
 def _unusable_in_listing(tree: Tree) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import pytest
 from environments import READERS, Environment
 
-from imagenet_ilsvrc_tfds.unpacking.flow import unpack
+from imagenet_ilsvrc_tfds import unpack
 from tests.support import files, pixels, repacking, write
 from tests.support.repacking import CLASSES, IMAGES
 

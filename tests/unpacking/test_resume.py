@@ -4,9 +4,8 @@ import shutil
 
 import pytest
 
-from imagenet_ilsvrc_tfds import DatasetError
+from imagenet_ilsvrc_tfds import DatasetError, unpack
 from imagenet_ilsvrc_tfds.storage import lease, mounts
-from imagenet_ilsvrc_tfds.unpacking.flow import unpack
 from tests.support import ROOT, files, repacking, run, write
 from tests.support.repacking import IMAGES
 from tests.unpacking.test_trees import FIRST, IN_TREE, PICTURES, content, images

@@ -9,8 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from imagenet_ilsvrc_tfds import DatasetError, parallel
-from imagenet_ilsvrc_tfds.unpacking.flow import unpack
+from imagenet_ilsvrc_tfds import DatasetError, parallel, unpack
 from tests.sources.ilsvrc import test_completeness
 from tests.support import build, encode, files, noise, records, repacking, write
 from tests.support.forms import FORMS, STANDARD
@@ -128,6 +127,13 @@ def test_files_on_the_same_disk_are_linked_unless_copies_are_asked_for(cli, fold
     assert images(tmp_path / "links") == images(tmp_path / "copies") == PICTURES
 
 
+def test_links_do_not_make_a_built_dataset_look_outdated(cli, folder, out, data_dir):
+    command = "build", repacking.tree(folder), "--data-dir", data_dir
+    cli(*command)
+    cli("unpack", folder, out)
+    assert "already built" in cli(*command).err
+
+
 def test_files_on_another_disk_are_copied(folder, tmp_path):
     if not os.access("/dev/shm", os.W_OK) or os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
         pytest.skip("there is no second file system")
@@ -162,6 +168,15 @@ def test_splits_with_different_classes_are_reported(folder, out, caplog):
     shutil.rmtree(repacking.tree(folder) / IN_TREE / "train" / CLASSES[0])
     unpack(folder, out)
     assert f"train/ has no image of {CLASSES[0]}" in caplog.text
+
+
+@pytest.mark.parametrize("ending", ["_copy", "_007"])
+def test_a_name_that_dinov2_cannot_rebuild_is_kept_and_reported(folder, out, caplog, ending):
+    renamed = FIRST.replace("_1.", f"{ending}.")
+    (repacking.tree(folder) / IN_TREE / FIRST).rename(folder / IN_TREE / renamed)
+    unpack(folder, out)
+    assert images(out)[renamed] == PICTURES[FIRST]
+    assert "cannot be made" in caplog.text and not list(out.glob("*.npy"))
 
 
 def emptied(folder):
@@ -200,7 +215,7 @@ def test_an_unusable_image_stops_it_or_is_put_on_record(folder, out, make):
 def test_a_dataset_that_lacks_images_does_not_pass(folder, out, data_dir, options, reason, counts):
     built = build(repacking.add_devkit(repacking.tree(folder)), data_dir, **STANDARD | options)
     with pytest.raises(DatasetError, match=f"(?s){reason}.*--allow-incomplete"):
-        unpack(built.data_dir, out)
+        unpack(built, out)
     assert unpack(built.data_dir, out, allow_incomplete=True) == counts
     assert images(out).items() <= PICTURES.items()
     assert reason in receipt(out)["warnings"][0]

@@ -10,6 +10,7 @@ from imagenet_ilsvrc_tfds.engine.catalog import Catalog
 class IlsvrcCatalog(Catalog):
     # ReaL's classes by image name, for the validation images that have any.
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    order_is_assumed: bool = False  # No name and no list says what some label numbers mean.
 
     def real_labels_as_json(self) -> str:
         """In the catalog's own labels, without those of classes that it lacks."""

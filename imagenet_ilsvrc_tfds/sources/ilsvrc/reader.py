@@ -145,7 +145,7 @@ def _read_parts(
     for split, entries in listed.splits.items():
         if request.wants(split):
             catalog.splits[split] = entries
-    catalog.real_labels = listed.real_labels
+    catalog.real_labels, catalog.order_is_assumed = listed.real_labels, bool(listed.assumed)
     if listed.has_made_up_names:
         catalog.metadata["made_up_names"] = True
         label_check.add_search(catalog, download, request, listed)
