@@ -86,8 +86,11 @@ def findings(request: Request, *, deep: bool, checksums: bool) -> dict[str, Any]
         archive_checksums.compare(catalog.archives, request.published_archives, in_full=checksums)
         with_spill = writing.spills(plan, recipe, pool)
         needed = writing.space_needed(plan, workspace.Workspace(request.data_dir), with_spill)
-        found = unusable.scan(plan, recipe, pool) if deep else unusable.in_listing(plan)
-    verdict = catalog.verdict.completed(_sampled_sizes(plan)) if catalog.verdict else None
+        if deep:
+            found, finds = unusable.scan_and_search(plan, recipe, pool)
+        else:
+            found, finds = unusable.in_listing(plan), None
+    verdict = catalog.verdict.completed(_sampled_sizes(plan), finds) if catalog.verdict else None
     _announce([*catalog.notes, *found], verdict, plan.spec.skip_bad)
 
     splits = {}

@@ -80,6 +80,7 @@ def take_in(
     for split, fed in feed.tallies.items() if feed else ():
         if split in tallies:
             tallies[split].notes, tallies[split].source_sizes = fed.notes, fed.source_sizes
+            tallies[split].finds = fed.finds
     statistics = {}
     if with_means and "train" in tallies:
         statistics = tallies["train"].totals.as_metadata(sums.CPU_DECODER)

@@ -55,9 +55,7 @@ class Catalog:
     verdict: Verdict | None = None
     search: Search | None = None  # Where only the pictures can confirm the labels.
     official_counts: dict[str, int] = dataclasses.field(default_factory=dict)  # For `check`.
-    is_shuffled: bool = (
-        False  # The entries are stored, and can be read, in the order that they have.
-    )
+    is_shuffled: bool = False  # The entries are stored in the order that they have.
     made_with: str = ""  # What else decides the records, such as the digest of a model's weights.
 
     @property

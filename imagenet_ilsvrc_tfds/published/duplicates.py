@@ -55,6 +55,8 @@ def find_duplicates(
     training images that have a twin in a split for evaluation.
     """
     datasets = [Dataset(given, data_dir) for given in (dataset, other) if given is not None]
+    for each in datasets:
+        each.require_images()
     titles = _titles(datasets)
     if not near and len(_values_of("resize", datasets)) > 1:
         log.warning("The two were built with another `resize`. Only --near finds shrunk twins.")

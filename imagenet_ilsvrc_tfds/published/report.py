@@ -53,6 +53,7 @@ def write_report(
     `find_duplicates` has returned, or a JSON file of that.
     """
     stored = Dataset(dataset, data_dir)
+    stored.require_images()
     about = stored.metadata
     names = about["readable_names"]
     chosen = _labels(stored, [classes] if isinstance(classes, str) else classes)

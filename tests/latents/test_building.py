@@ -218,7 +218,7 @@ def test_a_damaged_image_shard_stops_the_build(cli, command, data_dir):
     assert f"{shard}: cut or damaged" in cli(*command, status=1).err
 
 
-@pytest.mark.parametrize("other", ["report"])
+@pytest.mark.parametrize("other", ["report", "duplicates"])
 def test_a_command_for_images_says_that_it_has_none(cli, latents, other, tmp_path):
     refusal = cli(other, latents().data_dir, "-o", tmp_path / "out", status=1)
-    assert "image" in refusal.err and "Traceback" not in refusal.err
+    assert "holds no images" in refusal.err

@@ -55,6 +55,9 @@ def require(stored: Dataset, name: str, *, has_real_labels: bool, allow_resized:
         )
     for warning in verdict.of_altered_images(stored.metadata.get("verdict")):
         log.warning("%s", warning)
+    content = stored.metadata.get("verdict", {}).get("content", {})
+    if stored.metadata.get("made_up_names") and not content.get("confirmed"):
+        log.warning("Its labels rest on numbers alone. Check them with `verify --content`.")
     for split, official in original.sizes.items():
         if (size := stored.sizes.get(split, 0)) != official:
             log.warning("%s has %s images, not %s's %s.", split, f"{size:,}", name, f"{official:,}")

@@ -10,7 +10,7 @@ import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from benchmarks import stand_ins
-from imagenet_ilsvrc_tfds import DatasetError, check
+from imagenet_ilsvrc_tfds import DatasetError, alias, check
 from imagenet_ilsvrc_tfds.engine import spill
 from imagenet_ilsvrc_tfds.engine.record import Recipe
 from imagenet_ilsvrc_tfds.parallel import processes
@@ -184,6 +184,8 @@ def test_without_a_find_the_labels_are_unconfirmed(folder, data_dir, caplog, spl
     builder = build(parquet(folder, rows, split), data_dir, **STANDARD)
     assert "The labels are unconfirmed" in caplog.text
     assert content(builder)["summary"] in builder.info.metadata["verdict"]["warnings"]
+    alias(builder)
+    assert "verify --content" in caplog.text
 
 
 WAYS = {
@@ -193,6 +195,7 @@ WAYS = {
     "with a test split": {"test_size": 200, "label_order": "devkit"},
     "on Beam": {"download": {"beam_runner": FnApiRunner()}},
     "in processes": {"how": {"workers": 2}, "download": {"num_shards": 4}},
+    "by the stock writer": {"how": {"writer": "stock"}},
     "on a GPU": {"how": {"device": "gpu"}},
 }
 
@@ -315,6 +318,8 @@ def test_a_deep_check_looks_at_the_pictures(tmp_path, data_dir):
     assert any("rest on numbers alone" in text for text in checked(swapped, False)["warnings"])
     with pytest.raises(DatasetError, match="2 contradicted"):
         checked(swapped, True)
+    right = parquet(tmp_path / "right", numbered(WNIDS))
+    assert checked(right, True)["verdict"]["summary"] == CONFIRMED
 
 
 def test_validation_rows_in_ilsvrcs_order_tell_their_classes(folder, data_dir):
