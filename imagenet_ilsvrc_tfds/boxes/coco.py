@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 from imagenet_ilsvrc_tfds import boxes
@@ -32,7 +33,7 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
     crowds: dict[str, list[Shape]] = collections.defaultdict(list)
     crowds_may_be_objects = False
     for item in document["annotations"]:
-        key, category = str(item["image_id"]), str(item["category_id"])
+        key, category = _id(item["image_id"]), _id(item["category_id"])
         if key not in images or category not in categories:
             raise BadFile(f"annotation {item.get('id')} has an unknown image_id or category_id")
         shape = _shape(boxes.label(categories[category].get("name")), item)
@@ -43,10 +44,10 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             crowds_may_be_objects |= "attributes" in item or not is_crowd
         else:
             shapes[key].append(shape)
-    # In COCO itself, one object in a hundred is a crowd.
-    crowds_may_be_objects |= sum(map(len, crowds.values())) > sum(map(len, shapes.values()))
+    crowds_may_be_objects |= _are_unlike_cocos(crowds.values(), shapes.values())
+    split_key = _split_key(images.values())
 
-    ids = {str(item.get("name")).strip(): item["id"] for item in categories.values()}
+    ids = {str(item.get("name")).strip(): key for key, item in categories.items()}
     doubt = _check_areas(document["annotations"])
     found = []
     for key, image in images.items():
@@ -56,13 +57,31 @@ def read(document: dict[str, Any]) -> list[boxes.Labelled]:
             file_name=image["file_name"].replace("\\", "/"),
             listed=True,
             class_ids=ids,
-            subset=str(image.get("split") or ""),
+            subset=str(image.get(split_key) or ""),
             doubt=doubt,
             crowds=tuple(crowds.get(key, ())),
             crowds_may_be_objects=crowds_may_be_objects,
         )
         found.append(labelled)
     return found
+
+
+def _are_unlike_cocos(crowds: Iterable[list[Shape]], objects: Iterable[list[Shape]]) -> bool:
+    """In COCO itself one object in a hundred is a crowd, and every class has single objects."""
+    of_crowds = [shape.label for shape in itertools.chain.from_iterable(crowds)]
+    if not of_crowds:
+        return False
+    of_objects = [shape.label for shape in itertools.chain.from_iterable(objects)]
+    return len(of_crowds) > 1 + len(of_objects) / 10 or not set(of_crowds) <= set(of_objects)
+
+
+def _split_key(images: Iterable[dict[str, Any]]) -> str:
+    """COCO has no field for an image's split, so people add `split`, `subset` or `mode`."""
+    for image in images:
+        for key, value in image.items():
+            if isinstance(value, str) and value.lower() in ("train", "training"):
+                return key
+    return "split"
 
 
 def _check_areas(items: list[dict[str, Any]]) -> str:
@@ -80,8 +99,13 @@ def _check_areas(items: list[dict[str, Any]]) -> str:
     return "its `area` is too large for its `bbox`" if 2 * too_large > count else ""
 
 
+def _id(value: Any) -> str:
+    """3, 3.0 and "3" are one id."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def _by_id(document: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
-    items = {str(item["id"]): item for item in document[key]}
+    items = {_id(item["id"]): item for item in document[key]}
     if len(items) != len(document[key]):
         raise BadFile(f"an id occurs twice in {key!r}")
     return items

@@ -22,6 +22,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob
 _ROW = re.compile(rb"\W*\d[\d.e+]*([ \t,]+-?[\d.][\d.e+-]*){4}", re.IGNORECASE)
 _ROUNDING = 1e-4  # A centre and a width, each rounded, overshoot the edge by less than this.
 _SLACK = 0.05  # A box that ends further outside its image was not drawn so.
+_BEYOND_CHANCE = 5  # So many poses would not all look like rectangles.
 
 
 class Row(NamedTuple):
@@ -59,9 +60,12 @@ def long_rows_may_be(files: Iterable[list[Row]]) -> list[str]:
             long_rows.append(row.values)
     if len(set(map(len, long_rows))) != 1:
         return []
-    if all(map(_is_drawn_shape, long_rows)) or 4 * sum(map(_overruns, long_rows)) > len(long_rows):
+    if 4 * sum(map(_overruns, long_rows)) > len(long_rows):
         return []
     most_fit = 2 * sum(map(_has_points_in_box, long_rows)) > len(long_rows)
+    may_be_chance = most_fit and len(set(map(tuple, long_rows))) < _BEYOND_CHANCE
+    if all(map(_is_drawn_shape, long_rows)) and not may_be_chance:
+        return []
     return ["poses", "polygons"] if most_fit else ["polygons", "poses"]
 
 
@@ -77,7 +81,8 @@ def _is_drawn_shape(values: Sequence[float]) -> bool:
     """Whether the last point is the first again, or the four of them make a parallelogram."""
     if len(values) == 8:
         x1, y1, x2, y2, x3, y3, x4, y4 = values
-        if math.dist((x1 + x3, y1 + y3), (x2 + x4, y2 + y4)) < 0.005:
+        area = abs((x2 - x1) * (y4 - y1) - (y2 - y1) * (x4 - x1))
+        if area > 1e-9 and math.dist((x1 + x3, y1 + y3), (x2 + x4, y2 + y4)) < 0.005:
             return True
     return len(values) > 6 and values[:2] == values[-2:]
 

@@ -12,7 +12,7 @@ from imagenet_ilsvrc_tfds.builder_table import BUILDERS
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config
 from imagenet_ilsvrc_tfds.builders.image_latents import ImageLatents, LatentsConfig
-from imagenet_ilsvrc_tfds.cli import flags, summary
+from imagenet_ilsvrc_tfds.cli import flags, suggestions, summary
 from imagenet_ilsvrc_tfds.options import declared
 from imagenet_ilsvrc_tfds.published import inventory, places
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
@@ -44,6 +44,7 @@ def add_commands(commands: flags.Commands) -> None:
     for name, builder_class in BUILDERS.items():
         run = functools.partial(_build, builder_class)
         parser = flags.add_command(commands, name, run, _HELP[name])
+        parser.set_defaults(parser=parser)
         add_arguments(parser, needs_name=len(builder_class.PRESETS) == 1)
         flags.add_config_options(parser, {name: type(builder_class.PRESETS["default"])})
 
@@ -157,7 +158,8 @@ def _source_dataset(source: str) -> Dataset | None:
 
 def _build(builder_class: type[Builder], args: argparse.Namespace) -> int:
     builder, download = builder_and_download(builder_class, args)
-    builder.download_and_prepare(download_config=download, compare_source=True)
+    with suggestions.printing_commands(args, is_built=builder.is_prepared()):
+        builder.download_and_prepare(download_config=download, compare_source=True)
     if args.json:
         item = inventory.describe(builder.data_dir, None)
         result = {"ok": True, **dataclasses.asdict(item), "warnings": args.warnings}

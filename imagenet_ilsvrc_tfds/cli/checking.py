@@ -55,7 +55,7 @@ def _check(args: argparse.Namespace) -> int:
     request = builder.request(download)
     if args.write_table:
         return _write_table(request, args)
-    with suggestions.printing_commands(args):
+    with suggestions.printing_commands(args, is_built=builder.is_prepared()):
         try:
             found = findings(request, deep=args.deep, checksums=args.checksums)
         except DatasetError as error:
@@ -83,10 +83,11 @@ def _write_table(request: Request, args: argparse.Namespace) -> int:
             print(_as_text(found, args.deep))
         else:
             print(f"{found['error']}\nA build would stop.")
+        invocation = suggestions.Invocation(args, is_built=False)
         print(
             f"Wrote {counted(found['table']['rows'], 'row')} to {args.write_table}. An image with "
             "no label, or with the split `none`, is left out. Correct the table, and then:\n"
-            f"  {suggestions.Invocation(args).building_from(found['table']['path'])}"
+            f"  {invocation.building_from(found['table']['path'])}"
         )
     return int(args.strict and bool(args.warnings or not found["ok"]))
 

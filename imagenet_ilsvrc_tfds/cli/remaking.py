@@ -7,13 +7,14 @@ from typing import Any
 from imagenet_ilsvrc_tfds.builder_table import ALL_BUILDERS
 from imagenet_ilsvrc_tfds.builders.base import Builder
 from imagenet_ilsvrc_tfds.builders.config import Config
-from imagenet_ilsvrc_tfds.cli import building, flags
+from imagenet_ilsvrc_tfds.cli import building
 from imagenet_ilsvrc_tfds.options import declared
 from imagenet_ilsvrc_tfds.published import places
 from imagenet_ilsvrc_tfds.published.inventory import Item
 from imagenet_ilsvrc_tfds.published.originals import REAL
 from imagenet_ilsvrc_tfds.records import file_names
 from imagenet_ilsvrc_tfds.sources.ilsvrc import verdict
+from imagenet_ilsvrc_tfds.sources.own.doubts import flag_words
 from imagenet_ilsvrc_tfds.storage import attempts
 
 _COMMANDS = {builder.name: command for command, builder in ALL_BUILDERS.items()}
@@ -44,10 +45,8 @@ def _build_words(item: Item, options: dict[str, Any]) -> list[object]:
 
     usual = {each.name: each.default for each in declared(Builder.__init__)}
     changes |= {key: value for key, value in item.settings.items() if value != usual.get(key)}
-    repeatable = {each.name for each in declared(type(presets[start])) if each.option.repeatable}
     for option, value in changes.items():
-        for each in value if option in repeatable and isinstance(value, list) else [value]:
-            words += _flag(option, each)
+        words += flag_words(option, "FILE" if isinstance(value, dict) else value)
 
     if item.file_format not in (None, "tfrecord"):
         words += ["--file-format", item.file_format]
@@ -86,14 +85,3 @@ def _alias_words(item: Item) -> list[object]:
     if options.get("resize") or verdict.of_altered_images(item.verdict):
         words.append("--allow-resized")
     return words
-
-
-def _flag(option: str, value: Any) -> list[object]:
-    flag = flags.flag_of(option)
-    if isinstance(value, bool):
-        return [flag if value else flags.flag_of(f"no_{option}")]
-    if isinstance(value, dict):
-        return [flag, "FILE"]
-    if str(value).startswith("-"):
-        return [f"{flag}={value}"]
-    return [flag, *value] if isinstance(value, list) else [flag, value]

@@ -19,18 +19,18 @@ _IN_THE_TABLE = ("labels", "label_column", "class_folders", "split", "splits", "
 
 
 @contextlib.contextmanager
-def printing_commands(args: argparse.Namespace) -> Iterator[None]:
+def printing_commands(args: argparse.Namespace, *, is_built: bool) -> Iterator[None]:
     """`args.parser` must be the command's parser, which knows its name and its defaults."""
     try:
         yield
     except AmbiguousSource as doubt:
-        raise Invocation(args).stop(doubt) from None
+        raise Invocation(args, is_built=is_built).stop(doubt) from None
 
 
 class Invocation:
     """The command that is running: `folders`, `boxes`, or `check` for one of those."""
 
-    def __init__(self, args: argparse.Namespace) -> None:
+    def __init__(self, args: argparse.Namespace, *, is_built: bool) -> None:
         self._source = args.source
         self._is_check = "command" in args
         self._builder = args.command if self._is_check else args.parser.prog.split()[-1]
@@ -38,6 +38,9 @@ class Invocation:
         for name, value in vars(args).items():
             if name not in _NO_FLAGS and value != args.parser.get_default(name):
                 self._flags[name] = value
+        self._adds_overwrite = is_built and not args.overwrite
+        if self._adds_overwrite:  # With other options, the name could not be used otherwise.
+            self._flags["overwrite"] = True
 
     def again(self, changes: Mapping[str, Any]) -> str:
         return self._line(self._flags | dict(changes), is_check=self._is_check)
@@ -72,6 +75,8 @@ class Invocation:
                 f"\n\n{start} write our reading as a table, correct it, and give it to --labels:\n"
                 f"  {self.writing_table()}"
             )
+        if self._adds_overwrite:
+            message += "\n\nA dataset of this name is built already. --overwrite replaces it."
         error = DatasetError(message)
         readings = []
         for meaning, options in doubt.readings:

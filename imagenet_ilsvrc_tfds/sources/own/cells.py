@@ -48,3 +48,8 @@ def number(cell: str, *, decimal_comma: bool) -> float:
         return float(cell.replace(",", ".") if decimal_comma else cell)
     except ValueError:
         return math.nan
+
+
+def flag(cell: str) -> bool | None:
+    """For 0 and 1, however they are written. None for anything else."""
+    return {0.0: False, 1.0: True}.get(number(cell, decimal_comma=True))

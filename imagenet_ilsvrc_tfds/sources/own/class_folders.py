@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import folder_layout, full_table, lists, splits
 from imagenet_ilsvrc_tfds.sources.own.contents import Contents, Listing
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, ignoring, labelling
 from imagenet_ilsvrc_tfds.sources.own.draft import FoldersDraft
 from imagenet_ilsvrc_tfds.sources.own.evidence import Evidence
 from imagenet_ilsvrc_tfds.sources.own.folder_layout import Group
@@ -20,7 +20,8 @@ from imagenet_ilsvrc_tfds.sources.own.table import Table
 
 def read(listed: Listing, options: FoldersOptions) -> FoldersDraft:
     stated = options.stated_splits()
-    contents = Contents(listed, options.ignore or (), [*stated, *options.label_files()])
+    given = [*stated, *options.label_files()]
+    contents = Contents(listed, options.ignore or (), given, options.list_files())
     if not contents.images:
         found = in_short(list(contents.files) or ["nothing"])
         raise DatasetError(
@@ -75,12 +76,10 @@ def _read_tables(
     files = [contents.paths[path] for path in options.label_files()]
     tables = lists.read(evidence, classes, label_files=files, declared={})
 
-    by_path = {table.path: table for table in tables}
-    for path in files:
-        if path not in by_path:
-            raise DatasetError(
-                f"{path} names no image with a class. Expected rows such as: 1.jpg,cat"
-            )
+    if unread := set(files).difference(table.path for table in tables):
+        raise DatasetError(
+            f"{min(unread)} names no image with a class. Expected rows such as: 1.jpg,cat"
+        )
     chosen = []
     for table in tables:
         is_usual = table.width > 1 and (table.split or lists.USUAL.fullmatch(table.path))
@@ -128,9 +127,10 @@ def _has_no_labels(
     if table.split != "test" or is_alike or not table.header or table.class_columns(options.column):
         return False
     classes = set(labels.values())
-    return all(classes.isdisjoint(table.column(at)) for at in table.other_columns()) and (
-        classes.isdisjoint(table.header)
-    )
+    for at in table.other_columns():
+        if table.header[at] in classes or not classes.isdisjoint(table.column(at)):
+            return False
+    return True
 
 
 def _labels_from_tables(
@@ -164,7 +164,7 @@ def _without_classes(contents: Contents, group: Group, tables: list[Table]) -> A
     readings = []
     for table in tables:
         if table.width > 1 and not set(group.paths).isdisjoint(table.images):
-            readings.append(Reading(f"{table.path} has the classes", {"labels": [table.path]}))
+            readings.append(labelling(table.path))
     readings += folder_layout.only_the_largest(group)
     if group.split in splits.HELD_OUT:
         readings.append(ignoring(f"{group.home} has no labels", group.home.rstrip("/")))

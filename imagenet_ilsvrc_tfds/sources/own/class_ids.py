@@ -19,7 +19,9 @@ def class_ids(draft: BoxesDraft) -> dict[str, int]:
             first_use.setdefault(pictures.clean_name(label, file), file)
     label_map = draft.options.label_map
     if isinstance(label_map, dict):
-        unknown = [f"{name!r} in {first_use[name]}" for name in first_use if name not in label_map]
+        unknown = []
+        for name in sorted(first_use.keys() - label_map.keys()):
+            unknown.append(f"{name!r} in {first_use[name]}")
         if unknown:
             raise DatasetError(
                 f"The label map lacks these labels:\n{listing(unknown)}\nAdd them, or relabel."
@@ -49,8 +51,8 @@ def _yolo_names(used: Annotations, in_use: dict[str, str]) -> list[str]:
 def _coco_ids(used: Annotations, names: list[str]) -> dict[str, int] | None:
     """Those that the files give, if they agree and a label map can hold them."""
     given: dict[str, set[str]] = {name: set() for name in names}
-    for path, ids in {item.path: item.labelled.class_ids for item in used.found}.items():
-        for name, id_ in (ids or {}).items():
+    for path, labelled in dict(used.found).items():  # One image of each file has them all.
+        for name, id_ in (labelled.class_ids or {}).items():
             given.get(pictures.clean_name(name, path), set()).add(str(id_))
     if not any(given.values()):
         return None

@@ -79,12 +79,17 @@ class Contents:
     """One reading's images and other files, by their paths from the source's top.
 
     `given` are the paths that options name. What lies outside the source is added at its top.
+    `read` are files that options have used up.
     A file that is used is taken out of `files`, so the check finds there what is unexplained.
     """
 
-    def __init__(self, listed: Listing, ignore: Sequence[str], given: Sequence[str]) -> None:
+    def __init__(
+        self, listed: Listing, ignore: Sequence[str], given: Sequence[str], read: Sequence[str] = ()
+    ) -> None:
         self.listing, self.root = listed, listed.root
         self.files = dict(listed.files)
+        for path in read:
+            self.files.pop(os.path.relpath(path, self.root.where), None)
         self.added: set[str] = set()
         self.paths = {path: listed.find(path) or self._add(path) for path in given}
         self.ignored = self._take_ignored(ignore)
@@ -128,7 +133,10 @@ class Contents:
 
     def fetched(self, *suffixes: str) -> Iterator[tuple[str, Blob]]:
         """The files that are still unused, and end in one of these."""
-        files = {path: blob for path, blob in self.files.items() if path.lower().endswith(suffixes)}
+        files = {}
+        for path, blob in self.files.items():
+            if path.lower().endswith(suffixes):
+                files[path] = blob
         return self.listing.fetched(files)
 
     def is_sidecar(self, path: str) -> bool:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from imagenet_ilsvrc_tfds.errors import DatasetError
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
 
 # The doubts that --accept can lay to rest, where no other option says what is meant.
 ACCEPTABLE = (
@@ -25,6 +25,15 @@ class Reading(NamedTuple):
 def ignoring(meaning: str, *paths: str) -> Reading:
     """`paths` are files and folders, from the source's top."""
     return Reading(meaning, {"ignore": list(paths)})
+
+
+def stating(meaning: str, splits: Mapping[str, str]) -> Reading:
+    """`splits` gives each of some files and folders its split."""
+    return Reading(meaning, {"split": [f"{split}={path}" for path, split in splits.items()]})
+
+
+def labelling(*paths: str) -> Reading:
+    return Reading(f"the classes are in {in_short(paths)}", {"labels": list(paths)})
 
 
 def accepting(meaning: str, doubt: str) -> Reading:

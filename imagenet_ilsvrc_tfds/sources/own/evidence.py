@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, OptionError, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names
 from imagenet_ilsvrc_tfds.sources.own.contents import Contents
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring, stating
 from imagenet_ilsvrc_tfds.sources.own.splits import TRAINVAL
 
 WAYS = ("auto", "lists", "folders", "none")
@@ -176,9 +176,8 @@ class Evidence:
         lists = self.claimed[Rank.LIST]
         if len(lists) < 2 or min(map(len, lists.values())) < 2:
             return []
-        first = {split: min(paths) for split, paths in sorted(lists.items())}
-        stated = [f"{split}={path}" for split, path in first.items()]
-        return [Reading(f"{' and '.join(first.values())} count", {"split": stated})]
+        first = {min(paths): split for split, paths in sorted(lists.items())}
+        return [stating(f"{' and '.join(first)} count", first)]
 
     def _require_found(self, splits: Collection[str]) -> None:
         for given, path in self.contents.paths.items():

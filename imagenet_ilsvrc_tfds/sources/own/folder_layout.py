@@ -8,7 +8,7 @@ from typing import NamedTuple
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, splits
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring, stating
 from imagenet_ilsvrc_tfds.sources.own.evidence import IN_NO_SPLIT, NOT_STATED, Evidence, Rank
 
 # Loaders that need class folders are given a lone one, such as `test/unknown`. These are its words.
@@ -31,11 +31,6 @@ def by_folder(paths: Iterable[str], folder: str) -> dict[str, list[str]]:
         name, deeper, _ = path.removeprefix(folder).partition("/")
         below[name if deeper else ""].append(path)
     return dict(below)
-
-
-def may_be_class(name: str) -> bool:
-    """For a folder within a class's, which `images` and `test` are not."""
-    return bool(splits.words(name)) and not splits.is_plain(name)
 
 
 def wrapper(paths: Collection[str], folder: str, *, of_split: bool = False) -> str:
@@ -120,7 +115,7 @@ def _by_split_folder(top: str, evidence: Evidence) -> dict[tuple[str | None, str
             held_out = min(folder for _, folder in found)
             raise AmbiguousSource(
                 f"{held_out} is named like a split, and {home} is not.",
-                Reading(f"{home} is for training", {"split": [f"train={home[:-1]}"]}),
+                stating(f"{home} is for training", {home[:-1]: "train"}),
                 Reading("both are classes", {"splits": "none"}),
             )
         found[None, home] = rest
@@ -168,10 +163,9 @@ def _require_one_each(named: Mapping[str, str], top: str, evidence: Evidence) ->
             folders[split].append(top + name)
     for split, some in folders.items():
         if len(some) > 1:
-            stated = [f"{split}={folder}" for folder in some]
-            readings = [Reading(f"all of them are {split}", {"split": stated})]
-            for folder, one in zip(some[:3], stated, strict=False):
-                readings.append(Reading(f"only {folder}/ is {split}", {"split": [one]}))
+            readings = [stating(f"all of them are {split}", dict.fromkeys(some, split))]
+            for folder in some[:3]:
+                readings.append(stating(f"only {folder}/ is {split}", {folder: split}))
             problem = f"The split {split} has several folders: {in_short(some)}."
             raise AmbiguousSource(problem, *readings)
 
@@ -184,7 +178,8 @@ def _add_splits_within_classes(group: Group, evidence: Evidence) -> None:
     parts = "/".join(inner).split("/")
     plain_splits = set(map(splits.named, filter(splits.is_plain, parts)))
     if plain_splits.intersection(splits.HELD_OUT) or all(map(splits.of_folder, inner)):
-        for folder, split in splits.of_folders((f"{folder}/" for folder in inner), ()).items():
+        files = [posixpath.join(folder, "*") for folder in inner]
+        for folder, split in splits.of_folders(files, ()).items():
             evidence.add(inner[folder], Rank.FOLDER, f"{group.home}*/{folder}", split)
 
 
@@ -212,11 +207,12 @@ def _outer_labels(home: str, paths: list[str], trained: Collection[str]) -> dict
 def _inner_labels(home: str, paths: list[str]) -> dict[str, str]:
     """The class of `Fruit/Apple/1.jpg` and of `Fruit/Apple/images/1.jpg` is Apple."""
     folders = set(map(posixpath.dirname, paths))
-    has_splits = any(splits.of_folder(posixpath.basename(f)) in splits.HELD_OUT for f in folders)
+    innermost = map(posixpath.basename, folders)
+    has_splits = not set(map(splits.named, innermost)).isdisjoint(splits.HELD_OUT)
     classes = {}
     for folder in folders:
         for name in f"{folder}/".removeprefix(home).split("/"):
-            is_split = has_splits and splits.is_plain(name)  # Otherwise `train` is a vehicle.
+            is_split = has_splits and splits.named(name)  # Otherwise `train` is a vehicle.
             if name.strip() and not is_split and not names.NO_CLASS.fullmatch(name):
                 classes[folder] = pictures.clean_name(name, folder).strip()
     labels = {}

@@ -9,7 +9,7 @@ from posixpath import basename, dirname, splitext
 from imagenet_ilsvrc_tfds.boxes import geometry, yolo_classes
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
-from imagenet_ilsvrc_tfds.errors import BadFile
+from imagenet_ilsvrc_tfds.errors import BadFile, in_short
 from imagenet_ilsvrc_tfds.files.blobs import MemoryBlob
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import annotations, lists, names, negatives, pairing, splits
@@ -25,7 +25,7 @@ from imagenet_ilsvrc_tfds.sources.own.options import BoxesOptions
 
 def read(listed: Listing, options: BoxesOptions) -> BoxesDraft:
     stated = options.stated_splits()
-    contents = Contents(listed, options.ignore or (), list(stated))
+    contents = Contents(listed, options.ignore or (), list(stated), options.list_files())
     evidence = Evidence(contents, stated, options.splits)
     index = pairing.Index(contents.images, by_name=options.pair_by == "name")
     skips_unreadable = options.accepts("unreadable")
@@ -113,8 +113,12 @@ def _annotated_twice(path: str, *items: AnnotationInFile) -> AmbiguousSource:
         return not is_leftover, bool(item.reference.subset), -len(item.path)
 
     first, second = sorted(items, key=likelihood)
+    if first.path == second.path:
+        splits_given = {first.labelled.subset, second.labelled.subset}
+        how = f", in the splits {in_short(sorted(splits_given))}" if len(splits_given) > 1 else ""
+        return AmbiguousSource(f"{first.path} has {path} twice{how}. Correct the file.")
     readings = []
-    for item, other in ((first, second), (second, first)) if first.path != second.path else ():
+    for item, other in (first, second), (second, first):
         folder = dirname(item.path)
         has_own_folder = folder and not f"{dirname(other.path)}/".startswith(f"{folder}/")
         holds_the_image = path.startswith(f"{folder}/")
@@ -149,7 +153,9 @@ def _pair_copies(
 def _with_objects(copies: Iterable[Paired]) -> set[str]:
     found: set[str] = set()
     for copy in copies:
-        found.update(path for path, item in copy.items() if item.labelled.annotation.shapes)
+        for path, item in copy.items():
+            if item.labelled.annotation.shapes:
+                found.add(path)
     return found
 
 

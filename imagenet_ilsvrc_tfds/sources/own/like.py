@@ -53,7 +53,9 @@ def take_known(catalog: Catalog, earlier: Earlier) -> dict[str, Entries]:
 
 def _moved(splits: Mapping[str, str], catalog: Catalog) -> dict[str, str]:
     """The splits of the names that are gone, by file name: relabelling moves a file."""
-    present = {entry.name for entries in catalog.splits.values() for entry in entries}
+    present: set[str] = set()
+    for entries in catalog.splits.values():
+        present.update(entries.names())
     moved: dict[str, str] = {}
     for name, split in splits.items():
         short = posixpath.basename(name)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from imagenet_ilsvrc_tfds.errors import DatasetError
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, pairing, splits
+from imagenet_ilsvrc_tfds.sources.own.contents import Contents
 from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, ignoring
 from imagenet_ilsvrc_tfds.sources.own.evidence import AT_RANDOM, BY_FOLDERS, Evidence, Rank
 from imagenet_ilsvrc_tfds.sources.own.table import Table
@@ -35,28 +36,16 @@ def read(
     contents = evidence.contents
     list_names = _list_names(evidence, classes)
     plain = set(declared).intersection(contents.files)
-    plain.update(path for path, name in list_names.items() if splits.is_plain(name))
+    for path, name in list_names.items():
+        if splits.is_plain(name):
+            plain.add(path)
     needed = {*label_files, *evidence.stated}.intersection(contents.files)
+    tables = _tables(contents, {*list_names, *plain, *needed}, plain, needed, label_files)
 
-    tables = {}
-    candidates = {path: contents.files[path] for path in sorted({*list_names, *plain, *needed})}
-    for path, blob in sorted(contents.listing.fetched(candidates)):
-        try:
-            table = Table(path, blob, contents.stems, least_width=2 if path in label_files else 1)
-        except DatasetError:
-            if path in needed:
-                raise
-            continue
-        if not table.lines:
-            continue
-        has_usual_name = path in plain or USUAL.fullmatch(path)
-        is_usual = has_usual_name and (not table.header or table.width == 1)
-        if table.is_sure or is_usual or path in needed:
-            tables[path] = table
-
-    # A log such as `test.txt` names no image, and so takes no list's place.
-    siblings = {p: name for p, name in list_names.items() if p in tables or not splits.named(name)}
-    by_name = _in_use(splits.among(siblings, classes) | dict(declared), evidence)
+    for path in list_names.keys() - tables.keys():
+        if splits.named(list_names[path]):  # A log such as `test.txt` takes no list's place.
+            del list_names[path]
+    by_name = _in_use(splits.among(list_names, classes) | dict(declared), evidence)
     lists = _beside_folders(by_name, plain, evidence) if evidence.allows(Rank.LIST) else {}
     index = pairing.Index(contents.images if tables else ())
     for path, table in tables.items():
@@ -73,6 +62,32 @@ def read(
         if split or path in needed or table.split_at is not None:
             _take_splits(table, split, evidence)
     return [table for table in tables.values() if table.images]
+
+
+def _tables(
+    contents: Contents,
+    paths: set[str],
+    plain: set[str],
+    needed: set[str],
+    label_files: Collection[str],
+) -> dict[str, Table]:
+    """Those of the files that name images, and not only by the chance of a number."""
+    tables = {}
+    files = {path: contents.files[path] for path in paths}
+    for path, blob in contents.listing.fetched(files):
+        try:
+            table = Table(path, blob, contents.stems, least_width=2 if path in label_files else 1)
+        except DatasetError:
+            if path in needed:
+                raise
+            continue
+        if not table.lines:
+            continue
+        has_usual_name = path in plain or USUAL.fullmatch(path)
+        is_usual = has_usual_name and (not table.header or table.width == 1)
+        if table.is_sure or is_usual or path in needed:
+            tables[path] = table
+    return dict(sorted(tables.items()))
 
 
 def _list_names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
@@ -94,7 +109,10 @@ def _list_names(evidence: Evidence, classes: Collection[str]) -> dict[str, str]:
 def _in_use(lists: dict[str, str], evidence: Evidence) -> dict[str, str]:
     """Drops the lists of VOC's other tasks, and those that --split replaces."""
     has_main = any("imagesets/main/" in path.lower() for path in lists)
-    replaced = {split for path, split in evidence.stated.items() if path in evidence.contents.files}
+    replaced = set()
+    for path, split in evidence.stated.items():
+        if path in evidence.contents.files:
+            replaced.add(split)
     if "train" in replaced:
         replaced.add(splits.TRAINVAL)
     kept = {}

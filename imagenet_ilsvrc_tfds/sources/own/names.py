@@ -3,6 +3,7 @@
 Only `NO_CLASS` decides anything. A match of the others is a reason to stop and ask.
 """
 
+import posixpath
 import re
 
 # Folders that hold images, and say nothing of their class.
@@ -15,7 +16,10 @@ UNLABELLED = re.compile(r"(?i)(^|/)unlabell?ed/")
 ASIDE = re.compile(
     r"(?i)(.*[\W_])?(example|sample|preview|doc|asset|extra|eval|holdout|pred|prediction|figure"
     r"|plot|screenshot|visuali[sz]ation|output|result|thumbnail|thumb|backup|duplicate|te?mp)s?"
-    r"|readme.*|no[\W_]?label|unsorted|runs|masks|labels|segmentations?|ground[\W_]?truths?"
+    r"|.+[\W_](old|bak|copy)"
+    r"|readme.*|not?[\W_]?(label(l?ed|s)?|class)|un(sorted|classified|labell?ed.+)"
+    r"|uncategori[sz]ed|to[\W_]?(do|sort|label)|reject(ed|s)|discard(ed)?"
+    r"|runs|masks|labels|segmentations?|ground[\W_]?truths?"
 )
 # Folders that people cut a large dataset into.
 CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
@@ -33,3 +37,9 @@ LEFTOVER = _any_word(
     "old|backup|bak|copy|te?mp|exclude[d]?|ignore[d]?|skip(ped)?|remove[d]?|blacklist|not|bad"
     "|wrong|missing|error|corrupt(ed)?|duplicate|result"
 )
+
+
+def is_leftover(path: str, top: str) -> bool:
+    """By the part of a file's path that it does not share with the images, which lie in `top`."""
+    shared = posixpath.commonpath([path, top])
+    return bool(LEFTOVER.search(path.removeprefix(shared)))

@@ -79,15 +79,17 @@ def without_label_file(
     for path in contents.images:
         if path not in paired and path not in annotated_elsewhere and dirname(path) in neighbours:
             candidates.append(path)
-    if not candidates:
+    if not candidates or (contents.orphans and not is_accepted):
         return {}
 
-    set_aside = [*contents.orphans, *_ignored_label_files(contents)]
+    label_folders = set(map(dirname, neighbours.values()))
+    candidate_stems = set(map(pictures.stem, candidates))
     stems = set()
-    for file in set_aside:
+    for file in (*contents.orphans, *_ignored_label_files(contents)):
         own = {pictures.folded(splitext(file)[0]), pictures.stem(splitext(file)[0])}
-        is_of_no_image = own.isdisjoint(contents.stems) and own.isdisjoint(contents.ignored_stems)
-        if is_of_no_image and not is_accepted:
+        # One among the label files was for an image that now has none. Another may be a copy.
+        possible = candidate_stems if dirname(file) in label_folders else contents.stems
+        if own.isdisjoint(possible) and own.isdisjoint(contents.ignored_stems) and not is_accepted:
             return {}
         stems |= own
 

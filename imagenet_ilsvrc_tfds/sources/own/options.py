@@ -84,6 +84,10 @@ class OwnOptions(SourceOptions):
             paths["split"] = [f"{split}={_absolute_if_on_disk(path)}" for path, split in stated]
         return paths
 
+    def list_files(self) -> list[str]:
+        """The files that options have read already, such as that of `exclude`."""
+        return list(self._list_files.values())
+
     def accepts(self, doubt: str) -> bool:
         return doubt in (self.accept or ())
 

@@ -15,7 +15,7 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from posixpath import basename, dirname, join, normpath, splitext
 from typing import NamedTuple
 
@@ -123,7 +123,7 @@ class Index:
         """The image beside it wins, unless only the mirrored one has the name that it states."""
         stem = self.stem(reference)
         folder = _normal(reference.folder, reference.subfolder)
-        beside = _only(self._at.get((folder, stem), []), reference)
+        beside = self._only(self._at.get((folder, stem), []), reference)
         ending = "/" + basename(reference.name)
         if beside and (f"/{beside}".endswith(ending) or pictures.stem(ending) != stem):
             return beside
@@ -137,7 +137,7 @@ class Index:
         for key in (home + self._key(reference.subset) + given, home + given, given or home):
             # For `labels/a.xml`, an `a.jpg` at the top is no likelier than `old/a.jpg`.
             if there := [path for path in self._at.get((key, stem), ()) if "/" in path]:
-                return _only(there, reference)
+                return self._only(there, reference)
         return None
 
     def _add_namesakes(
@@ -175,7 +175,13 @@ class Index:
                 choices = [path for path in choices if dirname(path) not in paired_folders]
             choices = self._fitting(choices, reference, given)
             if taken.isdisjoint(choices):
-                found[number] = _only(choices, reference)
+                found[number] = self._only(choices, reference)
+
+    def _only(self, paths: list[str], reference: Reference) -> str | None:
+        paths = _likeliest(paths, reference)
+        if len(paths) > 1:
+            raise _tie(reference, paths, self._stem_of)
+        return paths[0] if paths else None
 
     def _survey(
         self, wanted: set[str], paired: set[str]
@@ -231,8 +237,8 @@ def _heads_and_tails(key: Key) -> set[Key]:
     return ends
 
 
-def _only(paths: list[str], reference: Reference) -> str | None:
-    """Picks one image, preferring the stated suffix and then the exact case. A tie is a doubt."""
+def _likeliest(paths: list[str], reference: Reference) -> list[str]:
+    """Prefers the stated suffix, then the stated folder, and then the exact case."""
     if len(paths) > 1:
         name = reference.name if reference.listed else basename(reference.file)
         suffix = splitext(reference.name)[1].lower()
@@ -241,12 +247,10 @@ def _only(paths: list[str], reference: Reference) -> str | None:
         for exact in (name, basename(name)):
             start = f"/{exact.rpartition('.')[0] or exact}."
             paths = [path for path in paths if start in f"/{path}"] or paths
-    if len(paths) > 1:
-        raise _tie(reference, paths)
-    return paths[0] if paths else None
+    return paths
 
 
-def _tie(reference: Reference, paths: list[str]) -> AmbiguousSource:
+def _tie(reference: Reference, paths: list[str], every: Collection[str]) -> AmbiguousSource:
     def is_likely_image(path: str) -> tuple[bool, bool]:
         folder = dirname(path)
         is_aside = names.LEFTOVER.search(folder) or names.MASK.search(folder)
@@ -255,10 +259,23 @@ def _tie(reference: Reference, paths: list[str]) -> AmbiguousSource:
     first, second, *_ = sorted(paths)
     readings = []
     for path, other in itertools.permutations(sorted((first, second), key=is_likely_image)):
-        is_around_other = not dirname(path) or other.startswith(f"{dirname(path)}/")
-        unwanted = path if is_around_other else dirname(path)
-        readings.append(ignoring(f"{unwanted} is no part of the dataset", unwanted))
+        folder = dirname(path)
+        if folder == dirname(other):
+            twins = _twins(splitext(path)[1], splitext(other)[1], every) or [path]
+            readings.append(ignoring(f"files such as {path} are no part of the dataset", *twins))
+        else:
+            unwanted = path if not folder or other.startswith(f"{folder}/") else folder
+            readings.append(ignoring(f"{unwanted} is no part of the dataset", unwanted))
     if reference.listed:
         unused = ignoring(f"{reference.file} does not count", reference.file)
         readings.insert(0 if all(is_likely_image(first) + is_likely_image(second)) else 2, unused)
     return AmbiguousSource(f"{reference} could be of {first} or of {second}.", *readings)
+
+
+def _twins(suffix: str, other_suffix: str, paths: Collection[str]) -> list[str]:
+    """Each `a.png` that has an `a.jpg` beside it."""
+    twins = []
+    for path in paths if suffix != other_suffix else ():
+        if path.endswith(suffix) and path.removesuffix(suffix) + other_suffix in paths:
+            twins.append(path)
+    return twins

@@ -30,6 +30,7 @@ _FLAGS = {
     "(is|in)train.*": ("train", "test"),
 }
 _YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+_NUMBER = re.compile(r"[\d.,]+")
 _DELIMITERS = ",\t;|\0 "  # With NUL, a whole line is one name, which may have spaces.
 _ROWS_SAMPLED = 1000
 _BYTES_SAMPLED = 1 << 22
@@ -116,6 +117,8 @@ class Table:
                 break
             above.append(start)
         width = len(rows[start])
+        while above and _is_like_a_row(rows[above[-1]], column, width):
+            start = above.pop()
         above = [line for line in above if len(rows[line]) > max(column, width > 1)]
         if above:
             at = max(above, key=lambda i: (bool(_titled(rows[i], _CLASS)), len(rows[i]) >= width))
@@ -234,8 +237,8 @@ class Table:
                 raise text.line_error(self.blob, line, problem)
         choices = self.class_columns(given)
         if not given:
-            if self._is_one_hot():
-                return self._one_hot_labels()
+            if columns := self._one_hot_columns():
+                return self._one_hot_labels(columns)
             choices = choices or self._untitled_class_columns()
         if len(choices) != 1:
             raise self._which_column(choices)
@@ -269,28 +272,44 @@ class Table:
             *readings,
         )
 
-    def _is_one_hot(self) -> bool:
+    def _one_hot_columns(self) -> list[int]:
+        """Those of a table with a column for each class. Roboflow's may have a column of notes."""
         others, titled = self.other_columns(), self.titled(_CLASS)
         is_roboflows = posixpath.basename(self.path) == "_classes.csv" and others != titled
         if not self.header or not (is_roboflows or (len(others) > 1 and not titled)):
-            return False
-        values: set[str] = set()
+            return []
+        columns = []
         for at in others:
-            values.update(self.column(at))
-        return all(re.fullmatch(r"[01]([.,]0+)?", value) for value in values)
+            values = set(self.column(at))
+            has_numbers = any(map(_NUMBER.fullmatch, values))
+            if None not in map(cells.flag, values) or (is_roboflows and has_numbers):
+                columns.append(at)
+        return columns if is_roboflows or columns == others else []
 
-    def _one_hot_labels(self) -> list[str]:
+    def _one_hot_labels(self, columns: list[int]) -> list[str]:
         """Roboflow's column `Unlabeled` stands for no class. A row with several gets none."""
-        columns = [at for at in self.other_columns() if self.header[at] != "Unlabeled"]
         labels, self.with_several = [], []
         for line, row in zip(self.lines, self._rows, strict=True):
-            ones = [self.header[at] for at in columns if row[at].startswith("1")]
+            ones = []
+            for at in columns:
+                cell = row[at] if at < len(row) else ""
+                is_set = cells.flag(cell)
+                if is_set is None and self._is_image(row[self.name_at]):
+                    raise text.line_error(self.blob, line, f"found {cell!r}, expected 0 or 1")
+                if is_set and self.header[at] != "Unlabeled":
+                    ones.append(self.header[at])
             if len(ones) > 1:
                 problem = f"both {ones[0]} and {ones[1]} are 1, but an image has only one class"
                 self.with_several.append(f"{self.path}, line {line}: {problem}")
                 ones = []
             labels.append(pictures.clean_name("".join(ones), self.blob.where))
         return labels
+
+
+def _is_like_a_row(row: list[str], column: int, width: int) -> bool:
+    """`bus/img7` has lost its image, and is no title."""
+    is_titled = _titled(row, _CLASS) or row[0].startswith("#")
+    return len(row) == width and not is_titled and bool(re.search(r"[\d/]", row[column]))
 
 
 def _titled(header: list[str], *patterns: str) -> list[int]:

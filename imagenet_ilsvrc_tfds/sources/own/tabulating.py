@@ -1,6 +1,7 @@
 """Our reading of a source as the rows of a table, even where the check would stop it."""
 
 import contextlib
+import logging
 import posixpath
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
@@ -12,6 +13,8 @@ from imagenet_ilsvrc_tfds.sources.own.draft import FoldersDraft
 from imagenet_ilsvrc_tfds.sources.own.full_table import NO_SPLIT, Row
 from imagenet_ilsvrc_tfds.sources.own.options import FoldersOptions
 
+log = logging.getLogger(__name__)
+
 
 def rows(source: Source, options: FoldersOptions) -> list[Row]:
     """One for each image that is not ignored. Unchanged, they give the dataset that we would."""
@@ -20,6 +23,8 @@ def rows(source: Source, options: FoldersOptions) -> list[Row]:
     if not contents.images:
         raise DatasetError(f"{contents.root.where} has no images, so there is no table to write.")
     paths = sorted(contents.images.keys() - contents.added)
+    if outside := contents.added.intersection(contents.images):
+        log.warning("The table lacks the images outside the source, such as %s.", min(outside))
     draft = _likeliest_draft(listed, options)
     if draft is None:
         return list(map(_by_its_folders, paths))

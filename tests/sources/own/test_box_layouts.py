@@ -243,7 +243,7 @@ def test_coco_as_it_unpacks(source, data_dir, train, val):
 # Each tool's conventions.
 
 
-@pytest.mark.parametrize(("ids", "exported"), [([13, 1, 3], [13, 1, 3]), ([2, 0, 1], [1, 2, 3])])
+@pytest.mark.parametrize(("ids", "exported"), [([13, 1.0, 3], [13, 1, 3]), ([2, 0, 1], [1, 2, 3])])
 def test_cocos_ids_reach_the_export_if_a_label_map_can_hold_them(source, tmp_path, ids, exported):
     names = "a.jpg", "b.jpg", "音.jpg"
     lay_out(source, " ".join(names))

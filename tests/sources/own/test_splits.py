@@ -75,10 +75,11 @@ def test_without_splits_every_table_still_gives_its_labels(source, data_dir):
     assert classes_and_splits(builder) == {"a.jpg": "train cat", "b.jpg": "train dog"}
 
 
-def test_cocos_images_may_give_their_splits(source, data_dir):
+@pytest.mark.parametrize("key", ["split", "mode"])
+def test_cocos_images_may_give_their_splits(source, data_dir, key):
     document = coco_of("a.jpg", "b.jpg")
     for image, split in zip(document["images"], ["train", "test"], strict=True):
-        image["split"] = split
+        image[key] = split
     builder = build_tiny_boxes(tree(source, "a.jpg b.jpg", {"all.json": document}), data_dir)
     assert splits(builder) == {"train": "a.jpg", "test": "b.jpg"}
 

@@ -179,7 +179,7 @@ def test_roboflows_one_hot_tables_give_the_classes(source, data_dir):
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("a.jpg,1,1", "line 2: both cat and dog are 1"), ("a.jpg,.3,.7", "--label-column")],
+    [("a.jpg,1,1", "line 2: both cat and dog are 1"), ("a.jpg,0,.7", "expected 0 or 1")],
 )
 def test_a_row_that_is_not_one_hot_is_refused(source, data_dir, row, message):
     with pytest.raises(DatasetError, match=message):

@@ -68,10 +68,9 @@ def require_current_files(draft: BoxesDraft) -> None:
         if item.labelled.listed and (split := splits.named(splitext(basename(file))[0])):
             by_split[dirname(file), split].append(file)
     for some in by_split.values():
-        # `train1.json` and `train2.json` are parts, but `val_v2.json` may replace `val.json`.
-        shortest = min(some, key=len)
-        pattern = re.sub(r"\d+", "#", shortest)
-        odd.update(file for file in some if re.sub(r"\d+", "#", file) != pattern)
+        # `val_v2.json` may replace `val.json`, but `train_part2.json` only goes on.
+        if not all(names.CHUNK.fullmatch(splitext(file)[0]) for file in some):
+            odd.update(sorted(some, key=len)[1:])
 
     is_wrapper = len(odd) == len(files) and not any(map(names.PREDICTIONS.search, odd))
     if odd and not is_wrapper:
@@ -145,6 +144,19 @@ def require_named_images(draft: BoxesDraft) -> None:
             f"Some annotations name another image than their own:\n{listing(crossed, 3)}",
             or_else="each belongs to the image that has its file name",
         )
+    aside = collections.defaultdict(list)
+    for path, (file, labelled) in draft.paired.items():
+        name = basename(dirname(path))
+        if names.ASIDE.fullmatch(name) and name not in f"{file} {labelled.file_name}":
+            aside[dirname(path)].append(path)
+    for folder, paths in aside.items():
+        if 2 * len(paths) < len(draft.paired):
+            draft.doubt(
+                "pairs",
+                f"{draft.paired[paths[0]].reference} finds no other image than {paths[0]}.",
+                ignoring(f"{folder} is no part of the dataset", folder),
+                or_else="that is its image",
+            )
 
 
 def require_true_negatives(draft: BoxesDraft) -> None:
@@ -167,11 +179,24 @@ def require_true_negatives(draft: BoxesDraft) -> None:
             else ignoring("such files are no part of the dataset", *copies),
             accepting("they have no objects", "negatives"),
         )
+    stems = set(map(pictures.stem, assumed))
+    for file in draft.contents.files if stems else ():
+        name = pictures.folded(file)
+        if not stems.isdisjoint([name, splitext(name)[0], splitext(splitext(name)[0])[0]]):
+            draft.doubt(
+                "negatives",
+                f"{file} is named like an image that has no label file. If it is that, rename it.",
+                accepting("such images are to be left out", "left-out"),
+                or_else="they have no objects",
+            )
     if assumed:
         count = counted(len(assumed), "image")
         warning = f"{count} without a label file are negatives, as in YOLO: {in_short(assumed)}."
         draft.contents.warnings.append(warning)
 
+
+def require_labelled_files(draft: BoxesDraft) -> None:
+    """A file for many images that has no box at all may only list them."""
     has_objects: dict[str, bool] = collections.defaultdict(bool)
     for path in draft.split_of:
         item = draft.paired[path]

@@ -7,7 +7,13 @@ import unicodedata
 
 from imagenet_ilsvrc_tfds.errors import in_short
 from imagenet_ilsvrc_tfds.sources.own import folder_layout, names, splits
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, accepting, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import (
+    AmbiguousSource,
+    Reading,
+    accepting,
+    ignoring,
+    labelling,
+)
 from imagenet_ilsvrc_tfds.sources.own.draft import Draft, FoldersDraft
 from imagenet_ilsvrc_tfds.sources.own.evidence import Rank
 
@@ -20,9 +26,10 @@ def require_one_level(draft: FoldersDraft) -> None:
         return
     group = draft.groups[0]
     children = folder_layout.by_folder(group.paths, group.home)
+    has_inner_splits = not group.split and bool(draft.evidence.folder_splits)
     deep = {}
     for name, paths in children.items():
-        inner = _inner_classes(paths, f"{group.home}{name}/")
+        inner = _inner_classes(paths, f"{group.home}{name}/", has_inner_splits)
         if name and 2 * inner.pop("", 0) <= len(paths) and len(inner) > 1:
             deep[name] = sorted(inner)
     if not deep:
@@ -33,6 +40,8 @@ def require_one_level(draft: FoldersDraft) -> None:
         Reading("the inner folders are the classes", {"class_folders": "inner"}),
         Reading("the outer folders are the classes", {"class_folders": "outer"}),
     ]
+    if paths := [table.path for table in draft.tables if table.width > 1]:
+        readings.append(labelling(*paths))
     share = len(children[name]) / len(group.paths)
     if share >= 0.5 and not group.split:
         # As `Dataset/` does beside `Examples/`.
@@ -46,12 +55,17 @@ def require_one_level(draft: FoldersDraft) -> None:
     )
 
 
-def _inner_classes(paths: list[str], home: str) -> collections.Counter[str]:
+def _inner_classes(paths: list[str], home: str, has_splits: bool) -> collections.Counter[str]:
     """How many images lie in each folder below `home` that could be a class, and "" in none."""
+
+    def may_be_class(name: str) -> bool:
+        is_split = splits.is_plain(name) or (has_splits and splits.named(name))
+        return bool(splits.words(name)) and not is_split
+
     counts: collections.Counter[str] = collections.Counter()
     for folder, count in collections.Counter(map(posixpath.dirname, paths)).items():
         below = f"{folder}/".removeprefix(home).split("/")
-        counts["/".join(filter(folder_layout.may_be_class, below))] += count
+        counts["/".join(filter(may_be_class, below))] += count
     return counts
 
 
@@ -72,7 +86,7 @@ def require_likely_names(draft: FoldersDraft) -> None:
     if len(folders) > 1 and all(map(names.CHUNK.fullmatch, folders)):
         odd = sorted(folders)
         for table in draft.tables:
-            readings.append(Reading(f"{table.path} has the classes", {"labels": [table.path]}))
+            readings.append(labelling(table.path))
     elif odd := held_out or (aside if len(aside) < len(folders) else []):
         unwanted = [path for path in draft.split_of if draft.labels[path] in odd]
         if draft.options.class_folders != "inner":
@@ -103,7 +117,10 @@ def require_one_spelling(draft: Draft) -> None:
         plain = re.sub(r"[ _-]+(images?|imgs?|old|new|copy|\(\d\))$", "", plain)
         plain = re.sub(r"(?<=[^\W\d]{3})s$|(?<=[^\W\d_])[ _-]+(?=[^\W_])", "", plain)
         spellings[plain].append(name)
-    alike = [" and ".join(map(repr, some)) for some in spellings.values() if len(some) > 1]
+    alike = []
+    for some in spellings.values():
+        if len(some) > 1:
+            alike.append(" and ".join(map(repr, some)))
     if alike:
         draft.doubt(
             "class-names",

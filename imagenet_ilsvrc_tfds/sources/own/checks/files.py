@@ -3,16 +3,34 @@
 import collections
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, counted, in_short
 from imagenet_ilsvrc_tfds.sources.own import lists, mentions, names, splits
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import (
+    AmbiguousSource,
+    Reading,
+    ignoring,
+    labelling,
+    stating,
+)
 from imagenet_ilsvrc_tfds.sources.own.draft import BoxesDraft, Draft, FoldersDraft
 from imagenet_ilsvrc_tfds.sources.own.evidence import Rank
 from imagenet_ilsvrc_tfds.sources.own.table import CORNERS, SIZE, Table
 
 _NOT_USED = "not used; it agrees with what is"
+
+
+def require_current_tables(draft: FoldersDraft) -> None:
+    """`old_labels.csv` has a name that is read unasked."""
+    top = posixpath.commonpath(draft.split_of)
+    odd = [path for path in draft.label_files if names.is_leftover(path, top)]
+    if odd and not draft.options.labels and not draft.options.split:
+        raise AmbiguousSource(
+            f"{in_short(odd)} would give labels, but by its name may be out of date.",
+            ignoring(f"{in_short(odd)} does not count", *odd),
+            Reading("all the tables count", {"labels": draft.label_files}),
+        )
 
 
 def require_same_labels(draft: FoldersDraft) -> None:
@@ -34,12 +52,13 @@ def require_same_labels(draft: FoldersDraft) -> None:
         kin = [first]
     paths = [table.path for table in kin]
     readings = []
-    if any(table.path not in draft.contents.files for table in kin):  # It gives splits.
+    if not draft.contents.files.keys() >= set(paths):  # Some are in use, for their splits.
         readings.append(Reading("the outer folders are the classes", {"class_folders": "outer"}))
     readings.append(ignoring(f"{in_short(paths)} can be ignored", *paths))
-    by_table = Reading(f"the classes are in {in_short(paths)}", {"labels": paths})
     is_likely = first.split or first.class_columns(None) or lists.USUAL.fullmatch(first.path)
-    readings.insert(0 if is_likely and not first.titled(*CORNERS) else len(readings), by_table)
+    readings.insert(
+        0 if is_likely and not first.titled(*CORNERS) else len(readings), labelling(*paths)
+    )
     origin = in_short(draft.label_files) or "the folders"
     problem = f"{first.path} may have other classes than {origin}: {differences[first]}."
     raise AmbiguousSource(problem, *readings)
@@ -51,7 +70,7 @@ def _other_labels(table: Table, draft: FoldersDraft) -> str:
     if not any(ours):
         return ""
     titled = table.class_columns(draft.options.column)
-    columns = titled or [at for at in table.other_columns() if at not in table.titled(*SIZE)]
+    columns = titled or sorted(set(table.other_columns()).difference(table.titled(*SIZE)))
     differences = []
     for at in columns:
         if difference := _difference(ours, table.column(at), draft.classes):
@@ -114,7 +133,9 @@ def require_explained(draft: Draft) -> None:
     if unexplained:
         table = unexplained[0]
         named = counted(len(set(filter(None, table.images))), "image")
-        raise _doubt({table.path: f"it names {named}"}, *_uses(table, draft))
+        doubt = _doubt({table.path: f"it names {named}"}, *_uses(table, draft))
+        last = as_exclusions(draft, [table.path] if table.width == 1 else [])
+        raise AmbiguousSource(doubt.problem, *doubt.readings, *last)
 
     tables = {table.path for table in draft.tables}
     if suspects := mentions.suspects(contents, tables, len(draft.classes)):
@@ -147,15 +168,21 @@ def _adds_nothing(table: Table, draft: Draft) -> bool:
         return True
     if table.width > 1 and not table.split and lists.USUAL.fullmatch(table.path):
         return True
-    whole_splits = set(map(draft.split_of.__getitem__, stored))
-    if len(stored) == sum(len(draft.splits[split]) for split in whole_splits):
+    if not stored:
+        return True
+    if whole_splits := _whole_groups(stored, draft.split_of):
         return len(draft.splits) == 1 or table.split in (None, splits.TRAINVAL, *whole_splits)
-    if isinstance(draft, FoldersDraft):
-        whole_classes = set(map(draft.labels.__getitem__, stored))
-        is_named_for_one = any(label in table.path for label in whole_classes)
-        members = sum(draft.labels[path] in whole_classes for path in draft.split_of)
-        return is_named_for_one and len(stored) == members
-    return False
+    whole_classes = _whole_groups(stored, draft.labels) if isinstance(draft, FoldersDraft) else ()
+    return any(label in table.path for label in whole_classes)
+
+
+def _whole_groups(paths: set[str], group_of: Mapping[str, str]) -> set[str]:
+    """The splits or the classes that these images make up. Empty if they leave one incomplete."""
+    groups = {group_of[path] for path in paths}
+    for path, group in group_of.items():
+        if group in groups and path not in paths:
+            return set()
+    return groups
 
 
 def _lists_count(draft: Draft) -> bool:
@@ -176,8 +203,20 @@ def _uses(table: Table, draft: Draft) -> list[Reading]:
         return []
     for split in [table.split] if table.split in splits.HELD_OUT else splits.HELD_OUT:
         if split not in draft.splits:
-            return [Reading(f"{table.path} lists {split}", {"split": [f"{split}={table.path}"]})]
+            return [stating(f"{table.path} lists {split}", {table.path: split})]
     return []
+
+
+def as_exclusions(draft: Draft, paths: list[str]) -> list[Reading]:
+    """The reading that these lists name images to leave out."""
+    if not paths:
+        return []
+    meaning = f"{in_short(paths)} names images to leave out"
+    named: set[str] = set()
+    for table in draft.tables:
+        if table.path in paths:
+            named.update(filter(None, table.images))
+    return [ignoring(meaning, *paths, *named)]
 
 
 def _doubt(unexplained: dict[str, str], *uses: Reading) -> AmbiguousSource:

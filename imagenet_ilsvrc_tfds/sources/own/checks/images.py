@@ -6,7 +6,14 @@ import posixpath
 from imagenet_ilsvrc_tfds.errors import counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, splits
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, accepting, ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import (
+    AmbiguousSource,
+    Reading,
+    accepting,
+    ignoring,
+    labelling,
+    stating,
+)
 from imagenet_ilsvrc_tfds.sources.own.draft import BoxesDraft, Draft
 from imagenet_ilsvrc_tfds.sources.own.evidence import AT_RANDOM, IN_NO_LIST, IN_NO_SPLIT
 
@@ -60,7 +67,7 @@ def _require_no_strays(draft: Draft) -> None:
     readings = [ignoring(f"{in_short(places)} is no part of the dataset", *places)]
     for table in draft.tables if not is_in_no_split else ():
         if table.width > 1 and path in table.images:
-            readings.insert(0, Reading(f"{table.path} has the classes", {"labels": [table.path]}))
+            readings.insert(0, labelling(table.path))
     if is_in_no_split and labelled:
         as_split = _as_split(draft, place) if place != path else []
         is_aside = names.LEFTOVER.search(place) or not as_split or not _has_only_train(draft)
@@ -77,17 +84,13 @@ def _has_only_train(draft: Draft) -> bool:
 
 def _as_split(draft: Draft, folder: str) -> list[Reading]:
     """The folder as a split that the source lacks, or else as more of one that it has."""
-    lacking = [split for split in splits.HELD_OUT if split not in draft.splits]
-    named = splits.named(posixpath.basename(folder))
-    if lacking and not named:
-        return [
-            Reading(f"{folder} is the split {lacking[0]}", {"split": [f"{lacking[0]}={folder}"]})
-        ]
+    named = splits.named(posixpath.basename(folder)) or ""
+    for split in splits.HELD_OUT if not named else ():
+        if split not in draft.splits:
+            return [stating(f"{folder} is the split {split}", {folder: split})]
     split = named if named in splits.HELD_OUT else "train"
-    stated = []
-    for origin in (*sorted(draft.evidence.origins.get(str(split), ())), folder):
-        stated.append(f"{split}={origin}")
-    return [Reading(f"{folder} is more of {split}", {"split": stated})]
+    paths = [*sorted(draft.evidence.origins.get(split, ())), folder]
+    return [stating(f"{folder} is more of {split}", dict.fromkeys(paths, split))]
 
 
 def require_one_class_each(draft: Draft) -> None:

@@ -7,10 +7,13 @@ gives itself away by its pixels, which have few values, or by having a twin for 
 """
 
 import collections
+import functools
 import io
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from PIL import Image
 
@@ -31,29 +34,27 @@ _COLOURS = 12
 # this in a photograph.
 _FLAT, _VARIED = 0.95, 0.7
 
+_LAST_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]+)[\W\d_]*$")
+_mask_word_of_folder = functools.lru_cache(names.MASK.search)
 
-def require_none(draft: FoldersDraft) -> None:
+
+class _Mark(NamedTuple):
+    kind: Literal["suffix", "mask word", "other word"]
+    text: str  # That of a folder ends in a slash.
+
+
+def require_none(draft: Draft) -> None:
     if draft.options.accepts("twins"):
         return
     paths = list(draft.split_of)
     suspects = []
-    for series, is_telling in _series(paths):
-        others = sorted(set(paths).difference(series))
-        twins = _twins(draft, series, others) if is_telling else {}
-        is_large = len(series) >= _LARGE_SHARE * len(paths)
-        if not twins and not is_large:
-            continue
-        flatness = _flatness(draft.contents, list(twins) or series)
-        if twins:
-            are_one_to_one = 2 * len(set(twins.values())) > min(len(series), len(others))
-            are_masks = flatness >= _FLAT or (is_large and are_one_to_one)
-        else:
-            are_masks = flatness >= _FLAT and _flatness(draft.contents, others) <= _VARIED
-        if are_masks:
+    for mark, series in _series(paths):
+        if (twins := _as_masks(draft, mark, series, paths)) is not None:
             mask = min(twins or series)
+            is_flat = _flatness(draft.contents, series) >= _FLAT
             is_named = bool(names.MASK.search(posixpath.basename(mask)))
-            likelihood = flatness >= _FLAT, is_named, len(twins) / len(series), len(series)
-            suspects.append((likelihood, mask, twins.get(mask), series))
+            likelihood = is_flat, is_named, len(twins) / len(series), len(series)
+            suspects.append((likelihood, mask, twins.get(mask, ""), series))
     if suspects:
         _, mask, image, series = max(suspects)
         what = f"the mask of {image}" if image else "a mask, as it has so few colours"
@@ -61,34 +62,66 @@ def require_none(draft: FoldersDraft) -> None:
             "twins",
             f"{mask} may be {what}. The source has {counted(len(series), 'such file')}.",
             ignoring("they are masks", *series),
-            or_else="they are images of their classes",
+            or_else="they are images",
         )
 
 
-def _series(paths: list[str]) -> Iterator[tuple[list[str], bool]]:
-    """The images that share a mark, and whether that is one which masks are known to have.
+def _as_masks(
+    draft: Draft, mark: _Mark, series: list[str], paths: list[str]
+) -> dict[str, str] | None:
+    """None if the series is no masks. Otherwise the image of each, as far as it is known."""
+    contents = draft.contents
+    if mark.kind == "other word" and _flatness(contents, series) < _FLAT:
+        return None
+    members = set(series)
+    others = [path for path in paths if path not in members]
+    is_large = len(series) >= _LARGE_SHARE * len(paths)
+    is_weak = mark.kind == "other word" and pictures.is_jpeg(series[0])
 
-    JPEG ruins a mask, so a JPEG is in a series only if its name or its folder's calls it a mask.
-    """
+    twins = _twins(draft, series, others) if isinstance(draft, FoldersDraft) else {}
+    if twins and not is_weak:
+        are_one_to_one = 2 * len(set(twins.values())) > min(len(series), len(others))
+        if (is_large and are_one_to_one) or _flatness(contents, list(twins)) >= _FLAT:
+            return twins
+        return None
+    # Class folders from the web have the odd drawing among their photographs.
+    is_odd_one = isinstance(draft, FoldersDraft) and mark.kind == "suffix" and not is_large
+    if is_odd_one or (is_weak and not twins):
+        return None
+    stands_out = _flatness(contents, series) >= _FLAT and _flatness(contents, others) <= _VARIED
+    return twins if stands_out else None
+
+
+def _series(paths: list[str]) -> Iterator[tuple[_Mark, list[str]]]:
+    """The images that share a mark, unless all do. Any other word must be on many of them."""
     by_mark = collections.defaultdict(list)
     for path in paths:
-        *_, folder, name = f"/{path}".lower().split("/")
-        stem, suffix = posixpath.splitext(name)
-        marks = set()
-        for kind, text in ("name", stem), ("folder", folder):
-            if word := names.MASK.search(text):
-                marks.add((kind, word[1], True))
-        if not pictures.is_jpeg(name):
-            words = re.findall(r"[^\W\d_]+", stem) or [""]
-            marks |= {("suffix", suffix, True), ("name", words[-1], False), ("in", folder, False)}
-        for mark in marks:
+        for mark in _marks(path.lower()):
             by_mark[mark].append(path)
-    for (kind, _, is_telling), series in sorted(by_mark.items()):
-        is_large = len(series) >= _LARGE_SHARE * len(paths)
-        # A whole class may be of blank pictures, so a folder counts only if many share its name.
-        is_one_class = kind == "in" and len(set(map(posixpath.dirname, series))) < 2
-        if len(series) < len(paths) and (is_telling or (is_large and not is_one_class)):
-            yield series, is_telling
+    for mark, series in sorted(by_mark.items()):
+        if mark.kind == "other word":
+            # A whole class may be of blank pictures, so a folder counts only if its name repeats.
+            is_one_class = mark.text.endswith("/") and len(set(map(posixpath.dirname, series))) < 2
+            if is_one_class or len(series) < _LARGE_SHARE * len(paths):
+                continue
+        if len(series) < len(paths):
+            yield mark, series
+
+
+def _marks(path: str) -> Iterator[_Mark]:
+    """JPEG ruins a mask, so that suffix is no mark."""
+    folder, _, name = path.rpartition("/")
+    folder = folder.rpartition("/")[2]
+    if word := names.MASK.search(name):
+        yield _Mark("mask word", word[1])
+    if word := _mask_word_of_folder(folder):
+        yield _Mark("mask word", f"{word[1]}/")
+    stem, suffix = posixpath.splitext(name)
+    if word := _LAST_WORD.search(stem):
+        yield _Mark("other word", word[1])
+    if not pictures.is_jpeg(name):
+        yield _Mark("suffix", suffix)
+        yield _Mark("other word", f"{folder}/")
 
 
 def _twins(draft: FoldersDraft, series: list[str], others: list[str]) -> dict[str, str]:
@@ -105,9 +138,8 @@ def _twins(draft: FoldersDraft, series: list[str], others: list[str]) -> dict[st
 
 def _core(path: str) -> str:
     """`21` for `21_manual1.gif`, for `21_mask_1.png` and for `image_21.jpg`."""
-    stem = re.sub(
-        r"^(image|img|mask|gt|label|seg)s?[\W_]*(?=\d)|^(mask|gt)_", "", pictures.stem(path)
-    )
+    stem = re.sub(r"^(mask|gt|label|seg)s?[\W_]+", "", pictures.stem(path))
+    stem = re.sub(r"^(image|img|mask|label)s?[\W_]*(?=\d)", "", stem)
     first, *rest = re.split(r"[\W_]+", stem)
     while rest and re.search(r"(^| )[^\W\d]+\d?( \d)?$", " ".join(rest)):
         rest.pop()
@@ -132,15 +164,19 @@ def _flatness(contents: Contents, paths: Sequence[str]) -> float:
 
 def require_none_in_place_of_images(draft: Draft) -> None:
     """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
-    lossless = {pictures.stem(path): path for path in draft.split_of if not pictures.is_jpeg(path)}
+    lossless = {}
+    for path in itertools.filterfalse(pictures.is_jpeg, draft.split_of):
+        lossless[pictures.stem(path)] = path
     passed_over = {}
     for path in (*draft.contents.unlisted, *draft.contents.strays) if lossless else ():
-        taken, folder = lossless.get(pictures.stem(path)), posixpath.dirname(path)
-        if taken and not names.MASK.search(folder):
-            home = posixpath.dirname(taken)
-            is_likely = pictures.is_jpeg(path) or names.MASK.search(home)
-            if is_likely and splits.of_folder(folder) == splits.of_folder(home):
-                passed_over[taken] = path
+        taken = lossless.get(pictures.stem(path))
+        if not taken:
+            continue
+        more_mask_words = len(names.MASK.findall(taken)) - len(names.MASK.findall(path))
+        is_likely = more_mask_words > 0 or (more_mask_words == 0 and pictures.is_jpeg(path))
+        own_split, split_of_taken = map(splits.of_folder, map(posixpath.dirname, (path, taken)))
+        if is_likely and own_split == split_of_taken:
+            passed_over[taken] = path
     if passed_over:
         taken = min(passed_over)
         draft.doubt(

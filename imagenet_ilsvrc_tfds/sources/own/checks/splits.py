@@ -8,7 +8,14 @@ from collections.abc import Iterable
 from imagenet_ilsvrc_tfds.errors import counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, splits
-from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, accepting, ignoring
+from imagenet_ilsvrc_tfds.sources.own.checks.files import as_exclusions
+from imagenet_ilsvrc_tfds.sources.own.doubts import (
+    AmbiguousSource,
+    Reading,
+    accepting,
+    ignoring,
+    stating,
+)
 from imagenet_ilsvrc_tfds.sources.own.draft import BoxesDraft, Draft
 from imagenet_ilsvrc_tfds.sources.own.evidence import (
     AT_RANDOM,
@@ -40,18 +47,26 @@ def require_true_lists(draft: Draft) -> None:
             BY_LISTS,
         )
 
-    with_other_words = []
+    top = posixpath.commonpath(draft.split_of)
+    with_other_words, leftovers = [], []
+    by_place = collections.defaultdict(list)
     for table in draft.tables:
-        name = posixpath.splitext(posixpath.basename(table.path))[0]
-        goes_by_name = table.path in files and table.split_at is None and splits.named(name)
-        if goes_by_name and splits.other_words(name):
+        if table.path not in files or table.split_at is not None:
+            continue
+        folder, name = posixpath.split(posixpath.splitext(table.path)[0])
+        if splits.named(name) and splits.other_words(name):
             with_other_words.append(table.path)
-    leftovers = [
-        path for path in with_other_words if names.LEFTOVER.search(posixpath.basename(path))
-    ]
+        if names.is_leftover(table.path, top):
+            leftovers.append(table.path)
+        if splits.named(name):  # Otherwise `data.yaml` has chosen it.
+            by_place[folder, table.split].append(table.path)
+    several = max(by_place.values(), key=len, default=[])
     is_lone = len(by_split) == 1
     if leftovers:
         doubtful, problem = leftovers, "its name says that it is something else"
+    elif len(several) > 1:
+        first, *doubtful = sorted(several, key=len)
+        problem = f"so would {first}, of the same split"
     elif with_other_words and (unlisted or (is_lone and len(draft.splits) > 1)):
         doubtful, problem = with_other_words, "its name says more, and the lists lack images"
     elif is_lone and unlisted:
@@ -65,6 +80,7 @@ def require_true_lists(draft: Draft) -> None:
         f"{in_short(doubtful)} would be taken for the list of a split, but {problem}. "
         "--exclude FILE leaves out the images that a file names.",
         ignoring(f"{in_short(doubtful)} can be ignored", *doubtful),
+        *as_exclusions(draft, leftovers),
         Reading("those are the splits", {"splits": "lists"}),
     )
 
@@ -145,12 +161,11 @@ def _require_no_train(draft: Draft, places: set[str]) -> None:
     if len(siblings) in (1, 2):
         held_out = ["test"] if len(siblings) == 1 and "test" in siblings[0].lower() else []
         siblings.sort(key=lambda name: "test" in name.lower())
-        guessed = dict(zip(siblings, held_out or splits.HELD_OUT, strict=False))
-        stated = [f"train={place}" for place in first]
-        for name, split in guessed.items():
-            stated += [f"{split}={place}" for place in by_name[name]]
-        meaning = " and ".join(f"{name} is {split}" for name, split in guessed.items())
-        readings.append(Reading(meaning, {"split": stated}))
+        stated, clauses = dict.fromkeys(first, "train"), []
+        for name, split in zip(siblings, held_out or splits.HELD_OUT, strict=False):
+            stated |= dict.fromkeys(by_name[name], split)
+            clauses.append(f"{name} is {split}")
+        readings.append(stating(" and ".join(clauses), stated))
     raise AmbiguousSource(
         f"{first[0]} is not taken for a split, but looks like one. See --split NAME=PATH.",
         *readings,
@@ -163,14 +178,14 @@ def _require_no_held_out(draft: Draft, in_train: set[str]) -> None:
     held_out = {}
     for folder in sorted(in_train):
         name = posixpath.basename(folder)
-        if name not in draft.classes and splits.named(name) in splits.HELD_OUT:
-            held_out[folder] = splits.named(name)
+        split = splits.named(name) or ""
+        if name not in draft.classes and split in splits.HELD_OUT:
+            held_out[folder] = split
     if held_out and not draft.options.accepts("splits"):
         folders = in_short(list(held_out))
         readings = [ignoring(f"{folders} is no part of the dataset", *held_out)]
         if draft.splits.keys().isdisjoint(held_out.values()):
-            stated = [f"{split}={folder}" for folder, split in held_out.items()]
-            readings.insert(0, Reading(f"{folders} is held out", {"split": stated}))
+            readings.insert(0, stating(f"{folders} is held out", held_out))
         raise AmbiguousSource(
             f"{folders} would be trained on, but is named like a held-out split.",
             *readings,
