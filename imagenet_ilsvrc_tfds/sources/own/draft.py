@@ -1,9 +1,12 @@
 """One reading of a source, as the check sees it and before it becomes a catalog."""
 
 import abc
+import collections
 import dataclasses
 import functools
+import posixpath
 
+from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own.annotations import AnnotationInFile, Annotations
 from imagenet_ilsvrc_tfds.sources.own.contents import Contents
 from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, Reading, accepting
@@ -28,6 +31,14 @@ class Draft(abc.ABC):
         for split, paths in self.splits.items():
             found.update(dict.fromkeys(paths, split))
         return found
+
+    @functools.cached_property
+    def images_within(self) -> collections.Counter[str]:
+        """How many images to store lie in each folder, at any depth. The top is ""."""
+        counts: collections.Counter[str] = collections.Counter()
+        for folder, count in collections.Counter(map(posixpath.dirname, self.split_of)).items():
+            counts.update(dict.fromkeys(["", *pictures.upward(folder)], count))
+        return counts
 
     @abc.abstractmethod
     def classes_of(self, path: str) -> set[str]: ...

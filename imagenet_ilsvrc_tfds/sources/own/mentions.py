@@ -5,14 +5,14 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Collection, Container
+from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, counted
 from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.sources import pictures
-from imagenet_ilsvrc_tfds.sources.own import lists
-from imagenet_ilsvrc_tfds.sources.own.contents import Contents
+from imagenet_ilsvrc_tfds.sources.own import lists, splits
+from imagenet_ilsvrc_tfds.sources.own.draft import Draft
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".ods")  # Each is a zip of XML files.
 _SEARCHED = (
@@ -29,8 +29,12 @@ def many(images: int) -> float:
     return min(20, max(1, images / 20))
 
 
-def suspects(contents: Contents, known: Container[str], classes: int) -> dict[str, str]:
-    """The unused files that could hold labels or splits, each with the reason to think so."""
+def suspects(draft: Draft) -> dict[str, str]:
+    """The unused files that could hold labels or splits, each with the reason to think so.
+
+    Tables are not among them, as those can be compared with our reading row by row.
+    """
+    contents, known = draft.contents, {table.path for table in draft.tables}
     found, to_search = {}, {}
     for path, blob in contents.files.items():
         suffix = posixpath.splitext(path)[1].lower()
@@ -43,7 +47,7 @@ def suspects(contents: Contents, known: Container[str], classes: int) -> dict[st
         elif suffix in _SEARCHED or not suffix:
             to_search[path] = blob
     for path, blob in contents.listing.fetched(to_search):
-        if reason := _reason(path, _text(blob), contents.stems, len(contents.images), classes):
+        if reason := _reason(path, _text(blob), draft):
             found[path] = reason
     return found
 
@@ -69,7 +73,8 @@ def _unpacked(data: bytes) -> bytes:
     return b"\n".join(parts)
 
 
-def _reason(path: str, content: str, stems: Collection[str], images: int, classes: int) -> str:
+def _named(content: str, stems: Collection[str]) -> tuple[set[str], set[str]]:
+    """The stems in a text: first those that are surely names, and then the short numbers."""
     named: set[str] = set()
     numbers: set[str] = set()
     for match in _CELL.finditer(content):
@@ -77,12 +82,22 @@ def _reason(path: str, content: str, stems: Collection[str], images: int, classe
         with_suffix = [word for word in cell.split() if word.lower().endswith(pictures.SUFFIXES)]
         for name in (cell, *with_suffix):
             stem = pictures.stem(name)
-            if stem in stems:  # A short number is in any log or table, and may be no name.
+            if stem in stems:
                 (numbers if name.isdecimal() and len(name) < 6 else named).add(stem)
-        if len(named) >= many(images):
-            return f"it names images, such as {min(named)}"
+    return named, numbers
 
-    if not _LABELS_OR_SPLITS.search(posixpath.basename(path)):
+
+def _reason(path: str, content: str, draft: Draft) -> str:
+    name = posixpath.basename(path)
+    images, classes = len(draft.contents.images), len(draft.classes)
+    named, numbers = _named(content, draft.contents.stems)
+    if len(named) >= many(images):
+        # Food-101 has `test.json` beside `test.txt`, with the same images.
+        split = splits.named(name) if splits.is_plain(name) and len(draft.splits) > 1 else None
+        is_a_copy = named == set(map(pictures.stem, draft.splits.get(split or "", ())))
+        return "" if is_a_copy else f"it names images, such as {min(named)}"
+
+    if not _LABELS_OR_SPLITS.search(name):  # Any log or table has short numbers, and rows.
         return ""
     if 2 * len(numbers) >= images and len(numbers) > classes:
         return f"it has the numbers of {counted(len(numbers), 'image')}"

@@ -32,11 +32,10 @@ def _any_word(words: str) -> re.Pattern[str]:
 
 MASK = _any_word(r"mask|seg|segm[a-z]*|gt|[a-z]*truth|label|annotation|(tri)?map|manual")
 PREDICTIONS = re.compile(r"(?i)submission|predict|(?<![a-z])preds?(?![a-z])")
-# `val_old.json` and `exclude_from_train.txt` are not what the rest of their names say.
-LEFTOVER = _any_word(
-    "old|backup|bak|copy|te?mp|exclude[d]?|ignore[d]?|skip(ped)?|remove[d]?|blacklist|not|bad"
-    "|wrong|missing|error|corrupt(ed)?|duplicate|result"
-)
+_SUPERSEDED = "old|backup|bak|copy|te?mp|excluded?|ignored?|skip(ped)?|removed?|duplicate"
+SUPERSEDED = _any_word(_SUPERSEDED)
+# `val_old.txt` and `bad_train.txt` are not the lists that the rest of their names say.
+LEFTOVER = _any_word(f"{_SUPERSEDED}|blacklist|not|bad|wrong|missing|error|corrupt(ed)?|result")
 
 
 def is_leftover(path: str, top: str) -> bool:

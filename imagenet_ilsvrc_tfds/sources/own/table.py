@@ -22,12 +22,13 @@ SCORE = "score|prob(ability)?|conf(idence)?"  # A model's predictions have one.
 _CLASS = "(label|class|category|target)(e?s)?(name|id)?"
 _NAME = (".*(file|image|img|path).*", ".*(name|id).*")
 _SPLIT = "split|subset|partition"
+_LIKELY_SPLIT = ".*split|set|usage"
 _PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold|mode|stage)(name|type)?"
 # A column of yes and no, by its title: the split for yes, and that for no.
 _FLAGS = {
-    "(is|in)val.*": ("validation", "train"),
-    "(is|in)test.*": ("test", "train"),
-    "(is|in)train.*": ("train", "test"),
+    "(is|in)val.*|val(idation)?": ("validation", "train"),
+    "(is|in)test.*|test": ("test", "train"),
+    "(is|in)train.*|train(ing)?": ("train", "test"),
 }
 _YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
 _NUMBER = re.compile(r"[\d.,]+")
@@ -167,7 +168,12 @@ class Table:
             plain = set(filter(splits.is_plain, values))
             if plain and at in self.titled(_PERHAPS_SPLIT):
                 return at
-            if at in self.titled(*_FLAGS) and {*map(str.lower, values)} <= {*_YES, *_NO}:
+            if len(values) in (2, 3) and at in self.titled(_LIKELY_SPLIT):
+                return at
+            # Without a column of classes, `train` may be the title of a one-hot class.
+            may_be_flag = self.titled(_CLASS) or at in self.titled("(is|in).*")
+            is_yes_or_no = {*map(str.lower, values)} <= {*_YES, *_NO}
+            if at in self.titled(*_FLAGS) and may_be_flag and is_yes_or_no:
                 return at
             may_be_classes = not self.titled(_CLASS) and plain != values
             has_train = "train" in map(splits.named, filter(str.isalpha, plain))
@@ -246,11 +252,18 @@ class Table:
 
     def _untitled_class_columns(self) -> list[int]:
         others = self.other_columns()
-        if not self.header and len(others) == 5:
-            box = "".join(self._model_row[at] for at in others[1:])
-            if box.isdecimal():  # Tiny ImageNet has one after the class.
-                return others[:1]
-        return others
+        has_box = len(others) == 5 and self._are_a_box(others[1:])  # As Tiny ImageNet's.
+        return others[:1] if has_box else others
+
+    def has_only_boxes(self) -> bool:
+        return self._are_a_box(self.other_columns())
+
+    def _are_a_box(self, columns: list[int]) -> bool:
+        if len(columns) != 4:
+            return False
+        if self.header:
+            return columns == self.titled(*CORNERS)
+        return "".join(map(self._model_row.__getitem__, columns)).isdecimal()
 
     def _which_column(self, choices: list[int]) -> AmbiguousSource:
         """Columns of words come first, and one with a new value in each row comes last."""

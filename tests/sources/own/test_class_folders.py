@@ -123,8 +123,10 @@ def lay_out(source, paths, tables):
     [
         pytest.param(
             {"train/n1/images/a.jpg": "train n1", "train/n2/images/b.jpg": "train n2"}
+            | {"train/n1/images/c.jpg": "train n1"}
             | {"val/images/v.jpg": "validation n2", "test/images/t.jpg": None},
-            {"val/val_annotations.txt": "v.jpg\tn2\t0\t1\t62\t63\n", "words.txt": "n1\tant"},
+            {"val/val_annotations.txt": "v.jpg\tn2\t0\t1\t62\t63\n", "words.txt": "n1\tant"}
+            | {"train/n1/n1_boxes.txt": "a.jpg\t0\t10\t63\t58\nc.jpg\t1\t2\t60\t50"},
             id="Tiny ImageNet",
         ),
         (

@@ -21,7 +21,8 @@ def source(tmp_path):
         pytest.param(
             {"images/pie/1.jpg": "train pie", "images/soup/1.jpg": "train soup"}
             | {"images/pie/2.jpg": "test pie", "images/pie/3.jpg": None},
-            {"meta/train.txt": "pie/1\nsoup/1", "meta/test.txt": "pie/2", "meta/labels.txt": "Pie"},
+            {"meta/train.txt": "pie/1\nsoup/1", "meta/test.txt": "pie/2", "meta/labels.txt": "Pie"}
+            | {"meta/test.json": {"pie": ["pie/2"]}},
             id="Food-101",
         ),
         pytest.param(
@@ -116,6 +117,11 @@ def source(tmp_path):
             {"cat/a.jpg": "train cat", "dog/b.jpg": "validation dog"},
             {"x.csv": "path,is_valid\ncat/a.jpg,False\ndog/b.jpg,True"},
             id="fastai's column",
+        ),
+        pytest.param(
+            {"a.jpg": "train cat", "b.jpg": "test dog"},
+            {"labels.csv": "file,label,train\na.jpg,cat,1\nb.jpg,dog,0"},
+            id="a flag for train",
         ),
         pytest.param(
             {"cat/a.jpg": "train cat", "dog/b.jpg": "validation dog"},

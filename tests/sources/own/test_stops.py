@@ -99,6 +99,11 @@ FOLDERS = {
         "--split test=test1.txt --split train=train1.txt",
     ),
     "an unknown split": (PETS, {"x.csv": "file,split\na.jpg,train\nb.jpg,dev"}, "--splits none"),
+    "splits by number": (
+        "a.jpg b.jpg",
+        {"labels.csv": "file,label,set\na.jpg,cat,1\nb.jpg,dog,2"},
+        "--splits none",
+    ),
     "splits in JSON": (PETS, {"x.json": {"test": ["cat/a.jpg"]}}, "--ignore x.json"),
     "splits by row number": (
         PETS,
@@ -382,6 +387,14 @@ def test_a_column_under_any_title_gives_the_splits_of_boxes(source):
     rows = f"{HEADER},mode\na.jpg,cat,1,1,9,9,train\nb.jpg,cat,1,1,9,9,test"
     found = reading(tree(source, "a.jpg b.jpg", {"x.csv": rows}), BoxesOptions())
     assert [found["a.jpg"][0], found["b.jpg"][0]] == ["train", "test"]
+
+
+def test_cvats_voc_export_builds_unasked(source):
+    texts = {f"ImageSets/{task}/default.txt": "a\nb" for task in ("Main", "Action", "Layout")}
+    texts |= {"ImageSets/Main/cat_default.txt": "a 1", "labelmap.txt": "cat:1,1,1::"}
+    texts |= {"Annotations/a.xml": voc(CAT), "Annotations/b.xml": voc()}
+    tree(source, "JPEGImages/a.jpg JPEGImages/b.jpg SegmentationClass/a.png", texts)
+    assert sorted(reading(source, BoxesOptions())) == ["JPEGImages/a.jpg", "JPEGImages/b.jpg"]
 
 
 def test_formats_that_agree_need_no_choice(source):

@@ -63,7 +63,7 @@ def require_current_files(draft: BoxesDraft) -> None:
     for file, item in sorted(files.items()):
         place = file if item.labelled.listed else dirname(file)
         for name in set(place.split("/")) - draft.classes:
-            if names.PREDICTIONS.search(name) or names.LEFTOVER.search(name):
+            if names.PREDICTIONS.search(name) or names.SUPERSEDED.search(name):
                 odd.add(file)
         if item.labelled.listed and (split := splits.named(splitext(basename(file))[0])):
             by_split[dirname(file), split].append(file)
@@ -191,7 +191,7 @@ def require_true_negatives(draft: BoxesDraft) -> None:
             )
     if assumed:
         count = counted(len(assumed), "image")
-        warning = f"{count} without a label file are negatives, as in YOLO: {in_short(assumed)}."
+        warning = f"No label file means no objects, as in YOLO, for {count}: {in_short(assumed)}."
         draft.contents.warnings.append(warning)
 
 

@@ -3,7 +3,7 @@
 import collections
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, counted, in_short
 from imagenet_ilsvrc_tfds.sources.own import lists, mentions, names, splits
@@ -67,7 +67,7 @@ def require_same_labels(draft: FoldersDraft) -> None:
 def _other_labels(table: Table, draft: FoldersDraft) -> str:
     """What the table says that our labels do not. Other names for the same classes are nothing."""
     ours = [draft.labels.get(path or "") for path in table.images]
-    if not any(ours):
+    if not any(ours) or table.has_only_boxes():
         return ""
     titled = table.class_columns(draft.options.column)
     columns = titled or sorted(set(table.other_columns()).difference(table.titled(*SIZE)))
@@ -137,16 +137,17 @@ def require_explained(draft: Draft) -> None:
         last = as_exclusions(draft, [table.path] if table.width == 1 else [])
         raise AmbiguousSource(doubt.problem, *doubt.readings, *last)
 
-    tables = {table.path for table in draft.tables}
-    if suspects := mentions.suspects(contents, tables, len(draft.classes)):
+    if suspects := mentions.suspects(draft):
         raise _doubt(suspects)
 
 
 def _is_a_known_extra(path: str, draft: Draft) -> bool:
     """VOC's lists for each class and task, and a competition's sample submission."""
-    if re.search("(?i)(^|/)imagesets/.+/", path):
-        return len(draft.evidence.origins) > 1 or draft.evidence.way != "auto"
     name = posixpath.basename(path)
+    if task := re.search("(?i)(?:^|/)imagesets/(.+)/", path):
+        is_of_a_class = name.rpartition("_")[0] in draft.classes
+        has_splits = len(draft.evidence.origins) > 1 or draft.evidence.way != "auto"
+        return is_of_a_class or has_splits or (task[1].lower() != "main" and not splits.named(name))
     return bool(names.PREDICTIONS.search(name)) and not draft.contents.is_sidecar(path)
 
 
@@ -156,33 +157,29 @@ def _adds_nothing(table: Table, draft: Draft) -> bool:
     A list of some of the images may be a split, or those to leave out. One of whole splits or
     whole classes is neither.
     """
-    named = set(filter(None, table.images))
-    stored = named.intersection(draft.split_of)
-    if not stored and isinstance(draft, FoldersDraft):  # It may have the labels of `test/`.
-        return table.width == 1 or bool(draft.options.split)
+    stored = draft.split_of.keys() & set(table.images)
     if isinstance(draft, BoxesDraft) and table.width > 4:  # It may have boxes, in another form.
         return bool(draft.options.annotations)
+    if not stored:  # It may have the labels of `test/`.
+        return isinstance(draft, BoxesDraft) or table.width == 1 or bool(draft.options.split)
     if names.LEFTOVER.search(posixpath.basename(table.path)):
-        return not stored
-    if table.split and not _lists_count(draft):
+        return False
+
+    is_overruled = table.split and not _lists_count(draft)
+    has_only_labels = table.width > 1 and not table.split and lists.USUAL.fullmatch(table.path)
+    if is_overruled or has_only_labels:
         return True
-    if table.width > 1 and not table.split and lists.USUAL.fullmatch(table.path):
-        return True
-    if not stored:
-        return True
-    if whole_splits := _whole_groups(stored, draft.split_of):
-        return len(draft.splits) == 1 or table.split in (None, splits.TRAINVAL, *whole_splits)
-    whole_classes = _whole_groups(stored, draft.labels) if isinstance(draft, FoldersDraft) else ()
-    return any(label in table.path for label in whole_classes)
+    own_splits = {draft.split_of[path] for path in stored}
+    if len(stored) == sum(len(draft.splits[split]) for split in own_splits):
+        return len(draft.splits) == 1 or table.split in (None, splits.TRAINVAL, *own_splits)
+    return isinstance(draft, FoldersDraft) and _is_of_one_class(table, stored, draft)
 
 
-def _whole_groups(paths: set[str], group_of: Mapping[str, str]) -> set[str]:
-    """The splits or the classes that these images make up. Empty if they leave one incomplete."""
-    groups = {group_of[path] for path in paths}
-    for path, group in group_of.items():
-        if group in groups and path not in paths:
-            return set()
-    return groups
+def _is_of_one_class(table: Table, stored: set[str], draft: FoldersDraft) -> bool:
+    """As Tiny ImageNet's `n01/n01_boxes.txt`, which has all the images of `n01/`."""
+    label, *others = {draft.labels[path] for path in stored}
+    folder = posixpath.commonpath(set(map(posixpath.dirname, stored)))
+    return not others and label in table.path and len(stored) == draft.images_within[folder]
 
 
 def _lists_count(draft: Draft) -> bool:
