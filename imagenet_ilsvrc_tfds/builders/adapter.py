@@ -1,4 +1,4 @@
-"""Every use of a part of TFDS that is not public. No other module has one.
+"""Every use of a private method or attribute of TFDS. No other module has one.
 
 TFDS changes such parts in patch releases, so `check` looks for each of them at import.
 """

@@ -196,27 +196,29 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
         if download.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
             self.update_stored_info()
             return
-        self._choose_name(download)
+        self._choose_name(download)  # It decides the folder that is looked at next.
         if self.is_prepared() or download.download_mode.overwrite_dataset:
             staging.recover(self.data_dir, workspace.LAYOUT)
         request = self.request(download, permissions)
-        is_built = existing.is_built(request)
-        if (compare_source or not is_built) and not request.source and not self._has_own_splits():
+        is_there = existing.is_built(request)
+        needs_source = compare_source or not is_there
+        if needs_source and not request.source and not self._has_own_splits():
             source = storage.absolute(self.default_manual_dir(download_dir, download))
             request = dataclasses.replace(request, source=source)
         try:
-            if is_built:
-                has_built = False
-            elif self._needs_tfds_writer(request):
-                has_built = self._build_with_tfds(request, download_dir, download)
-            else:
-                has_built = flow.build(request)
+            is_new = not is_there and self._build(request, download_dir, download)
         finally:
             self._read_stored()
-        if has_built:
+        if is_new:
             self.call_hook_after_publishing()
         else:
             reuse.require_as_asked(request, compare_source=compare_source)
+
+    def _build(self, request: Request, download_dir: Any, download: Any) -> bool:
+        """Returns False if another process has built the dataset meanwhile."""
+        if self._needs_tfds_writer(request):
+            return self._build_with_tfds(request, download_dir, download)
+        return flow.build(request)
 
     def request(self, download: Any, permissions: object = None) -> Request:
         """What this builder and a `DownloadConfig` ask for."""
@@ -299,7 +301,7 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
             if staged is None:
                 return False
             work = workspace.Workspace(staged.attempt.folder)
-            glance = outline.of(request.source) if request.source else ""
+            source_outline = outline.of(request.source) if request.source else ""
             self.info, self._running, self._feed = request.description.info, request, None
             if storage.is_local(request.target):
                 folder, downloads = work.for_tfds, download_dir or f"{request.data_dir}/downloads"
@@ -310,7 +312,9 @@ class Builder(adapter.Adapter, skip_registration=True):  # type: ignore[call-arg
             finally:
                 self._running = None
             written = generated.take_in(request, files, self._feed, work)
-            about = metadata.describe(request, self._feed and self._feed.plan, written, glance)
+            about = metadata.describe(
+                request, self._feed and self._feed.plan, written, source_outline
+            )
             flow.publish(request, staged, written, metadata.small_files(request, written, about))
         return True
 

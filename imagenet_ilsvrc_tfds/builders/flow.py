@@ -37,13 +37,13 @@ def build(request: Request) -> bool:
         if staged is None:
             return False
         work = Workspace(staged.attempt.folder)
-        glance = outline.of(request.source)
+        source_outline = outline.of(request.source)
 
         plan = list_and_plan(request, Source(request.source, pool, work.listings))
         review(request, plan, work)
         written = write(request, plan, staged, pool)
 
-        about = metadata.describe(request, plan, written, glance)
+        about = metadata.describe(request, plan, written, source_outline)
         publish(request, staged, written, metadata.small_files(request, written, about))
     return True
 

@@ -1,4 +1,4 @@
-"""All that one build needs to know, as plain values. A builder works them out."""
+"""All that one build needs to know. A builder works it out, and is not asked again."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -74,10 +74,9 @@ class SpillTask(NamedTuple):
     def run(self, tick: parallel.Tick) -> None:
         made = encoded(self.recipe, self.entries, self.threads)
         for chunk in self.chunks:
-            rest = (
-                made if chunk is self.chunks[-1] else itertools.islice(made, len(chunk.positions))
-            )
-            self._write(chunk, rest, tick)
+            is_last = chunk is self.chunks[-1]  # It runs the reading to its end.
+            own = made if is_last else itertools.islice(made, len(chunk.positions))
+            self._write(chunk, own, tick)
 
     def _write(self, chunk: Chunk, made: Iterable[EncodedRecord], tick: parallel.Tick) -> None:
         finds: list[Find] = []
@@ -116,7 +115,8 @@ class MergeTask(NamedTuple):
     """If a spill file is damaged or gone, this leaves the shard unwritten."""
 
     file: ShardFile
-    paths: str  # Of its band's files, with {} for the chunk's number.
+    key: str  # With a chunk's number and the band, it names a spill file.
+    band: int
     first: int  # The position of its first record.
     rows: Indices  # For each record: the chunk, the offset and the length of its item.
 
@@ -127,33 +127,44 @@ class MergeTask(NamedTuple):
             self.file.work.store.remove([damage.where])
 
     def _records(self) -> Iterator[EncodedRecord]:
-        windows = np.cumsum(self.rows[:, 2]) // _MERGED_AT_ONCE
+        """It fetches a window of them from all chunks at once, and yields those in order."""
+        chunks, offsets, lengths = self.rows.T
         threads = storage.readers(self.file.work.spill)
-        for window in np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(windows)) + 1):
-            window = window[np.lexsort((self.rows[window, 1], self.rows[window, 0]))]
-            by_chunk = np.split(window, np.flatnonzero(np.diff(self.rows[window, 0])) + 1)
-            items = dict(itertools.chain(*parallel.imap(self._fetch, by_chunk, threads)))
-            for number in sorted(items):
-                path, item = items.pop(number)
-                yield _unpack(self.first + number, item, path)
+        windows = np.cumsum(lengths) // _MERGED_AT_ONCE
+        for window in _grouped(np.arange(len(self.rows)), windows):
+            as_spilled = window[np.lexsort((offsets[window], chunks[window]))]
+            by_chunk = _grouped(as_spilled, chunks[as_spilled])
+            items: dict[int, memoryview] = {}
+            for fetched in parallel.imap(self._fetch, by_chunk, threads):
+                items |= fetched
+            for number, chunk in zip(window.tolist(), chunks[window].tolist(), strict=True):
+                yield _unpack(self.first + number, items.pop(number), self._path(chunk))
 
-    def _fetch(self, numbers: Indices) -> list[tuple[int, tuple[str, memoryview]]]:
-        """Reads these records from one spill file, with one read for each contiguous range."""
+    def _path(self, chunk: int) -> str:
+        return f"{self.file.work.spill}/{self.key}-{chunk}-{self.band}"
+
+    def _fetch(self, numbers: Indices) -> dict[int, memoryview]:
+        """These records' items, from one spill file. Neighbours there take one read together."""
         chunks, offsets, lengths = self.rows[numbers].T
-        path = str(chunks[0]).join(self.paths.rsplit("{}", 1))
-        starts = np.flatnonzero(np.r_[True, offsets[1:] != (offsets + lengths)[:-1]])
-        ranges = zip(
-            offsets[starts].tolist(), np.add.reduceat(lengths, starts).tolist(), strict=True
-        )
+        gaps_before = offsets - (np.cumsum(lengths) - lengths)  # Neighbours have the same.
+        runs = _grouped(np.arange(len(numbers)), gaps_before)
+        ranges = [(int(offsets[run[0]]), int(lengths[run].sum())) for run in runs]
+        path = self._path(int(chunks[0]))
         try:
             blocks = self.file.work.store.read_ranges(path, ranges)
         except FileNotFoundError:
             raise BadFile("missing", path) from None
-        items = []
-        for block, own in zip(blocks, np.split(lengths, starts[1:]), strict=True):
-            edges = itertools.pairwise(itertools.accumulate(own.tolist(), initial=0))
-            items += [(path, memoryview(block)[start:stop]) for start, stop in edges]
-        return list(zip(numbers.tolist(), items, strict=True))
+        items = {}
+        for run, block in zip(runs, blocks, strict=True):
+            rest = memoryview(block)
+            for number, length in zip(numbers[run].tolist(), lengths[run].tolist(), strict=True):
+                items[number], rest = rest[:length], rest[length:]
+        return items
+
+
+def _grouped(values: Indices, keys: Indices) -> list[Indices]:
+    """Cuts wherever the key changes: 7 8 9 with the keys 0 0 1 gives 7 8, and 9."""
+    return np.split(values, np.flatnonzero(np.diff(keys)) + 1)
 
 
 def _sorted_runs(
@@ -217,6 +228,7 @@ class Spill:
         about = [recipe.decodes, self._bands, *(shard.fingerprint for shard in plan.shards)]
         self._key = hashlib.sha256(repr(about).encode()).hexdigest()[:12]
         self._unmerged = {shard.name for shard in pending}
+        # For each record, as in a `MergeTask`. A length of 0 means that it is not yet spilled.
         self._rows = np.zeros((len(plan.entries), 3), np.intp)
         self._files: set[str] = set()
         self.finds: list[Find] = []  # In the chunks that have been spilled.
@@ -295,9 +307,9 @@ class Spill:
         self._read_journal()
         tasks = []
         for shard in self._pending:
-            paths = f"{self._work.spill}/{self._key}-{{}}-{self._bands[shard.name]}"
+            band = self._bands[shard.name]
             rows = self._rows[shard.span.start : shard.span.stop]
-            tasks.append(MergeTask(files[shard.name], paths, shard.span.start, rows))
+            tasks.append(MergeTask(files[shard.name], self._key, band, shard.span.start, rows))
         return tasks
 
     def finish_merge(self, shard: Shard) -> int:

@@ -13,6 +13,7 @@ from imagenet_ilsvrc_tfds.engine.beam import Beam, Runner
 from imagenet_ilsvrc_tfds.engine.finds import Watch
 from imagenet_ilsvrc_tfds.engine.plan import Plan, Shard
 from imagenet_ilsvrc_tfds.engine.record import Recipe, Tally
+from imagenet_ilsvrc_tfds.engine.searching import Searching
 from imagenet_ilsvrc_tfds.engine.shard import Outcome, ShardFile, WriteTask
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
@@ -27,7 +28,9 @@ log = logging.getLogger(__name__)
 # A spill writes each record twice. It is worth that if one shard would take this many times a
 # worker's fair share of the time.
 _WORTH_SPILLING = 1.5
-_ROUNDS = 3  # Later ones replace a damaged spill file, or a shard with an undecodable image.
+_ROUNDS = 3
+
+Outcomes = dict[ShardFile, Outcome]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,31 +108,45 @@ class Writer:
             )
 
     def run(self) -> Written:
-        """Leaves the shards in the workspace's content."""
+        """Leaves the shards in the workspace's content.
+
+        A shard without an outcome is yet to be written. One round is enough, unless a spill file
+        is damaged, or a GPU meets an image that it cannot decode.
+        """
         plain = self._plan.recipe
         recipe = plain.with_decoding() if self._means.decoder == CPU_DECODER else plain
         outcomes = self._resumed()
         self._watch.add(find for outcome in outcomes.values() for find in outcome.tally.finds)
         for _ in range(_ROUNDS):
-            self._work.keep_only({file.name for file in outcomes})
-            if pending := [s for s in self._plan.shards if self._files[s.name] not in outcomes]:
-                self.write(pending, recipe)
-                self._means.wait()
-                outcomes |= self._outcomes(self._files[shard.name] for shard in pending)
-            measured = self._means.catch_up(outcomes)
-            for file in measured:
-                del outcomes[file]
-            outcomes |= self._outcomes(measured)
+            outcomes |= self._write_others(outcomes, recipe)
+            outcomes = self._measured(outcomes)
             if len(outcomes) == len(self._files):
                 return self._written(outcomes)
             self._require_lease()
-            recipe = plain.with_decoding() if self._means.decoder else plain
+            if self._means.on_gpu:  # Only the CPU can name that image, or skip it.
+                recipe = plain.with_decoding()
         raise DatasetError(
             f"What was written to {self._work.folder} was lost or damaged, again and again. Check "
             "the disk, and that every worker sees this folder."
         )
 
-    def _resumed(self) -> dict[ShardFile, Outcome]:
+    def _write_others(self, finished: Outcomes, recipe: Recipe) -> Outcomes:
+        self._work.keep_only({file.name for file in finished})
+        pending = [shard for shard in self._plan.shards if self._files[shard.name] not in finished]
+        if pending:
+            self.write(pending, recipe)
+            self._means.wait()
+        return self._outcomes(self._files[shard.name] for shard in pending)
+
+    def _measured(self, outcomes: Outcomes) -> Outcomes:
+        """The same, with their sums. A shard with an undecodable image loses its outcome."""
+        outcomes = dict(outcomes)
+        changed = self._means.catch_up(outcomes)
+        for file in changed:
+            del outcomes[file]
+        return outcomes | self._outcomes(changed)
+
+    def _resumed(self) -> Outcomes:
         """The shards that an earlier attempt has finished."""
         outcomes = {}
         for file, outcome in self._outcomes(self._files.values()).items():
@@ -167,10 +184,11 @@ class Writer:
         chunks = spilled.tasks(self._runner.size_for(seconds))
         progress = parallel.Progress("Reading", sum(len(task.entries) for task in chunks))
         self._watch.add(spilled.finds)
-        runner, hear = self._watching(chunks)
+        searching = Searching(self._plan, self._watch, chunks)
+        runner = self._runner_for(searching)
 
         def finished(index: int) -> int:
-            hear(index)
+            searching.finish(index)
             return 0
 
         budget = parallel.Budget(math.inf, [0] * len(chunks), finished)
@@ -204,11 +222,12 @@ class Writer:
         freed: Callable[[Shard], int] = lambda shard: shard.size,
     ) -> None:
         """A task takes its shard's size of the `room`, and its end gives back what is `freed`."""
-        runner, hear = self._watching(tasks)
+        searching = Searching(self._plan, self._watch, tasks)
+        runner = self._runner_for(searching)
 
         def finished(index: int) -> int:
             self._require_lease()
-            hear(index)
+            searching.finish(index)
             self._means.start(tasks[index].file)
             return freed(shards[index])
 
@@ -217,35 +236,17 @@ class Writer:
         write = functools.partial(means.write_shard, self._means.decoder)
         runner.run(write, tasks, progress, seconds=seconds, budget=budget)
 
-    def _watching(
-        self, tasks: Sequence[WriteTask | spill.SpillTask | spill.MergeTask]
-    ) -> tuple[Runner, Callable[[int], None]]:
-        """The runner for these tasks, and a function to call with the index of each that ends.
-
-        That raises as soon as what the tasks have found contradicts the labels.
-        """
-        searching = {}
-        for index, task in enumerate(tasks):
-            if not isinstance(task, spill.MergeTask) and task.entries.count_searched():
-                searching[index] = task
-
-        def hear(index: int) -> None:
-            if task := searching.pop(index, None):
-                self._watch.add(task.finds())
-                if not searching:
-                    self._plan.conclude_search(self._watch.finds)
-
-        if not searching:  # An earlier attempt, or an earlier step, has done that.
-            self._plan.conclude_search(self._watch.finds)
-        elif isinstance(self._runner, Beam):  # It tells nothing until a whole pipeline has ended.
-            return dataclasses.replace(self._runner, ahead=max(searching) + 1), hear
-        return self._runner, hear
+    def _runner_for(self, searching: Searching) -> Runner:
+        """Beam tells nothing until a pipeline ends, so the searching tasks get their own."""
+        if searching.tasks and isinstance(self._runner, Beam):
+            return dataclasses.replace(self._runner, ahead=max(searching.tasks) + 1)
+        return self._runner
 
     def _require_lease(self) -> None:
         if self._lease:
             self._lease.require()
 
-    def _outcomes(self, files: Iterable[ShardFile]) -> dict[ShardFile, Outcome]:
+    def _outcomes(self, files: Iterable[ShardFile]) -> Outcomes:
         """Of those files that are finished and sound. One whose time has changed is read back."""
         files = list(files)
         stats = self._work.store.files(self._work.content) if files else {}
@@ -259,7 +260,7 @@ class Writer:
         results = parallel.imap(outcome, files, storage.readers(self._work.folder))
         return {file: found for file, found in zip(files, results, strict=True) if found}
 
-    def _written(self, outcomes: dict[ShardFile, Outcome]) -> Written:
+    def _written(self, outcomes: Outcomes) -> Written:
         by_split: dict[str, dict[str, Outcome]] = {}
         tallies: dict[str, Tally] = {}
         for shard in self._plan.shards:

@@ -82,7 +82,12 @@ class Swap:
     def settle(self, content: str, lease: Lease) -> bool:
         """Keeps a target that is whole, and otherwise brings the old one back.
 
-        New files go back into `content`. Returns whether the target is the new folder.
+        Returns whether the target is the new folder. What is found decides:
+
+            no last file, and something has moved    the new files go back into `content`, and
+                                                     the old ones into the target
+            all the new files, or all the old ones   what was set aside is deleted
+            anything else                            nothing is touched
         """
         store = paths.store(self.target)
         aside, present = store.walk(self._old_folder), store.walk(self.target)

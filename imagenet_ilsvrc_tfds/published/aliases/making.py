@@ -85,7 +85,8 @@ def _shards(
     folder: str,
     follows: bool,
 ) -> Shards:
-    original, count = ORIGINALS[name], tfds.core.utils.shard_utils.ShardConfig().get_number_shards
+    original = ORIGINALS[name]
+    count = tfds.download.DownloadConfig().get_shard_config().get_number_shards
     sharding = Sharding(name.partition("/")[0], stored.manifest.file_format, count)
     if not original.file_name:
         return link(stored, original.versions[version], folder, sharding, follows)
