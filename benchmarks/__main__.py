@@ -48,6 +48,8 @@ COMPARISONS = {
         ("loading.data_source", "tree"),
     ],
     "opening": [("loading.open_dataset", "full"), ("loading.scan_folders", "full")],
+    "unpack": [("unpacking.ours", "tars"), ("unpacking.shell_loop", "tars")],
+    "unpack-in-memory": [("unpacking.ours", "tars"), ("unpacking.shell_loop", "tars")],
     "copies": [("copies", "gestures"), ("image_data_generator", "gestures")],
 }
 
