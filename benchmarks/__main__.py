@@ -50,6 +50,8 @@ COMPARISONS = {
     "opening": [("loading.open_dataset", "full"), ("loading.scan_folders", "full")],
     "unpack": [("unpacking.ours", "tars"), ("unpacking.shell_loop", "tars")],
     "unpack-in-memory": [("unpacking.ours", "tars"), ("unpacking.shell_loop", "tars")],
+    "latents": [("latents.with_the_vae", "few"), ("latents.bare_encoder", "few")],
+    "latents-feeding": [("latents.with_no_encoder", "few"), ("crop_256", "few")],
     "copies": [("copies", "gestures"), ("image_data_generator", "gestures")],
 }
 

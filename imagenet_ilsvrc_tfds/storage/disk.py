@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from imagenet_ilsvrc_tfds import parallel
 from imagenet_ilsvrc_tfds.errors import naming
 from imagenet_ilsvrc_tfds.storage import mounts
-from imagenet_ilsvrc_tfds.storage.stores import Stat, Store
+from imagenet_ilsvrc_tfds.storage.stores import REQUESTS_AT_ONCE, Stat, Store
 
 # Python's default follows `st_blksize`, and so reads 4 MiB of Lustre for each header of a tar.
 _BUFFER_BYTES = 4096
+_FEW_FOLDERS = 8
 
 
 class Disk(Store):
@@ -54,12 +56,20 @@ class Disk(Store):
 
     def walk(self, folder: str) -> dict[str, int]:
         sizes: dict[str, int] = {}
+        inner = []
         for item in _items(folder):
             if item.is_dir(follow_symlinks=False):
-                sizes |= {f"{item.name}/{n}": size for n, size in self.walk(item.path).items()}
+                inner.append(item)
             else:
                 with contextlib.suppress(FileNotFoundError):  # It has gone since the listing.
                     sizes[item.name] = item.stat(follow_symlinks=False).st_size
+        # On a network each `stat` is a request, and a tree of class folders has a million.
+        is_slow = len(inner) > _FEW_FOLDERS and mounts.slow_to_seek(folder)
+        threads = parallel.io_threads(REQUESTS_AT_ONCE) if is_slow else 1
+        below = parallel.imap(self.walk, [item.path for item in inner], threads)
+        for item, found in zip(inner, below, strict=True):
+            for name, size in found.items():
+                sizes[f"{item.name}/{name}"] = size
         return sizes
 
     @contextlib.contextmanager
