@@ -32,6 +32,7 @@ class IdleNetwork:
     device_name: str = "nothing"
     gpus: int = 1
     batch: int = 32
+    seconds_allowed: float = 60
 
     def encode(self, crops: np.ndarray) -> Moments:
         return np.zeros((len(crops), 8, self.side, self.side), np.float32)

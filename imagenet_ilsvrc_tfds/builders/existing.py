@@ -105,6 +105,9 @@ def require_same_source(stored: Dataset, plan: Plan, source: str) -> None:
             f"{source} has changed since {stored.folder} was built (files were added, removed or "
             f"saved again), or is another source.\n{_REBUILD}"
         )
+    before, now = stored.metadata["source"].get("made_with", ""), plan.catalog.made_with
+    if before != now:
+        raise DatasetError(f"{stored.name} was made with {before}. This is {now}.\n{_REBUILD}")
     if plan.catalog.class_ids not in (None, stored.metadata["class_ids"]):
         raise DatasetError(f"{stored.name} has other class ids than {source} has now. {_REBUILD}")
 

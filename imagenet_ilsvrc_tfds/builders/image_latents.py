@@ -61,6 +61,8 @@ def build_latents(
     precision: str = "float32",
     data_dir: storage.PathLike | None = None,
     overwrite: bool = False,
+    num_shards: int | None = None,
+    max_examples_per_split: int | None = None,
     **settings: Any,
 ) -> ImageLatents:
     """Builds `image_latents/<name>`, and returns its builder.
@@ -74,6 +76,8 @@ def build_latents(
     download = tfds.download.DownloadConfig(
         manual_dir=places.find(dataset, data_dir).folder,
         download_mode=modes.REUSE_CACHE_IF_EXISTS if overwrite else modes.REUSE_DATASET_IF_EXISTS,
+        num_shards=num_shards,
+        max_examples_per_split=max_examples_per_split,
     )
     builder.download_and_prepare(download_config=download, compare_source=True)
     return builder

@@ -58,6 +58,8 @@ def describe(request: Request, plan: Plan | None, written: Written, outline: str
     }
     if not about["notes"]["suspect"]:
         del about["notes"]["suspect"]
+    if catalog.made_with:
+        about["source"]["made_with"] = catalog.made_with
     if any(negatives.values()):
         about["negatives"] = negatives
     if verdict:

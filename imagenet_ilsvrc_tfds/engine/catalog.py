@@ -56,7 +56,7 @@ class Catalog:
     search: Search | None = None  # Where only the pictures can confirm the labels.
     official_counts: dict[str, int] = dataclasses.field(default_factory=dict)  # For `check`.
     is_shuffled: bool = False  # The entries are stored in the order that they have.
-    made_with: str = ""  # What else decides the records, such as the digest of a model's weights.
+    made_with: str = ""  # What else decides the records, such as a model, in words and digests.
 
     @property
     def labels(self) -> dict[str, int]:

@@ -76,7 +76,6 @@ def make_plan(catalog: Catalog, recipe: Recipe, spec: Spec) -> Plan:
         entries = entries.with_searched(_to_search(catalog.search, entries, sizes, spec))
         _divide(catalog, entries)
     source = hashlib.sha256(repr((list(catalog.classes), sizes)).encode())
-    source.update(catalog.made_with.encode())
     method = hashlib.sha256(repr((versions(), recipe)).encode())
     shards: list[Shard] = []
     for split, some in catalog.splits.items():

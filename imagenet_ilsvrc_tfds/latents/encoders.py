@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 import logging
 import multiprocessing
+import os
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ class Encoders:
                 encoder.send(crops)
                 answer: Moments | str = encoder.recv()
         except (EOFError, ConnectionError):
-            answer = "its process ended, perhaps for lack of memory"
+            answer = "its process crashed, hung, or was killed for lack of memory"
         if isinstance(answer, str):
             raise DatasetError(f"The encoder failed: {answer}. The same command resumes the build.")
         return answer
@@ -79,8 +80,10 @@ def running(settings: Settings, device: Device) -> Iterator[Encoders]:
             others = [_start(stack, listener, settings, device, n) for n in range(1, first.gpus)]
         for other in others:
             other.ready()
-        where = f"{first.gpus} x {first.device_name}" if first.gpus else "the CPU"
-        log.info("Encoding on %s.", where)
+        if first.gpus:
+            log.info("Encoding on %d x %s.", first.gpus, first.device_name)
+        elif device == "auto":
+            log.warning("No GPU can be used. Encoding on %s, which is slow.", first.device_name)
         yield Encoders(address, first.batch, first.gpus)
 
 
@@ -94,7 +97,8 @@ def _start(
     ours, theirs = multiprocessing.Pipe()
     with theirs:
         threads = {"OMP_NUM_THREADS": str(parallel.cores())}
-        child = Child(serving.serve, [theirs.fileno(), listener.fileno()], threads)
+        folder = os.path.dirname(listener.getsockname())
+        child = Child(serving.serve, [theirs.fileno(), listener.fileno()], threads, folder)
     stack.callback(child.close)
     stack.enter_context(ours).send((settings, device, number))
     return _Starting(child, ours)

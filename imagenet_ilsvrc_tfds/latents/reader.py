@@ -56,7 +56,7 @@ def read(source: Source, options: LatentsOptions, like: Earlier | None) -> Laten
         class_ids=images.metadata["class_ids"],
         metadata={"latents": about},
         is_shuffled=True,
-        made_with=vae.weights_sha256 + vae.config_sha256,
+        made_with=f"the VAE of weights {vae.weights_sha256} and config {vae.config_sha256}",
         vae=vae,
     )
 

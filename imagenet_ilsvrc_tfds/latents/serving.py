@@ -1,6 +1,7 @@
 """The process of one encoder. encoders.py starts it, and says what goes in and comes out."""
 
 import contextlib
+import faulthandler
 import queue
 import socket
 import threading
@@ -23,6 +24,7 @@ class Network(Protocol):
     device_name: str
     gpus: int  # How many the build should use.
     batch: int  # The crops that it takes at once, as far as is known.
+    seconds_allowed: float  # For a batch. After that it counts as hung, and its process ends.
 
     def encode(self, crops: Pixels) -> Moments:
         """Raises `MemoryError` if the device has no room for so many."""
@@ -86,6 +88,7 @@ def in_batches(network: Network, crops: Pixels) -> Moments:
         some = crops[done : done + network.batch]
         batch = np.zeros((network.batch, *crops.shape[1:]), np.uint8)
         batch[: len(some)] = some
+        faulthandler.dump_traceback_later(network.seconds_allowed, exit=True)
         try:
             parts.append(network.encode(batch)[: len(some)])
             done += len(some)
@@ -93,6 +96,8 @@ def in_batches(network: Network, crops: Pixels) -> Moments:
             if network.batch == 1:
                 raise DatasetError(f"{network.device_name} has no room for one image") from None
             network.batch //= 2
+        finally:
+            faulthandler.cancel_dump_traceback_later()
     moments = np.concatenate(parts)
     if not np.isfinite(moments).all():
         raise DatasetError("it gave values that are not finite; check --vae and --precision")

@@ -1,6 +1,7 @@
 """diffusers' `AutoencoderKL` as a network. torch is imported only in an encoder's own process."""
 
 import dataclasses
+import re
 from typing import Any
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
@@ -12,6 +13,8 @@ from imagenet_ilsvrc_tfds.stats.devices import Device
 
 # A GPU takes 32 crops of 256 at once, or 8 of 512. The CPU gains nothing by large batches.
 _PIXELS_ON_A_GPU, _PIXELS_ON_THE_CPU, _MOST_CROPS = 1 << 21, 1 << 15, 64
+# Only torch's allocator for the GPU has an error of its own. cuDNN, cuBLAS and the CPU have words.
+_SAYS_NO_MEMORY = re.compile("out of memory|ALLOC_FAILED|can't allocate memory").search
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,13 +34,18 @@ class Vae:
     def __init__(self, settings: VaeSettings, device: Device, number: int) -> None:
         import torch
 
-        self.gpus = 0 if device == "cpu" else int(torch.cuda.device_count())
-        if device == "gpu" and not self.gpus:
-            raise DatasetError(f"torch {torch.__version__} sees no GPU. Leave --device gpu out")
-        self._device = torch.device(f"cuda:{number}" if self.gpus else "cpu")
-        self.device_name = str(torch.cuda.get_device_name(self._device)) if self.gpus else "CPU"
+        has_gpu = device != "cpu" and torch.cuda.is_available()
+        if device == "gpu" and not has_gpu:
+            raise DatasetError(f"torch {torch.__version__} can use no GPU. Leave --device gpu out")
+        self.gpus = int(torch.cuda.device_count()) if has_gpu else 0
+        self._device = torch.device(f"cuda:{number}" if has_gpu else "cpu")
+        self.device_name = f"the CPU, with torch {torch.__version__}"
+        if has_gpu:
+            torch.cuda.set_device(self._device)
+            self.device_name = str(torch.cuda.get_device_name(self._device))
         pixels = _PIXELS_ON_A_GPU if self.gpus else _PIXELS_ON_THE_CPU
         self.batch = min(max(pixels // settings.size**2, 1), _MOST_CROPS)
+        self.seconds_allowed = 600.0 if has_gpu else 6 * 3600.0
 
         # Left to itself, cuDNN would round a convolution's inputs to TF32's 10 bits.
         torch.backends.cudnn.allow_tf32 = settings.precision != "float32"
@@ -52,12 +60,13 @@ class Vae:
         halved = torch.autocast(self._device.type, torch.bfloat16, settings.precision == "bfloat16")
         try:
             with torch.inference_mode(), halved:
-                levels = torch.from_numpy(crops).to(self._device).permute(0, 3, 1, 2).float()
+                # With the channels last in memory, the CPU's kernels are ten times less exact.
+                planes = torch.from_numpy(crops).to(self._device).permute(0, 3, 1, 2).contiguous()
+                levels = planes.float()
                 latent = self._model.encode(levels / settings.divisor - settings.offset).latent_dist
                 moments: Moments = torch.cat([latent.mean, latent.std], 1).float().cpu().numpy()
         except RuntimeError as error:
-            # The CPU's allocator has no error of its own kind.
-            if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+            if _SAYS_NO_MEMORY(str(error)):
                 raise MemoryError from None
             raise
         return moments

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,9 +23,13 @@ class Child:
         serve: Callable[..., None],
         descriptors: Sequence[int],
         environment: Mapping[str, str] | None = None,
+        scratch: str = "",
     ) -> None:
-        """Calls `serve(*descriptors)` in a new interpreter, which inherits those open files."""
-        arguments = [os.getpid(), serve.__module__, serve.__name__, *descriptors]
+        """Calls `serve(*descriptors)` in a new interpreter, which inherits those open files.
+
+        If this process is killed, the child removes the folder `scratch`.
+        """
+        arguments = [os.getpid(), scratch, serve.__module__, serve.__name__, *descriptors]
         path = {"PYTHONPATH": os.pathsep.join(sys.path)}
         self._process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
@@ -45,13 +50,15 @@ class Child:
         return "its process ended"
 
 
-def main(parent: str, module: str, function: str, *descriptors: str) -> None:
-    threading.Thread(target=_end_with, args=[int(parent)], daemon=True).start()
+def main(parent: str, scratch: str, module: str, function: str, *descriptors: str) -> None:
+    threading.Thread(target=_end_with, args=[int(parent), scratch], daemon=True).start()
     serve = getattr(importlib.import_module(module), function)
     serve(*map(int, descriptors))
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: int, scratch: str) -> None:
     while os.getppid() == parent:
         time.sleep(0.2)
+    if scratch:
+        shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)

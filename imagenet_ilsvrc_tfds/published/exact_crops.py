@@ -57,7 +57,8 @@ def require_croppable(dataset: Dataset, side: int) -> None:
     if loss := _loss(dataset, side):
         raise DatasetError(
             f"Latents need the original pixels, or exact crops of {side}x{side}. In "
-            f"{dataset.name}, {loss}. Build exact crops from the source, and give those:\n"
+            f"{dataset.name}, {loss}. Build exact crops from the source, with any flags that "
+            "chose its images and splits, and give those:\n"
             f"  {building_command(dataset, side)}"
         )
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import shlex
 from typing import NamedTuple
 
 import numpy as np
@@ -44,17 +45,22 @@ def as_npy(moments: bytes) -> bytes:
 
 def require_recipe(dataset: Dataset, recipe: str) -> None:
     """Latents of the other input range are 77% off, and a trainer would not notice."""
-    if not are_in(dataset):
-        has, source, size = "images", dataset.name, 256
-    elif (options := dataset.metadata["options"])["recipe"] != recipe:
-        has = f"those of {options['recipe']}, whose input has another range"
-        source, size = dataset.metadata["latents"]["made_from"]["name"], options["size"]
-    else:
+    options = dataset.metadata["options"]
+    if options.get("recipe") == recipe:
         return
+    has, source, size, flags = "images", dataset.folder, 256, []
+    if are_in(dataset):
+        has = f"those of {options['recipe']}, whose input has another range"
+        source, size = dataset.metadata["latents"]["made_from"]["folder"], options["size"]
+        flags = ["--vae", options["vae"], "--precision", options["precision"]]
+        if options["mirror"]:
+            flags.append("--mirror")
+    if dataset.data_dir:
+        flags += ["--data-dir", dataset.data_dir]
+    command = ["latents", source, "--recipe", recipe, "--size", size, "--name", f"{recipe}-{size}"]
     raise DatasetError(
         f"The {recipe} format needs latents of the recipe {recipe}, and {dataset.name} has {has}. "
-        f"Build them:\n  imagenet-ilsvrc latents {source} --recipe {recipe} --size {size} "
-        f"--name {recipe}{size}"
+        f"Build them:\n  imagenet-ilsvrc {shlex.join(map(str, command + flags))}"
     )
 
 

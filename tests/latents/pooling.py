@@ -6,6 +6,7 @@ tests/clients/test_latents.py runs diffusers' own. An encoder's process imports 
 import dataclasses
 import json
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -38,10 +39,12 @@ class Pooling:
         self._folder = Path(settings.model.folder)
         self._habits = json.loads((self._folder / model.CONFIG).read_text())
         self.gpus, self.batch = self._habits.get("gpus", 0), 8
+        self.seconds_allowed = self._habits.get("seconds_allowed", 60)
 
     def encode(self, crops):
         if (self._folder / "crash").exists():
             os.abort()
+        time.sleep(self._habits.get("sleeps", 0))
         if len(crops) > self._habits.get("room", 8):
             raise MemoryError
         with open(self._folder / "batches", "a") as notes:

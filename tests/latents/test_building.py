@@ -84,7 +84,7 @@ def test_the_metadata_has_the_model_and_each_channels_statistics(latents, vae, d
 def test_the_records_do_not_depend_on_how_they_are_made(
     cli, command, photos, latents, data_dir, monkeypatch
 ):
-    latents(name="plain")
+    latents(name="plain", num_shards=1)
     expected = [(e["name"], e["moments"].tobytes()) for e in loaded(data_dir, name="plain")]
     shards = ["--num-shards", 4, "--file-format", "array_record", "--overwrite"]
     cli("folders", photos, "--name", "mine", "--data-dir", data_dir, *shards)
@@ -156,6 +156,7 @@ def test_each_gpu_gets_an_encoder_and_a_share(cli, command, vae):
     [
         ({"room": 0}, "no room for one image"),
         ({"factor": float("nan")}, "not finite"),
+        ({"sleeps": 600, "seconds_allowed": 0.1}, "crashed, hung"),
         ({"latent_channels": 16}, "This AutoencoderKL has 16"),
         ({"block_out_channels": [8, 8]}, "shrinks by 2"),
     ],
@@ -203,7 +204,7 @@ def test_a_name_keeps_its_model_and_its_images(cli, command, vae, photos, data_d
     assert "image_latents/mine" in cli("list", "--data-dir", data_dir).out
     assert "size: stored 32, asked for 64" in cli(*command, "--size", 64, status=1).err
     (vae / model.WEIGHTS).write_bytes(b"other weights")
-    assert "--overwrite" in cli(*command, status=1).err
+    assert "was made with the VAE" in cli(*command, status=1).err
     cli(*command, "--overwrite")
     write(photos / "a/1.jpg", encode(noise(50, 50)))
     cli("folders", photos, "--name", "mine", "--data-dir", data_dir, "--overwrite")

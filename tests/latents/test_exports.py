@@ -100,10 +100,10 @@ def test_crops_of_a_resized_download_are_refused(latents, tmp_path, data_dir):
 @pytest.mark.parametrize(
     ("recipe", "file_format", "message"),
     [
-        ("repa", "edm2", "--recipe edm2 --size 16"),
+        ("repa", "edm2", "--recipe edm2 --size 16 --name edm2-16 --vae /"),
         ("edm2", "repa", "--recipe repa --size 16"),
         ("repa", "webdataset", "Use --format repa"),
-        (None, "repa", "latents class_folders/mine --recipe repa"),
+        (None, "repa", "class_folders/mine/1.0.0 --recipe repa"),
     ],
 )
 def test_a_trainer_never_gets_what_was_made_for_another(

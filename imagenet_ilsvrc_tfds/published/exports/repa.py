@@ -16,12 +16,14 @@ from imagenet_ilsvrc_tfds.published.shards import Span
 from imagenet_ilsvrc_tfds.published.stored_latents import Latent
 
 _IMAGES_PER_TASK = 1000
+_BYTES_PER_PIXEL = 1.8 + 0.5  # Of a photograph's PNG, and of its latent.
 _FILES = r"([\w-]+/)?(images/\d+/img\d+\.png|vae-sd/\d+/img-mean-std-\d+\.npy)"
 
 
 def make_schema(dataset: Dataset, workers: int | None) -> schema.Schema:
     stored_latents.require_recipe(dataset, "repa")
     images = stored_latents.made_from(dataset)
+    images.require_shards()
     options = dataset.metadata["options"]
     size, views = options["size"], 2 if options["mirror"] else 1
 
@@ -42,6 +44,7 @@ def make_schema(dataset: Dataset, workers: int | None) -> schema.Schema:
         write=writer.write,
         parse=Latent.parse,
         decodes=True,
+        record_bytes=views * int(size * size * _BYTES_PER_PIXEL),
         other_files=_FILES,
     )
 

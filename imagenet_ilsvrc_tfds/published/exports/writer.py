@@ -84,6 +84,8 @@ def export(
 
     counts: collections.Counter[str] = collections.Counter()
     with output.staged(target, layout, lambda: _require_replaceable(target, overwrite)) as folder:
+        needed = schema.record_bytes * sum(len(file.span) for file in schema.files)
+        storage.require_space(folder.folder, needed, "for the export")
         runs = _runs(stored, schema, _RUNS_PER_WORKER * (workers or parallel.cores()))
         for_workers = dataclasses.replace(schema, texts={})  # The labels of a split may be there.
         write = functools.partial(_write_run, for_workers, stored.sizes, folder.folder)
