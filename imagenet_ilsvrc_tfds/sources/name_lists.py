@@ -22,7 +22,7 @@ T = TypeVar("T")
 Names = Iterable[str] | str | os.PathLike[str]  # The names, or the path of a file of them.
 
 _HEADER = re.compile(r"(?i)(file|image|img)?[ _]?(name|path|id)?s?([\t,;].*)?").fullmatch
-_ILSVRC_NAME = re.compile(r"(n\d{8}_\d+|ILSVRC2012_\w+)\.JPEG").fullmatch
+_ILSVRC_NAME = re.compile(r"(n\d{8}_(0|[1-9]\d*)|ILSVRC2012_(val|test)_\d{8})\.JPEG").fullmatch
 _QUOTED = re.compile(r"""(["'])((?:\1\1|(?!\1).)+)\1(?=[\s,;]|$)""").match
 _END_OF_NAME = re.compile(rf"""(?i)({"|".join(map(re.escape, SUFFIXES))})(?=[\s,;"']|$)""")
 
@@ -72,7 +72,7 @@ def require_real_names(catalog: Catalog, option: str) -> None:
         )
 
 
-def exclude(catalog: Catalog, names: Any) -> None:
+def exclude(catalog: Catalog, names: Any, *, is_ilsvrc: bool = False) -> None:
     """Takes these images, and their augmented copies, out of every split."""
     if not names:
         return
@@ -86,8 +86,10 @@ def exclude(catalog: Catalog, names: Any) -> None:
             f"These names in `exclude` each fit several images:\n{listing(unclear)}\n"
             "Give them with their folders and suffixes."
         )
-    # A list of ILSVRC's names may well miss a subset. Any other that names nothing is a mistake.
-    if not meant and not all(map(_ILSVRC_NAME, names)):
+    # In a subset of ILSVRC, an image that is not found by its ILSVRC name is surely not there.
+    # In any other source it may be there under another name.
+    is_surely_absent = is_ilsvrc and all(map(_ILSVRC_NAME, names))
+    if not meant and not is_surely_absent:
         raise DatasetError(
             f"None of the names in `exclude` is among the images, so it would do nothing:\n"
             f"{listing(names, 5)}\nExpected names such as {min(present)}. Correct the list."

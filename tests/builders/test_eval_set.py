@@ -133,13 +133,58 @@ def test_a_severity_that_lacks_classes_is_refused(cli, tmp_path, data_dir):
     assert "  glass_blur_1 3\n" in cli(*command, "--allow-incomplete").out
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_run_of_numbered_folders_may_have_been_numbered_anew(tmp_path, data_dir, first):
-    names = list(map(str, range(first, first + 5)))
+@pytest.mark.parametrize("top", ["subset", "birds_v2", "v2", "desktop_images"])
+@pytest.mark.parametrize("numbers", [range(5), range(1, 6), [0, 1, 2, 4, 7, 8], range(3, 9)])
+def test_dense_low_numbers_may_be_a_sets_own(tmp_path, data_dir, top, numbers):
     with pytest.raises(DatasetError, match="name each by its WNID"):
-        build_eval(folders(tmp_path / "subset", names), data_dir)
-    builder = build_eval(folders(tmp_path / "imagenetv2", names), data_dir)
-    assert labels(builder) == {name: int(name) for name in names}
+        build_eval(folders(tmp_path / top, map(str, numbers)), data_dir)
+
+
+@pytest.mark.parametrize(
+    ("top", "numbers"),
+    [("ImageNetV2", range(5)), ("matched-frequency", [0, 1, 3]), ("some", [0, 281, 950])],
+)
+def test_a_name_or_sparse_numbers_show_imagenets_numbering(tmp_path, data_dir, top, numbers):
+    builder = build_eval(folders(tmp_path / top, map(str, numbers)), data_dir)
+    assert labels(builder) == {str(number): number for number in numbers}
+
+
+def whole_classes(path, parent, wnids, size):
+    members = {f"{parent}/{wnid}/{n}.jpg": PICTURE for wnid in wnids for n in range(size)}
+    return write(path, tar(members))
+
+
+@pytest.mark.parametrize(
+    ("parent", "size", "message"),
+    [
+        ("imagenetv2-matched-frequency-format-val", 10, "600 of the 10,000"),
+        ("fog/1", 50, "3,000 of the 50,000 images of imagenet_c"),
+        ("sketch", 50, "3,000 of the 50,889"),
+    ],
+)
+def test_many_whole_classes_are_no_sample(tmp_path, data_dir, parent, size, message):
+    with pytest.raises(DatasetError, match=message):
+        build_eval(whole_classes(tmp_path / "set.tar", parent, WNIDS[:60], size), data_dir)
+
+
+def test_nor_do_they_take_a_sets_name_later(cli, tmp_path, data_dir):
+    builder = build_eval(whole_classes(tmp_path / "set.tar", "renamed", WNIDS[:60], 10), data_dir)
+    refusal = cli("alias", builder.data_dir, "--name", "imagenet_v2", status=1)
+    assert "600 images, not 10,000" in refusal.err
+
+
+def test_only_the_classes_of_like_must_be_whole(tmp_path, data_dir):
+    write(tmp_path / f"ilsvrc/train/{WNIDS[7]}/{WNIDS[7]}_1.JPEG", PICTURE)
+    subset = build(tmp_path / "ilsvrc", data_dir, classes=WNIDS[7:8])
+    source = whole_classes(tmp_path / "set.tar", "imagenetv2", WNIDS[:60], 10)
+    assert len(by_name(build_eval(source, data_dir, like=subset.data_dir))) == 10
+
+
+def test_ilsvrcs_names_exclude_nothing_from_another_set(tmp_path, data_dir):
+    leaks = ["n01440764_1.JPEG"]
+    with pytest.raises(DatasetError, match="None of the names in `exclude`"):
+        build_eval(folders(tmp_path / "set", WNIDS[:2]), data_dir, exclude=leaks)
+    build(DUMMY, data_dir, exclude=leaks)  # Here it is sure that the image is not among them.
 
 
 def test_a_half_unpacked_test_set_is_refused(tmp_path, data_dir):

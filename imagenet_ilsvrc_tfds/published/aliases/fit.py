@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.published.dataset import Dataset
-from imagenet_ilsvrc_tfds.published.originals import ORIGINALS, REAL, Original
+from imagenet_ilsvrc_tfds.published.originals import ORIGINALS, REAL
 from imagenet_ilsvrc_tfds.published.shards import name_of
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, test_sets, verdict
 
@@ -41,7 +41,7 @@ def require(stored: Dataset, name: str, *, has_real_labels: bool, allow_resized:
         if original.builder == "imagenet_eval":
             reasons += _other_test_set(stored, name)
         if not allow_resized:
-            reasons += _other_pixels(stored, original)
+            reasons += _other_pixels(stored, name)
     if reasons:
         command = "build SOURCE --config standard"
         if original.builder == "imagenet_eval":
@@ -106,30 +106,30 @@ def _other_counts(stored: Dataset, name: str) -> Iterator[str]:
         ):
             yield f"it has the size of {other_name}"
             return
-    for split in _real_splits(stored, original):
+    for split in _real_splits(stored, name):
         if (size := stored.sizes[split]) != (official := original.sizes[split]):
             yield f"its {split} split has {size:,} images, not {official:,}"
 
 
-def _real_splits(stored: Dataset, original: Original) -> list[str]:
-    """Those that are too large for a sample. A class with all its images makes them all real."""
+def _real_splits(stored: Dataset, name: str) -> list[str]:
+    """Those that are too large for a sample, or have too many whole classes."""
+    original = ORIGINALS[name]
     splits = [split for split in original.sizes if split in stored.sizes]
+    counts = stored.metadata["class_counts"]
+    if original.builder == "imagenet_eval":
+        return [split for split in splits if test_sets.is_real_copy(name, counts[split])]
     if "train" in splits and not stored.metadata["options"].get("images"):
-        counts = dict(
-            zip(stored.class_names, stored.metadata["class_counts"]["train"], strict=True)
-        )
-        if facts.has_a_whole_class(counts):
+        train_sizes = dict(zip(stored.class_names, counts["train"], strict=True))
+        if facts.has_a_whole_class(train_sizes):
             return splits
     return [s for s in splits if stored.sizes[s] > facts.LARGEST_SAMPLE * original.sizes[s]]
 
 
-def _other_pixels(stored: Dataset, original: Original) -> Iterator[str]:
+def _other_pixels(stored: Dataset, name: str) -> Iterator[str]:
     advice = "if that is meant, add --allow-resized to this command"
     if side := stored.metadata["options"].get("resize"):
         yield f"its images were resized to {side} pixels; {advice}"
-    elif verdict.of_altered_images(stored.metadata.get("verdict")) and _real_splits(
-        stored, original
-    ):
+    elif verdict.of_altered_images(stored.metadata.get("verdict")) and _real_splits(stored, name):
         yield f"its source's images were resized, recompressed or blurred; {advice}"
 
 

@@ -20,8 +20,9 @@ _OTHER_TASKS = re.compile(r"DET|VID|.*dogs.*")
 
 
 def attach(download: Download, splits: dict[str, Entries], source: Source) -> None:
-    """Records that came with boxes of their own keep those."""
-    if download.parts and any(entries.have_boxes().any() for entries in splits.values()):
+    """A split whose records came with boxes of their own keeps those."""
+    bare = _without_boxes(splits)
+    if not bare:
         return
     if download.annotations:
         tops = [download.annotations]
@@ -39,8 +40,14 @@ def attach(download: Download, splits: dict[str, Entries], source: Source) -> No
     for some in archives.map_listings(_by_image, class_folders, source):
         files |= some
     if files:
-        for split, entries in splits.items():
-            splits[split] = entries.with_boxes(map(files.get, entries.names()))
+        for split in bare:
+            splits[split] = splits[split].with_boxes(map(files.get, splits[split].names()))
+
+
+def _without_boxes(splits: dict[str, Entries]) -> list[str]:
+    """The labelled splits in which no image has any."""
+    labelled = [split for split in splits if split != "unlabelled"]
+    return [split for split in labelled if not splits[split].have_boxes().any()]
 
 
 def _by_image(folder: str, files: dict[str, Blob]) -> dict[str, Blob]:
@@ -53,9 +60,8 @@ def _by_image(folder: str, files: dict[str, Blob]) -> dict[str, Blob]:
 
 
 def require_some(download: Download, splits: dict[str, Entries]) -> None:
-    labelled = [split for split in splits if split != "unlabelled"]
-    without = [split for split in labelled if not splits[split].have_boxes().any()]
-    if without == labelled:
+    without = _without_boxes(splits)
+    if set(without) == splits.keys() - {"unlabelled"}:
         where = download.metadata_folders[0].where
         records = "in its records, " if download.parts else ""
         raise DatasetError(

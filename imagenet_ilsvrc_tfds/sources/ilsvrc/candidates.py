@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, names
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import folders, hub
 
 # An archive is another dataset's if none of its first paths has such a part.
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     depth: int = _DEPTH  # How many levels below it are searched.
 
 
-def inner_places(place: Place, request: Request) -> Iterator[Place]:
+def inner_places(place: Place, query: SourceQuery) -> Iterator[Place]:
     folder = place.folder
     if not place.depth:
         return
@@ -42,7 +42,7 @@ def inner_places(place: Place, request: Request) -> Iterator[Place]:
         return
     inner = folder.folders()
     for name in sorted(inner, key=lambda name: name != hub.CACHES[0]):
-        if facts.WNID.fullmatch(name) or not _may_add_a_split(name, request):
+        if facts.WNID.fullmatch(name) or not _may_add_a_split(name, query):
             continue
         is_wrapper = len(inner) == 1 and not folder.files()
         leads_on = is_wrapper or names.split_mentioned(name) or hub.is_on_the_way(folder, name)
@@ -52,8 +52,8 @@ def inner_places(place: Place, request: Request) -> Iterator[Place]:
             yield Place(inner[name], False, min(place.depth, _UNRELATED_DEPTH) - 1)
 
 
-def _may_add_a_split(name: str, request: Request) -> bool:
-    return not names.is_something_else(name) and names.split_mentioned(name) not in request.found
+def _may_add_a_split(name: str, query: SourceQuery) -> bool:
+    return not names.is_something_else(name) and names.split_mentioned(name) not in query.found
 
 
 def _is_readable(folder: Folder) -> bool:
@@ -64,11 +64,13 @@ def _is_readable(folder: Folder) -> bool:
     return True
 
 
-def archives_in(folder: Folder, suffixes: tuple[str, ...], request: Request) -> Iterator[FileBlob]:
+def archives_in(
+    folder: Folder, suffixes: tuple[str, ...], query: SourceQuery
+) -> Iterator[FileBlob]:
     """Those that may hold ILSVRC's images."""
     files = folder.files()
     for name in sorted(name for name in files if name.lower().endswith(suffixes)):
-        is_candidate = _may_add_a_split(name, request) and not names.is_class_tar(name)
+        is_candidate = _may_add_a_split(name, query) and not names.is_class_tar(name)
         if is_candidate and _starts_like_ilsvrc(files[name]):
             yield folders.stored_file(files[name])
 

@@ -11,6 +11,8 @@ class IlsvrcCatalog(Catalog):
     # ReaL's classes by image name, for the validation images that have any.
     real_labels: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     order_is_assumed: bool = False  # No name and no list says what some label numbers mean.
+    # The splits that the source has as a real copy, and not as a sample. See completeness.py.
+    real_splits: list[str] = dataclasses.field(default_factory=list)
 
     def real_labels_as_json(self) -> str:
         """In the catalog's own labels, without those of classes that it lacks."""

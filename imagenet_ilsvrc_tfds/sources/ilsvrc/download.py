@@ -30,13 +30,15 @@ class SeveralDownloads(DatasetError):
         return f"There are several downloads:\n{listing(self.args[0])}\nGive one as the source."
 
 
-class Request(NamedTuple):
+class SourceQuery(NamedTuple):
+    """What to look for in a source, and which splits have been found so far."""
+
     source: Source
     options: IlsvrcOptions
     as_it_is: bool = False  # A built dataset is taken even if it cannot serve the options.
     found: frozenset[str] = frozenset()  # The splits that need no more looking for.
 
-    def without(self, splits: Iterable[str]) -> "Request":
+    def without(self, splits: Iterable[str]) -> "SourceQuery":
         return self._replace(found=self.found.union(splits))
 
     @property

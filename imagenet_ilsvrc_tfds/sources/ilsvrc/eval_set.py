@@ -64,8 +64,10 @@ def read(source: Source, options: EvalOptions, like: reading.Earlier | None) -> 
         catalog.metadata["test_set"] = test_set
     if not options.allow_incomplete:
         eval_checks.require_known_numbers(parents, order, test_set)
-        eval_checks.require_whole(root, found, test_set)
         eval_checks.require_same_severities(root, parents, found)
+        for split, parent in parents.items():
+            named = test_set or _named_by_folders(root, parent)
+            eval_checks.require_whole(parent, found[split], named, classes)
 
     present = set()
     for split, entries in found.items():
@@ -126,11 +128,15 @@ def _test_set(
     """Which published set this is, if its folders or its files' names tell."""
     if "test" not in parents:
         return None
-    inner = parents["test"].where.removeprefix(root.where).split("/")
-    named = test_sets.by_folders([*reversed(inner), root.name])
+    named = _named_by_folders(root, parents["test"])
     if named is None and found["test"] and test_sets.has_v2_names(e.name for e in found["test"]):
         return test_sets.V2
     return named
+
+
+def _named_by_folders(root: Folder, parent: Folder) -> str | None:
+    inner = parent.where.removeprefix(root.where).split("/")
+    return test_sets.by_folders([*reversed(inner), root.name])
 
 
 def _parents(folder: Folder, depth: int = 8) -> Iterator[Folder]:

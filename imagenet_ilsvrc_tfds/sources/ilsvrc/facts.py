@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 WNID = re.compile(r"n\d{8}")
 OFFICIAL_COUNTS = {"train": 1_281_167, "validation": 50_000}
+TRAIN_BOX_FILES = 544_546  # Every class has some, and every validation image has one.
 FACE_BLURRED_LACKS = 104  # Images.
 # More than this share of a published set is no sample of it, but a copy that lacks a part.
 LARGEST_SAMPLE = 0.25

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.engine.finds import Find, Findings
 from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.images.codec import Pixels
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, known_photographs, source_orders
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.known_photographs import Judgement
 from imagenet_ilsvrc_tfds.sources.ilsvrc.rows import Listed
 from imagenet_ilsvrc_tfds.sources.ilsvrc.source_orders import ORDERS
@@ -158,15 +158,15 @@ class ByPictures(NamedTuple):
         return verdict | {"warnings": warnings, "content": judgement.as_json(findings.images)}
 
 
-def asked_order(download: Download, request: Request) -> str | None:
+def asked_order(download: Download, query: SourceQuery) -> str | None:
     """`source_labels`, unless the source is a dataset of ours on which that has had its effect."""
-    order, earlier = request.options.source_labels, download.earlier
+    order, earlier = query.options.source_labels, download.earlier
     return None if earlier and earlier.options.get("source_labels") == order else order
 
 
-def add_search(catalog: Catalog, download: Download, request: Request, listed: Listed) -> None:
+def add_search(catalog: Catalog, download: Download, query: SourceQuery, listed: Listed) -> None:
     """Has the build search the catalog's images. Call it before any of them is left out."""
-    source, order = request.source.path, asked_order(download, request)
+    source, order = query.source.path, asked_order(download, query)
     log.info(
         "%s has lost ILSVRC's file names, so the images are named by file and row. A test split or "
         "subset differs from other sources'.",
@@ -177,7 +177,7 @@ def add_search(catalog: Catalog, download: Download, request: Request, listed: L
         return  # Its pictures were searched before any was shrunk or left out.
 
     numbers = {wnid: number for number, wnid in sorted(listed.numbers)}
-    nameless = set(filter(request.wants, listed.nameless))
+    nameless = set(filter(query.wants, listed.nameless))
     if "train" in nameless:
         _require_fitting_sizes(source, numbers, listed.train_sizes)
     if "validation" in nameless:

@@ -26,24 +26,24 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     Download,
     NoDownload,
     Part,
-    Request,
     SeveralDownloads,
+    SourceQuery,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import built, classic, folders, hub, webdataset
 
-Finder = Callable[[Folder, Request], Download | None]
+Finder = Callable[[Folder, SourceQuery], Download | None]
 
 _SUFFIXES_BY_SPEED = ((".tar",), (".zip",), (".tar.gz", ".tgz"))
 _PACKED_DEVKITS = ("devkit.tar.gz", "devkit_t12.tar.gz")
 _is_one_of_several = re.compile(r".*(-of-\d+.*|[-_]0\d*\.tar(\.gz)?)|train_images_\d.*").fullmatch
 
 
-def _wrapped_tree(folder: Folder, request: Request, depth: int = 2) -> Download | None:
-    if download := folders.find_tree(folder, request):
+def _wrapped_tree(folder: Folder, query: SourceQuery, depth: int = 2) -> Download | None:
+    if download := folders.find_tree(folder, query):
         return download
     found = {}
     for name, inner in folder.folders().items() if depth else ():
-        if names.mentions_imagenet(name) and (tree := _wrapped_tree(inner, request, depth - 1)):
+        if names.mentions_imagenet(name) and (tree := _wrapped_tree(inner, query, depth - 1)):
             found[inner.where] = tree
     return _joined(found, folder)
 
@@ -65,15 +65,15 @@ LAYOUTS: dict[str, Finder] = {
 _BY_NAMES = "n01440764_10026.JPEG or ILSVRC2012_val_00000001.JPEG, in any folder, zip or tar"
 
 
-def locate(request: Request) -> Download:
+def locate(query: SourceQuery) -> Download:
     """The source is the folder with the download, a part of its tree, or one archive."""
-    path = request.source.path.removesuffix("/Data/CLS-LOC")
+    path = query.source.path.removesuffix("/Data/CLS-LOC")
     if archive := file_at(path):
-        return _locate_archive(archive, request)
+        return _locate_archive(archive, query)
     folder = open_folder(path)
     if folder.name == "Data" and "CLS-LOC" in folder.folders():
         folder = open_folder(posixpath.dirname(path))
-    download = _search(Place(folder), request)
+    download = _search(Place(folder), query)
     if download is None:
         found = [f"{name}/" for name in folder.folders()] + sorted(folder.files())
         raise NoDownload(
@@ -95,11 +95,11 @@ def _is_inner_part(folder: Folder, download: Download) -> bool:
     return bool(is_one_split or folder.name == "data" or folder.find("Data", "CLS-LOC"))
 
 
-def _locate_archive(archive: FileBlob, request: Request) -> Download:
+def _locate_archive(archive: FileBlob, query: SourceQuery) -> Download:
     if _is_one_of_several(archive.name):
         raise DatasetError(f"{archive.where} is one part of the download. Give its folder.")
     is_archive = archive.name.lower().endswith(archives.SUFFIXES)
-    download = _in_archive(archive, request) if is_archive else None
+    download = _in_archive(archive, query) if is_archive else None
     if download is None:
         raise DatasetError(
             f"{archive.where} holds no ImageNet download. Give a folder, or a zip or a tar of "
@@ -109,64 +109,64 @@ def _locate_archive(archive: FileBlob, request: Request) -> Download:
     return download
 
 
-def _search(place: Place, request: Request) -> Download | None:
+def _search(place: Place, query: SourceQuery) -> Download | None:
     """Each split comes from the first finder that has it."""
     finders = list(LAYOUTS.values()) if place.related else [folders.find_tree]
-    finders.append(lambda folder, request: _search_within(place, request))
+    finders.append(lambda folder, query: _search_within(place, query))
     if place.related:
-        finders.append(lambda folder, request: _repacked_elsewhere(place, request))
+        finders.append(lambda folder, query: _repacked_elsewhere(place, query))
     found = []
     for find in finders:
-        if download := find(place.folder, request):
+        if download := find(place.folder, query):
             found.append(download)
-            request = request.without(download.splits)
-            if request.is_met or download.earlier:
+            query = query.without(download.splits)
+            if query.is_met or download.earlier:
                 break
     return Download.joined(found)
 
 
-def _search_for_the_rest(place: Place, request: Request) -> Download | None:
+def _search_for_the_rest(place: Place, query: SourceQuery) -> Download | None:
     """A folder that lends one split brings its other too, so that the two copies must agree.
 
     Otherwise `val/` would be joined with the train of a `tiny-imagenet/` that lies beside it.
     """
-    download = _search(place, request._replace(found=frozenset()))
-    if not download or download.splits <= request.found or (download.earlier and request.found):
+    download = _search(place, query._replace(found=frozenset()))
+    if not download or download.splits <= query.found or (download.earlier and query.found):
         return None
-    download.parts = [part for part in download.parts if part.split not in request.found]
+    download.parts = [part for part in download.parts if part.split not in query.found]
     return download
 
 
-def _search_within(place: Place, request: Request) -> Download | None:
+def _search_within(place: Place, query: SourceQuery) -> Download | None:
     """All that is found is joined, as a split may be spread over `part1.zip` and `part2/`."""
     found: dict[str, Download] = {}
-    for more in _rounds(place, request):
+    for more in _rounds(place, query):
         found |= more
         if any(download.is_whole for download in more.values()):
             break
     return _joined(found, place.folder)
 
 
-def _rounds(place: Place, request: Request) -> Iterator[dict[str, Download]]:
+def _rounds(place: Place, query: SourceQuery) -> Iterator[dict[str, Download]]:
     """What is found in each kind of archive, in related folders, in the others, and loose."""
     for suffixes in _SUFFIXES_BY_SPEED:
         found = {}
-        for archive in candidates.archives_in(place.folder, suffixes, request):
-            if download := _in_archive(archive, request):
+        for archive in candidates.archives_in(place.folder, suffixes, query):
+            if download := _in_archive(archive, query):
                 found[archive.where] = download
         yield found
-    inner_places = list(candidates.inner_places(place, request))
-    yield _search_each([inner for inner in inner_places if inner.related], request)
-    yield _search_each([inner for inner in inner_places if not inner.related], request)
-    if download := folders.find_by_image_names(place.folder, request):
+    inner_places = list(candidates.inner_places(place, query))
+    yield _search_each([inner for inner in inner_places if inner.related], query)
+    yield _search_each([inner for inner in inner_places if not inner.related], query)
+    if download := folders.find_by_image_names(place.folder, query):
         yield {place.folder.where: download}
 
 
-def _search_each(places: list[Place], request: Request) -> dict[str, Download]:
+def _search_each(places: list[Place], query: SourceQuery) -> dict[str, Download]:
     found, errors = {}, []
     for place in places:
         try:
-            download = _search_for_the_rest(place, request)
+            download = _search_for_the_rest(place, query)
         except SeveralDownloads:
             raise
         except DatasetError as error:
@@ -178,19 +178,19 @@ def _search_each(places: list[Place], request: Request) -> dict[str, Download]:
             found[place.folder.where] = download
     for fault in errors:
         # A repository of which only the card was fetched is no fault if images lie beside it.
-        if not (isinstance(fault, NoDownload) and (found or request.found)):
+        if not (isinstance(fault, NoDownload) and (found or query.found)):
             raise fault
     return found
 
 
-def _repacked_elsewhere(place: Place, request: Request) -> Download | None:
+def _repacked_elsewhere(place: Place, query: SourceQuery) -> Download | None:
     """Tables or shards in a folder whose name says nothing count if they have ILSVRC's names."""
     found: dict[str, Download] = {}
-    unrelated = [inner for inner in candidates.inner_places(place, request) if not inner.related]
+    unrelated = [inner for inner in candidates.inner_places(place, query) if not inner.related]
     for inner in unrelated:
         for find in _REPACKED.values():
             with contextlib.suppress(DatasetError):  # They may be anything. unread.py names them.
-                download = find(inner.folder, request)
+                download = find(inner.folder, query)
                 if download and _starts_with_an_ilsvrc_name(download.parts[0]):
                     found.setdefault(inner.folder.where, download)
     return _joined(found, place.folder)
@@ -201,16 +201,16 @@ def _starts_with_an_ilsvrc_name(part: Part) -> bool:
     return bool(first and names.match_image(first.name or ""))
 
 
-def _in_archive(archive: FileBlob, request: Request) -> Download | None:
+def _in_archive(archive: FileBlob, query: SourceQuery) -> Download | None:
     keep, unneeded = [*devkit.TABLES, *_PACKED_DEVKITS], []
-    if request.options.bboxes:
+    if query.options.bboxes:
         keep.append(".xml")
-    if not request.wants_boxes:
+    if not query.wants_boxes:
         unneeded.append("Annotations/CLS-LOC/")
-    if not request.wants("unlabelled"):
+    if not query.wants("unlabelled"):
         unneeded.append("CLS-LOC/test/")
-    inside = archives.open_archive(archive, request.source, tuple(keep), unneeded)
-    download = _search_for_the_rest(Place(inside), request)
+    inside = archives.open_archive(archive, query.source, tuple(keep), unneeded)
+    download = _search_for_the_rest(Place(inside), query)
     if download:
         download.layout += f" in {archive.name}"
         download.archives.append(archive)

@@ -4,7 +4,7 @@ import logging
 
 from imagenet_ilsvrc_tfds.engine.catalog import SPLITS, Catalog
 from imagenet_ilsvrc_tfds.engine.entries import Entries
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
+from imagenet_ilsvrc_tfds.errors import DatasetError, listing
 from imagenet_ilsvrc_tfds.files.folders import Source
 from imagenet_ilsvrc_tfds.sources import name_lists, reading
 from imagenet_ilsvrc_tfds.sources.ilsvrc import (
@@ -22,7 +22,7 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc import (
     verdict,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.catalog import IlsvrcCatalog
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Losses, NoDownload, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Losses, NoDownload, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.options import IlsvrcOptions
 from imagenet_ilsvrc_tfds.sources.ilsvrc.recipe import IlsvrcRecipe
 
@@ -36,11 +36,11 @@ _KINDS_AND_LISTS = {
 
 
 def read(source: Source, options: IlsvrcOptions, like: object = None) -> IlsvrcCatalog:
-    request = Request(source, options)
-    catalog, download, kit = _labelled_and_judged(request)
+    query = SourceQuery(source, options)
+    catalog, download, kit = _labelled_and_judged(query)
     try:
-        _require_whole_and_unedited(catalog, download, kit, request)
-        _apply_options(catalog, download, kit, request)
+        _require_whole_and_unedited(catalog, download, kit, query)
+        _apply_options(catalog, download, kit, query)
     except DatasetError as error:  # The source is sound, so `check` still shows what it holds.
         error.found = catalog.overview()
         raise
@@ -49,40 +49,60 @@ def read(source: Source, options: IlsvrcOptions, like: object = None) -> IlsvrcC
 
 def read_as_it_is(source: Source, options: IlsvrcOptions) -> tuple[IlsvrcCatalog, Losses]:
     """Every image of the chosen classes, with the same checks. No split is carved or thinned."""
-    request = Request(source, options, as_it_is=True)
-    catalog, download, kit = _labelled_and_judged(request)
+    query = SourceQuery(source, options, as_it_is=True)
+    catalog, download, kit = _labelled_and_judged(query)
     if not download.losses.lacking:  # Those say more than the counts would.
-        _require_whole_and_unedited(catalog, download, kit, request)
+        _require_whole_and_unedited(catalog, download, kit, query)
     return catalog, download.losses
 
 
-def _labelled_and_judged(request: Request) -> tuple[IlsvrcCatalog, Download, devkit.Devkit]:
-    download = layouts.locate(request)
+def _labelled_and_judged(query: SourceQuery) -> tuple[IlsvrcCatalog, Download, devkit.Devkit]:
+    download = layouts.locate(query)
     kit = devkit.read(download.metadata_folders)
     table = _class_table(download, kit)
-    chosen = set(request.classes or table)
+    chosen = set(query.classes or table)
     if unknown := sorted(chosen - set(table)):
         raise DatasetError(f"`classes` has WNIDs that the class table lacks:\n{listing(unknown)}")
-    order = list(table) if request.options.label_order == "devkit" else sorted(table)
+    order = list(table) if query.options.label_order == "devkit" else sorted(table)
     classes = {wnid: table[wnid] for wnid in order if wnid in chosen}
     catalog = IlsvrcCatalog(download.layout, classes, splits={}, archives=download.archives)
     catalog.official_counts = facts.OFFICIAL_COUNTS
 
-    _read_splits(catalog, download, table, request)
+    _read_splits(catalog, download, table, query)
     if catalog.splits.get("validation"):
         _label_validation(catalog, kit, download, table)
+    catalog.real_splits = _real_splits(catalog, download, table, query)
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
     _judge(catalog, download)
     label_check.add_to_verdict(catalog)
     return catalog, download, kit
 
 
+def _real_splits(
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], query: SourceQuery
+) -> list[str]:
+    """The classes that were not chosen are listed only if the chosen ones look like a sample."""
+    is_thinned = download.earlier and download.earlier.is_thinned
+    if is_thinned or not facts.are_official(catalog.classes):
+        return []
+    real = completeness.real_splits(catalog.splits)
+    if "train" in real or not query.classes or query.options.allow_incomplete:
+        return real
+    whole = IlsvrcCatalog(download.layout, table, splits={})
+    _read_folders(whole, download, table, query)
+    if download.parts:
+        order = label_check.asked_order(download, query)
+        listed = rows.read(download, sorted(table), table, query.source, order)
+        whole.splits = listed.splits | whole.splits
+    return completeness.real_splits(whole.splits)
+
+
 def _require_whole_and_unedited(
-    catalog: Catalog, download: Download, kit: devkit.Devkit, request: Request
+    catalog: IlsvrcCatalog, download: Download, kit: devkit.Devkit, query: SourceQuery
 ) -> None:
-    completeness.require_whole(catalog, download, request)
-    if not request.options.edited_devkit and not download.earlier:
-        _require_unedited(catalog, kit, request.options)
+    completeness.require_whole(catalog, download, query)
+    if not query.options.edited_devkit and not download.earlier:
+        _require_unedited(catalog, kit, query.options)
 
 
 def recipe(catalog: Catalog, options: IlsvrcOptions) -> IlsvrcRecipe:
@@ -110,45 +130,45 @@ def _class_table(download: Download, kit: devkit.Devkit) -> dict[str, str]:
 
 
 def _read_splits(
-    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], query: SourceQuery
 ) -> None:
-    _read_folders(catalog, download, table, request)
+    _read_folders(catalog, download, table, query)
     if download.parts:
-        _read_parts(catalog, download, table, request.without(catalog.splits))
+        _read_parts(catalog, download, table, query.without(catalog.splits))
     catalog.splits = {split: catalog.splits[split] for split in SPLITS if split in catalog.splits}
     absent = [split for split in facts.OFFICIAL_COUNTS if split not in catalog.splits]
     if len(absent) == len(facts.OFFICIAL_COUNTS):
         raise NoDownload(
-            f"{request.source.path} ({download.layout}) has neither training nor validation "
+            f"{query.source.path} ({download.layout}) has neither training nor validation "
             "images. Finish the download, or give another source."
         )
     for split in absent:
-        unread.account_for_absence(split, download, request)
+        unread.account_for_absence(split, download, query)
 
 
 def _read_folders(
-    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], query: SourceQuery
 ) -> None:
     lists = download.lists.files() if download.lists else {}
     for split, (kind, list_name) in _KINDS_AND_LISTS.items():
         if folders := download.folders.get(split):
             wanted = set(catalog.classes if split == "train" else table)
             reader = image_folders.SplitReader(kind, set(table), wanted, lists.get(list_name))
-            catalog.splits[split] = reader.read(folders, request.source, catalog.notes)
+            catalog.splits[split] = reader.read(folders, query.source, catalog.notes)
 
 
 def _read_parts(
-    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], request: Request
+    catalog: IlsvrcCatalog, download: Download, table: dict[str, str], query: SourceQuery
 ) -> None:
-    order = label_check.asked_order(download, request)
-    listed = rows.read(download, sorted(table), set(catalog.classes), request.source, order)
+    order = label_check.asked_order(download, query)
+    listed = rows.read(download, sorted(table), set(catalog.classes), query.source, order)
     for split, entries in listed.splits.items():
-        if request.wants(split):
+        if query.wants(split):
             catalog.splits[split] = entries
     catalog.real_labels, catalog.order_is_assumed = listed.real_labels, bool(listed.assumed)
     if listed.has_made_up_names:
         catalog.metadata["made_up_names"] = True
-        label_check.add_search(catalog, download, request, listed)
+        label_check.add_search(catalog, download, query, listed)
 
 
 def _label_validation(
@@ -188,19 +208,13 @@ def _label_validation(
     catalog.splits["validation"] = Entries.of(e for e in entries if e.label in catalog.classes)
 
 
-def _require_unedited(catalog: Catalog, kit: devkit.Devkit, options: IlsvrcOptions) -> None:
+def _require_unedited(catalog: IlsvrcCatalog, kit: devkit.Devkit, options: IlsvrcOptions) -> None:
     """ILSVRC's own tables are known, so a devkit that differs from them gives another dataset."""
     differences = [f"{kit.corrected:,} validation labels"] if kit.corrected else []
     validation = catalog.splits.get("validation")
     has_names = not catalog.metadata.get("made_up_names")
     # A sample may well have a blacklist of its own.
-    if (
-        options.blacklist
-        and kit.blacklist
-        and validation
-        and has_names
-        and completeness.is_real(catalog)
-    ):
+    if options.blacklist and kit.blacklist and validation and has_names and catalog.real_splits:
         numbers = set(map(facts.validation_number, validation.names()))
         if changed := numbers & (kit.blacklist ^ facts.blacklist()):
             differences.append(f"{len(changed):,} numbers of the blacklist")
@@ -228,25 +242,24 @@ def _judge(catalog: Catalog, download: Download) -> None:
 
 
 def _apply_options(
-    catalog: IlsvrcCatalog, download: Download, kit: devkit.Devkit, request: Request
+    catalog: IlsvrcCatalog, download: Download, kit: devkit.Devkit, query: SourceQuery
 ) -> None:
-    options, earlier = request.options, download.earlier
+    options, earlier = query.options, download.earlier
     had = earlier.options if earlier else {}
     is_official = facts.are_official(catalog.classes)
     reorders = options.label_order == "devkit" and had.get("label_order") != "devkit"
     if reorders and not (kit.classes or is_official):
-        raise _needs_devkit(
-            request, "the devkit's label order", "--label-order wnid --no-blacklist"
-        )
+        raise _needs_devkit(query, "the devkit's label order", "--label-order wnid --no-blacklist")
     if options.blacklist and catalog.splits.get("validation") and not had.get("blacklist"):
         if not (kit.blacklist or is_official):
-            raise _needs_devkit(request, "the validation blacklist", "--no-blacklist")
+            raise _needs_devkit(query, "the validation blacklist", "--no-blacklist")
         selection.apply_blacklist(catalog, kit.blacklist or facts.blacklist())
-    _check_splits(catalog, request)
-    if request.wants_boxes:
-        box_files.attach(download, catalog.splits, request.source)
+    _check_splits(catalog, query)
+    if query.wants_boxes:
+        box_files.attach(download, catalog.splits, query.source)
     if options.bboxes:
         box_files.require_some(download, catalog.splits)
+        completeness.require_whole_boxes(catalog, download, query)
 
     # An option that the source was built with has had its effect.
     applied = {
@@ -260,15 +273,15 @@ def _apply_options(
         catalog.notes += earlier.notes_for(catalog, with_boxes=options.bboxes)
 
 
-def _needs_devkit(request: Request, what: str, flag: str) -> DatasetError:
+def _needs_devkit(query: SourceQuery, what: str, flag: str) -> DatasetError:
     return DatasetError(
-        f"{request.source.path} has other classes than ILSVRC's, and lacks {what} for them. "
+        f"{query.source.path} has other classes than ILSVRC's, and lacks {what} for them. "
         f"Add their devkit, or give {flag} or --config standard."
     )
 
 
-def _check_splits(catalog: Catalog, request: Request) -> None:
-    source, options = request.source, request.options
+def _check_splits(catalog: Catalog, query: SourceQuery) -> None:
+    source, options = query.source, query.options
     if options.unlabelled_test:
         if not (count := len(catalog.splits.get("unlabelled", ()))):
             raise DatasetError(
@@ -285,16 +298,13 @@ def _check_splits(catalog: Catalog, request: Request) -> None:
                 f"{source.path}: none of its {split} images is left by its list and the options "
                 "(`classes`, `blacklist`). Add images, or change those."
             )
-    if train := catalog.splits.get("train"):
-        validation = catalog.splits.get("validation")
-        asked = request.classes or (validation.class_sizes() if validation else ())
-        untrained = sorted(set(asked) - train.class_sizes().keys())
-        if untrained and options.classes:
-            log.warning("These classes have no training image: %s.", in_short(untrained))
-        elif untrained:
-            log.warning(
-                "Validation has %s classes that are never trained, such as %s. For a subset, give "
-                "--classes (`classes`).",
-                f"{len(untrained):,}",
-                untrained[0],
-            )
+    train, validation = catalog.splits.get("train"), catalog.splits.get("validation")
+    if not (train and validation):
+        return
+    if untrained := sorted(validation.class_sizes().keys() - train.class_sizes().keys()):
+        log.warning(
+            "Validation has %s classes that are never trained, such as %s. For a subset, give "
+            "--classes (`classes`).",
+            f"{len(untrained):,}",
+            untrained[0],
+        )

@@ -51,7 +51,7 @@ def select(catalog: Catalog, options: IlsvrcOptions, applied: Collection[str]) -
             train, _ = sampling.take(train, most, options.seed)
         splits["train"] = train
     if "exclude" not in applied:
-        name_lists.exclude(catalog, options.exclude)
+        name_lists.exclude(catalog, options.exclude, is_ilsvrc=True)
 
 
 def _listed(

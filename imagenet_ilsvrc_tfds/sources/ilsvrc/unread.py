@@ -10,7 +10,7 @@ from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
 from imagenet_ilsvrc_tfds.files import archives
 from imagenet_ilsvrc_tfds.files.folders import Folder, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms.folders import MANY_FOLDERS
 
 log = logging.getLogger(__name__)
@@ -24,9 +24,9 @@ _is_picture = re.compile(r"(?i)\.(jpe?g|png|webp)$").search
 _FILES_SAMPLED = 100
 
 
-def account_for_absence(split: str, download: Download, request: Request) -> None:
+def account_for_absence(split: str, download: Download, query: SourceQuery) -> None:
     """Stops if a name says that the split is there after all. Otherwise says that it is absent."""
-    source = request.source.path
+    source = query.source.path
     likely, possible = [], []
     for folder in download.metadata_folders:
         if folder.where == source or folder.where.startswith(f"{source}/"):
@@ -40,7 +40,7 @@ def account_for_absence(split: str, download: Download, request: Request) -> Non
     possible = [path for path in possible if path not in was_read]
     beside = _beside_the_source(split, source)
 
-    if likely and not request.options.allow_incomplete:
+    if likely and not query.options.allow_incomplete:
         raise DatasetError(
             f"No {split} images were found in {source}, but these may hold them, and could not be "
             f"read as ImageNet:\n{listing(sorted(set(likely)), 5)}\nFinish their download, or "
@@ -48,7 +48,7 @@ def account_for_absence(split: str, download: Download, request: Request) -> Non
             f"{split}, move them away or give --allow-incomplete (`allow_incomplete`)."
         )
     # People evaluate on validation alone, but train alone is a slip.
-    if beside and split == "validation" and not request.options.allow_incomplete:
+    if beside and split == "validation" and not query.options.allow_incomplete:
         raise DatasetError(
             f"{source} is one part of the download, and {beside[0]} seems to be the other. Give "
             f"their folder or, to go on without {split}, --allow-incomplete (`allow_incomplete`)."

@@ -3,11 +3,13 @@
 import json
 import os
 
+import pyarrow.parquet as pq
 import pytest
 
 from imagenet_ilsvrc_tfds import DatasetError, IlsvrcConfig, check
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts
-from tests.support import build, plain, validation_name, write
+from tests.support import build, plain, repacking, validation_name, write
+from tests.support.annotations import voc
 
 # The three classes with the fewest training images.
 WNIDS = sorted(facts.classes(), key=lambda wnid: facts.classes()[wnid].train_images)[:3]
@@ -72,6 +74,49 @@ def test_a_source_of_one_split_is_judged_on_that(tmp_path, data_dir):
     assert is_ready(lay_out(tmp_path / "b/source", train=None, numbers=range(1, 500)), data_dir)
     with pytest.raises(DatasetError, match="validation lacks 37,000 of 50,000"):
         is_ready(lay_out(tmp_path / "c/source", train=None, numbers=range(1, 13_001)), data_dir)
+
+
+@pytest.mark.parametrize("chosen", [WNIDS[-1:], [WNIDS[-1], "n01440764"], ["n01440764"]])
+def test_the_classes_that_are_not_chosen_show_that_a_copy_is_real(tmp_path, data_dir, chosen):
+    with pytest.raises(DatasetError, match="incomplete copy"):
+        is_ready(lay_out(tmp_path / "source", lacking=400), data_dir, classes=chosen)
+
+
+def test_so_they_do_in_a_table(tmp_path, data_dir):
+    sizes = {WNIDS[0]: facts.classes()[WNIDS[0]].train_images, WNIDS[1]: 5}
+    rows = [repacking.Picture(f"{w}_{n}", w, b"x") for w in sizes for n in range(sizes[w])]
+    pq.write_table(repacking.table(rows), write(tmp_path / "source/train.parquet", b""))
+    with pytest.raises(DatasetError, match="incomplete copy"):
+        is_ready(tmp_path / "source", data_dir, classes=WNIDS[1:2])
+
+
+def test_so_they_do_in_validation_alone(tmp_path, data_dir):
+    source = lay_out(tmp_path / "source", train=None, numbers=range(1, 13_001))
+    with pytest.raises(DatasetError, match=r"validation lacks \d+ of 150"):
+        is_ready(source, data_dir, classes=WNIDS)
+
+
+@pytest.mark.parametrize(
+    ("wnids", "numbers", "message"),
+    [
+        (WNIDS, NUMBERS, None),
+        (WNIDS, NUMBERS[1:], "validation has boxes for 149 images, not 150"),
+        (WNIDS, [], "validation has boxes for 0 images"),
+        (WNIDS[1:], NUMBERS, f"train has no boxes in 1 class: {WNIDS[0]}"),
+        ([], NUMBERS, "train has no boxes in 3 classes"),
+    ],
+)
+def test_a_real_copy_needs_all_its_boxes(tmp_path, data_dir, wnids, numbers, message):
+    source, truth = lay_out(tmp_path / "source"), facts.official_validation_wnids()
+    stems = {f"{wnid}/{wnid}_0": wnid for wnid in wnids}
+    stems |= {f"val/{validation_name(number)[:-5]}": truth[number - 1] for number in numbers}
+    for stem, wnid in stems.items():
+        write(source / f"boxes/{stem}.xml", voc((wnid, 1, 1, 5, 5)))
+    options = {"classes": WNIDS, "bboxes": True, "blacklist": False}
+    if message:
+        with pytest.raises(DatasetError, match=message):
+            is_ready(source, data_dir, **options)
+    assert is_ready(source, data_dir, **options, allow_incomplete=bool(message))
 
 
 def test_the_face_blurred_release_may_lack_its_104_images(tmp_path, data_dir):

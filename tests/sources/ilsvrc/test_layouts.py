@@ -204,10 +204,11 @@ def test_a_class_is_read_from_its_tar_and_not_from_a_part_beside_it(built, tmp_p
     assert records(build(source, data_dir, "bboxes")) == records(built)
 
 
-def test_a_chosen_class_without_training_images_is_named(tmp_path, data_dir, caplog):
+def test_a_chosen_class_without_training_images_is_refused(tmp_path, data_dir):
     source = lay_out(tmp_path / "download", without(split_folders(TREE), "train/n90000002"))
-    build(source, data_dir, classes=["n90000001", "n90000002"])
-    assert "no training image: n90000002" in caplog.text
+    with pytest.raises(DatasetError, match="no train image of n90000002"):
+        build(source, data_dir, classes=["n90000001", "n90000002"])
+    build(source, data_dir, classes=["n90000001", "n90000002"], allow_incomplete=True)
 
 
 def test_kaggles_labels_are_held_against_the_official_ones(tmp_path, data_dir):

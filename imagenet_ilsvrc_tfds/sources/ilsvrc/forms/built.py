@@ -19,9 +19,9 @@ from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
     THINNING,
     Download,
     Part,
-    Request,
     Row,
     SourceDataset,
+    SourceQuery,
 )
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered, shortfalls
 
@@ -32,14 +32,14 @@ _SHARD = rf".*-{numbered.SPLIT}\.(tfrecord|array_record)-{numbered.INDEX_OF_COUN
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
-def find(given: Folder, request: Request) -> Download | None:
+def find(given: Folder, query: SourceQuery) -> Download | None:
     folder = _version_folder(given)
     if folder is None:
         return None
     try:
         info = json.loads(text.read(folder.files()[_INFO]))
         is_ours = _is_ours(info["name"], folder)
-        if is_ours and request.found:  # Its options hold for all its splits, so none comes alone.
+        if is_ours and query.found:  # Its options hold for all its splits, so none comes alone.
             return None
         lengths = {}
         for split in info["splits"]:
@@ -54,11 +54,11 @@ def find(given: Folder, request: Request) -> Download | None:
         if is_ours or _METADATA in folder.files():  # An alias called imagenet2012 has one too.
             metadata = json.loads(text.read(folder.files()[_METADATA]))
         if "options" in metadata:
-            download.losses = shortfalls.losses(metadata, lengths, request.classes)
+            download.losses = shortfalls.losses(metadata, lengths, query.classes)
         test_goes_to = "unlabelled"
         if is_ours:
-            if not request.as_it_is:
-                _require_options(folder, metadata, lengths, request)
+            if not query.as_it_is:
+                _require_options(folder, metadata, lengths, query)
             test_goes_to = _adopt(download, metadata, classes)
     except MALFORMED as error:
         raise DatasetError(
@@ -68,8 +68,8 @@ def find(given: Folder, request: Request) -> Download | None:
 
     for split, shard_lengths in lengths.items():
         destination = test_goes_to if split == "test" else split
-        if request.wants(destination):
-            download.parts += _parts(folder, split, destination, shard_lengths, request)
+        if query.wants(destination):
+            download.parts += _parts(folder, split, destination, shard_lengths, query)
     return download if download.parts else None
 
 
@@ -97,9 +97,9 @@ def _is_ours(name: str, folder: Folder) -> bool:
 
 
 def _require_options(
-    folder: Folder, metadata: dict[str, Any], splits: Collection[str], request: Request
+    folder: Folder, metadata: dict[str, Any], splits: Collection[str], query: SourceQuery
 ) -> None:
-    stored, asked, notes = metadata["options"], request.options.options(), metadata["notes"]
+    stored, asked, notes = metadata["options"], query.options.options(), metadata["notes"]
     if lacks := shortfalls.of_options(stored, asked, splits, len(notes.get("skipped", ()))):
         raise DatasetError(
             f"{folder.where} cannot give what the options ask for:\n{listing(lacks)}\n"
@@ -139,7 +139,7 @@ def _adopt(download: Download, metadata: dict[str, Any], classes: list[str]) -> 
 
 
 def _parts(
-    folder: Folder, split: str, destination: str, lengths: list[int], request: Request
+    folder: Folder, split: str, destination: str, lengths: list[int], query: SourceQuery
 ) -> list[Part]:
     found = numbered.by_split(folder.files().values(), _SHARD, lambda name: name == split)
     files = found.get(split, [])
@@ -149,7 +149,7 @@ def _parts(
             f"{len(lengths):,}. Copy or build the dataset again."
         )
     keys = ["name", "file_name", "label", "real_label"]
-    if request.wants_boxes:
+    if query.wants_boxes:
         keys.append("bboxes")
     list_rows = functools.partial(_rows, keys=keys)
     shards = zip(files, lengths, strict=True)

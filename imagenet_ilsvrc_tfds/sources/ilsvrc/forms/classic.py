@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.records import listing as records
 from imagenet_ilsvrc_tfds.sources.ilsvrc import rows
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Row, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
 _NAME = rf"(.*[-_])?{numbered.SPLIT}(\.tfrecords?)?-{numbered.INDEX_OF_COUNT}(\.tfrecords?)?"
@@ -18,9 +18,9 @@ _TEXTS = ["image/filename", "image/class/synset"]
 _SIDES = [f"image/object/bbox/{side}" for side in ("xmin", "ymin", "xmax", "ymax")]
 
 
-def find(folder: Folder, request: Request) -> Download | None:
-    found = numbered.by_split(numbered.files_in(folder), _NAME, request.wants)
-    list_rows = functools.partial(_rows, keys=_TEXTS + _SIDES if request.wants_boxes else _TEXTS)
+def find(folder: Folder, query: SourceQuery) -> Download | None:
+    found = numbered.by_split(numbered.files_in(folder), _NAME, query.wants)
+    list_rows = functools.partial(_rows, keys=_TEXTS + _SIDES if query.wants_boxes else _TEXTS)
     parts = [
         # A split called test is ILSVRC's, or was taken out of train.
         Part(file, None if split == "test" else split, list_rows)

@@ -11,7 +11,7 @@ from imagenet_ilsvrc_tfds.files import archives, tars
 from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, PartOfFolder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, ImageFolder, Request
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, ImageFolder, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.facts import WNID
 from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
@@ -22,7 +22,7 @@ _FOLDER_NAMES = {"train": "train", "validation": "val", "unlabelled": "test"}
 _is_shard = re.compile(r".*(-of-\d+.*|\.arrow|\.parquet)").fullmatch
 
 
-def find_tree(folder: Folder, request: Request) -> Download | None:
+def find_tree(folder: Folder, query: SourceQuery) -> Download | None:
     images = folder.find("Data", "CLS-LOC")
     if not images or not (images.find("train") or images.find("val")):
         return None
@@ -33,20 +33,20 @@ def find_tree(folder: Folder, request: Request) -> Download | None:
         annotations=folder.find("Annotations", "CLS-LOC"),
     )
     for split, name in _FOLDER_NAMES.items():
-        if request.wants(split) and (found := images.find(name)):
+        if query.wants(split) and (found := images.find(name)):
             download.folders[split] = [ImageFolder(found)]
     return download if download.folders else None
 
 
-def find_usual_names(folder: Folder, request: Request) -> Download | None:
+def find_usual_names(folder: Folder, query: SourceQuery) -> Download | None:
     """Each split is its 2012 tar, or else a folder, as one of them is often unpacked alone.
 
     These names are a claim. If `val/` is empty or holds other images, reading it is an error.
     """
     found = []
-    for split in filter(request.wants, _FOLDER_NAMES):
+    for split in filter(query.wants, _FOLDER_NAMES):
         if tar := _tar_of_2012(folder, split):
-            images = tars.open_tar(tar, (), request.source.listings)
+            images = tars.open_tar(tar, (), query.source.listings)
             download = Download("2012 tars", [folder], archives=[tar])
         elif usual := _usual_folder(folder, split):
             images, download = usual, _download("split folders", folder, usual)
@@ -57,7 +57,7 @@ def find_usual_names(folder: Folder, request: Request) -> Download | None:
     return Download.joined(found)
 
 
-def find_by_image_names(folder: Folder, request: Request) -> Download | None:
+def find_by_image_names(folder: Folder, query: SourceQuery) -> Download | None:
     """The images in this very folder and in its class folders, whatever it is called."""
     loose = {name: blob for name, blob in folder.files().items() if is_jpeg(name)}
     splits = set(map(names.split_of_image, loose)) - {None}
@@ -66,7 +66,7 @@ def find_by_image_names(folder: Folder, request: Request) -> Download | None:
 
     class_folders = _class_folders(folder)
     class_tars = {name: blob for name, blob in folder.files().items() if names.is_class_tar(name)}
-    splits_in_classes = _splits_in_some(class_folders | class_tars, request)
+    splits_in_classes = _splits_in_some(class_folders | class_tars, query)
     if not splits_in_classes:  # The box files unpack into class folders, too.
         class_folders, class_tars = {}, {}
     splits |= splits_in_classes
@@ -77,7 +77,7 @@ def find_by_image_names(folder: Folder, request: Request) -> Download | None:
     images = PartOfFolder(folder.where, loose | class_tars, class_folders)
     download = _download("images with ILSVRC's names", folder, folder)
     for split in _FOLDER_NAMES:
-        if split in splits and request.wants(split):
+        if split in splits and query.wants(split):
             download.folders[split] = [ImageFolder(images, is_shared=len(splits) > 1)]
     return download if download.folders else None
 
@@ -135,12 +135,12 @@ def _class_folders(folder: Folder) -> dict[str, Folder]:
     return inner if len(inner) > MANY_FOLDERS and not by_wnid else by_wnid
 
 
-def _splits_in_some(classes: dict[str, Folder | Blob], request: Request) -> set[str | None]:
+def _splits_in_some(classes: dict[str, Folder | Blob], query: SourceQuery) -> set[str | None]:
     """The splits of the images in the first few of these folders or tars."""
     splits = set()
     for each in itertools.islice(classes.values(), _CLASSES_SAMPLED):
         if isinstance(each, Blob):
-            paths = [path for path, _ in tars.open_tar(each, (), request.source.listings).walk()]
+            paths = [path for path, _ in tars.open_tar(each, (), query.source.listings).walk()]
         else:
             paths = list(each.files())
         splits |= set(map(names.split_of_image, filter(is_jpeg, paths)))

@@ -15,7 +15,13 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, NoDownload, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import (
+    Download,
+    NoDownload,
+    Part,
+    Row,
+    SourceQuery,
+)
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered, tables
 from imagenet_ilsvrc_tfds.sources.pictures import is_jpeg
 
@@ -26,25 +32,27 @@ _STEM = rf"(?=.)(?:(?:.*[-_])?{numbered.SPLIT}|data|part)?(?:[-_]?{_COUNTED})?"
 _PARQUET, _ARROW = rf"{_STEM}(-[0-9a-f]{{16}})?\.parquet", rf"(?!cache-){_STEM}\.arrow"
 
 
-def find_parquet(folder: Folder, request: Request) -> Download | None:
-    read = functools.partial(tables.parquet_rows, skips_bad=request.options.on_bad_image == "skip")
-    return _find_tables(folder, request, "Hugging Face Parquet", _PARQUET, read)
+def find_parquet(folder: Folder, query: SourceQuery) -> Download | None:
+    read = functools.partial(tables.parquet_rows, skips_bad=query.options.on_bad_image == "skip")
+    return _find_tables(folder, query, "Hugging Face Parquet", _PARQUET, read)
 
 
-def find_arrow(folder: Folder, request: Request) -> Download | None:
-    return _find_tables(folder, request, "Hugging Face Arrow cache", _ARROW, tables.arrow_rows)
+def find_arrow(folder: Folder, query: SourceQuery) -> Download | None:
+    return _find_tables(folder, query, "Hugging Face Arrow cache", _ARROW, tables.arrow_rows)
 
 
 def _find_tables(
-    folder: Folder, request: Request, layout: str, pattern: str, read: Callable[..., Iterable[Row]]
+    folder: Folder,
+    query: SourceQuery,
+    layout: str,
+    pattern: str,
+    read: Callable[..., Iterable[Row]],
 ) -> Download | None:
     files = numbered.files_in(folder)
-    found = numbered.by_split(
-        files, pattern, lambda split: split != "test" and request.wants(split)
-    )
+    found = numbered.by_split(files, pattern, lambda split: split != "test" and query.wants(split))
     # People also call the validation images test, as those are what they test on.
-    lacks_validation = request.wants("validation") and "validation" not in found
-    if request.wants("unlabelled") or (lacks_validation and not request.options.allow_incomplete):
+    lacks_validation = query.wants("validation") and "validation" not in found
+    if query.wants("unlabelled") or (lacks_validation and not query.options.allow_incomplete):
         found |= numbered.by_split(files, pattern, lambda split: split == "test")
 
     parts = []
@@ -63,10 +71,10 @@ _STEMS = {
 }
 
 
-def find_tarballs(folder: Folder, request: Request) -> Download | None:
+def find_tarballs(folder: Folder, query: SourceQuery) -> Download | None:
     """The older form: tarballs of `<stem>_<wnid>.JPEG`, of which some may be unpacked."""
     parts = []
-    for split in filter(request.wants, _STEMS):
+    for split in filter(query.wants, _STEMS):
         for file in _tarballs(folder, split):
             parts.append(Part(file, split, _tarball_rows))
     if not parts:

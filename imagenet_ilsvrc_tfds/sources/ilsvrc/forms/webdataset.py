@@ -15,7 +15,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.files.listings import Listings
 from imagenet_ilsvrc_tfds.sources.ilsvrc import facts, names, rows
-from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Request, Row
+from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, Part, Row, SourceQuery
 from imagenet_ilsvrc_tfds.sources.ilsvrc.forms import numbered
 
 _NAME = (
@@ -26,14 +26,14 @@ _IMAGES = ("jpg", "jpeg", "png", "webp")
 _PATHS_SAMPLED = 8
 
 
-def find(folder: Folder, request: Request) -> Download | None:
+def find(folder: Folder, query: SourceQuery) -> Download | None:
     files = numbered.files_in(folder)
     if not _has_shards(files):
         return None
     lengths = _lengths(folder.files().get("_info.json"))
     counts: dict[str | None, int] = {split: len(some) for split, some in lengths.items()}
-    found = numbered.by_split(files, _NAME, request.wants, counts)
-    list_rows = functools.partial(_rows, boxes=request.wants_boxes)
+    found = numbered.by_split(files, _NAME, query.wants, counts)
+    list_rows = functools.partial(_rows, boxes=query.wants_boxes)
     parts = [
         # A split called test is ILSVRC's, or was taken out of train.
         Part(file, None if split == "test" else split, list_rows, length)
