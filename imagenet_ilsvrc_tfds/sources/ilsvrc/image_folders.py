@@ -53,12 +53,7 @@ class SplitReader:
         found = {}
         for folder, is_shared in places:
             some = dataclasses.replace(self, is_shared=is_shared)._present(folder, source, notes)
-            for first, second in some.repeated():
-                raise DatasetError(
-                    f"{first.image.where} and {second.image.where} are both {first.name}. "
-                    "Remove one."
-                )
-            found[folder.where] = some
+            found[folder.where] = _without_loose_copies(some)
         entries, folder = _each_image_once(found), places[0].folder
         if self.listed is None:
             return entries
@@ -98,7 +93,8 @@ class SplitReader:
         found = [*archives.map_listings(read_group, opened, source), read_group("", loose)]
         if len(opened) == len(groups) and not any(each.has_jpegs for each in found):
             raise DatasetError(
-                f"{folder.where} holds no images. Fill it, or remove it to build the rest."
+                f"{folder.where} holds no images that are named .JPEG, .jpeg or .jpg. Fill it, or "
+                "remove it to build the rest."
             )
         for each in found:
             notes += each.notes
@@ -142,6 +138,24 @@ class SplitReader:
             problem = f"expected ILSVRC2012_{self.kind}_<8 digits>.JPEG, in {places}"
             raise _Stray(problem, is_resplit=WNID.match(name))
         return claimed
+
+
+def _without_loose_copies(entries: Entries) -> Entries:
+    """People sort `val/` into class folders by copying or linking, and the loose images stay.
+
+    Any other name that occurs twice is an error.
+    """
+    sorted_too = set()
+    for first, second in entries.repeated():
+        is_one_loose = (first.label is None) != (second.label is None)
+        if not is_one_loose or first.image.size != second.image.size or first.name in sorted_too:
+            raise DatasetError(
+                f"{first.image.where} and {second.image.where} are both {first.name}. Remove one."
+            )
+        sorted_too.add(first.name)
+    if not sorted_too:
+        return entries
+    return entries[~(entries.are_named(sorted_too) & (entries.columns.label == b""))]
 
 
 def _each_image_once(by_folder: Mapping[str, Entries]) -> Entries:

@@ -9,10 +9,12 @@ match_image = re.compile(
     r"(?:_(?P<appended>n\d{8}))?(?:\.\w+)?",  # Hugging Face appends the WNID.
     re.ASCII,
 ).fullmatch
-# Other tasks and years have images with ILSVRC's names too, and so has what we write ourselves.
+# Other tasks and years have images with ILSVRC's names too. So have sets such as ImageNet-C, and
+# what we write ourselves.
 is_something_else = re.compile(
     r"(?i)(?!.*images).*(devkit|bbox|annotation).*"
     r"|.*(_t3\b|2[12]k|(winter|fall)\d\d|ilsvrc201[01]).*"
+    r"|image_?-?net[-_]?([acopr]|v2|sketch)([-_.].*)?|(tiny|stylized)[-_]?imagenet.*"
     r"|(.*[-_])?(det|vid)([-_.].*)?"
     r"|models--.*|.*\.(pth\.tar|csv\.zip|incomplete)"
     r"|imagenet_ilsvrc|imagenet_eval|.*\.(unfinished|before-overwrite)"

@@ -69,9 +69,10 @@ def _labelled_and_judged(query: SourceQuery) -> tuple[IlsvrcCatalog, Download, d
     catalog.official_counts = facts.OFFICIAL_COUNTS
 
     _read_splits(catalog, download, table, query)
+    catalog.real_splits = _real_splits(catalog, download, table, query)
+    _require_all_of_a_sample(catalog, download, query)
     if catalog.splits.get("validation"):
         _label_validation(catalog, kit, download, table)
-    catalog.real_splits = _real_splits(catalog, download, table, query)
     catalog.found = {split: len(entries) for split, entries in catalog.splits.items()}
     _judge(catalog, download)
     label_check.add_to_verdict(catalog)
@@ -86,7 +87,8 @@ def _real_splits(
     if is_thinned or not facts.are_official(catalog.classes):
         return []
     real = completeness.real_splits(catalog.splits)
-    if "train" in real or not query.classes or query.options.allow_incomplete:
+    is_train_cut_down = query.classes and "train" in catalog.splits
+    if "train" in real or not is_train_cut_down or query.options.allow_incomplete:
         return real
     whole = IlsvrcCatalog(download.layout, table, splits={})
     _read_folders(whole, download, table, query)
@@ -95,6 +97,17 @@ def _real_splits(
         listed = rows.read(download, sorted(table), table, query.source, order)
         whole.splits = listed.splits | whole.splits
     return completeness.real_splits(whole.splits)
+
+
+def _require_all_of_a_sample(
+    catalog: IlsvrcCatalog, download: Download, query: SourceQuery
+) -> None:
+    """A real split is held against ILSVRC's counts instead, and a listed one against its list."""
+    if query.options.allow_incomplete or download.lists:
+        return
+    for split in facts.OFFICIAL_COUNTS:
+        if split in download.folders and split not in catalog.real_splits:
+            unread.require_no_more(split, catalog.splits[split], download, query)
 
 
 def _require_whole_and_unedited(

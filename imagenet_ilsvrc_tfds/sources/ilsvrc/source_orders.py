@@ -33,6 +33,7 @@ def _alphabetical(name: str, example: str, spelling: Callable[[str], str]) -> di
 ORDERS = {
     "wnid": Order("sorted WNIDs"),
     "wnid-from-1": Order("sorted WNIDs, with numbers from 1", first=1),
+    "wnid-as-text": Order("the folders 0 to 999 of sorted WNIDs, sorted as text: 0, 1, 10, 100"),
     "devkit": Order("the devkit's order"),
     "devkit-from-1": Order("the devkit's order, with numbers from 1", first=1),
     **_alphabetical("names", "kit fox, Vulpes macrotis", str),
@@ -49,6 +50,8 @@ def classes(name: str) -> tuple[str, ...]:
     """
     order, readable = ORDERS[name], facts.readable_names()
     wnids = list(readable if name.startswith("devkit") else facts.official_wnids())
+    if name == "wnid-as-text":  # As ImageFolder numbers such folders.
+        wnids = [wnids[number] for number in sorted(range(len(wnids)), key=str)]
     if spelling := order.spelling:
         wnids.sort(key=lambda wnid: spelling(readable[wnid]))
     return (wnids[-1], *wnids) if order.first else tuple(wnids)

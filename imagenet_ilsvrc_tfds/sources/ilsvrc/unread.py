@@ -1,4 +1,4 @@
-"""Before a split is called absent: is there a file that may hold it, and that we could not read?"""
+"""Before a split is called absent, or a sample: is there an unread file that may hold it?"""
 
 import contextlib
 import itertools
@@ -6,8 +6,10 @@ import logging
 import posixpath
 import re
 
+from imagenet_ilsvrc_tfds.engine.entries import Entries
 from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
 from imagenet_ilsvrc_tfds.files import archives
+from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder, open_folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Download, SourceQuery
@@ -19,20 +21,25 @@ log = logging.getLogger(__name__)
 _is_packed = re.compile(
     r"(?i)\.(zip|z\d\d|tar|t[gbx]z|rar|7z|l?mdb|rec|beton|ffcv|h5|hdf5|mds|sqsh|squashfs|parquet"
     r"|arrow|tfrecords?|array_record)\b(?!.*\.(md5|sha\d*|torrent|txt|idx|lock)$)|-of-\d+$"
+    r"|[._-](part[._-]?)?a[a-z]$"  # What `split` makes: `train_part_aa`.
 ).search
+# These may hold images, but more often hold labels, statistics or weights.
+_is_array = re.compile(r"(?i)\.(np[yz]|pt|pkl|pickle|bin)$").search
 _is_picture = re.compile(r"(?i)\.(jpe?g|png|webp)$").search
 _FILES_SAMPLED = 100
+_PATHS_SAMPLED = 2000
 
 
 def account_for_absence(split: str, download: Download, query: SourceQuery) -> None:
     """Stops if a name says that the split is there after all. Otherwise says that it is absent."""
     source = query.source.path
     likely, possible = [], []
-    for folder in download.metadata_folders:
-        if folder.where == source or folder.where.startswith(f"{source}/"):
-            likely += _named_after(split, folder)
-            possible += _of_other_formats(folder) + _in_other_folders(split, folder)
-    likely += [path for path in possible if names.mentions_imagenet(posixpath.basename(path))]
+    for folder in _within_the_source(download, query):
+        likely += _named_after(split, folder)
+        possible += _of_other_formats(split, folder) + _in_other_folders(split, folder)
+    for path in possible:
+        if _is_packed(path) and names.mentions_imagenet(posixpath.basename(path)):
+            likely.append(path)
     was_read = set()  # A file called train may have turned out to hold validation.
     for part in download.parts:
         was_read |= {part.file.where, posixpath.dirname(part.file.where)}
@@ -60,6 +67,65 @@ def account_for_absence(split: str, download: Download, query: SourceQuery) -> N
         log.warning("%s has no %s images, so there is no such split.", source, split)
 
 
+def require_no_more(split: str, entries: Entries, download: Download, query: SourceQuery) -> None:
+    """Stops if a folder that looks like a sample lies beside more of its split.
+
+    A `val/` with 900 images beside `val.zip` may be half unpacked, or may be meant as a sample.
+    """
+    read = [images.folder for images in download.folders[split]]
+    others: list[Folder | Blob] = []
+    for folder in _within_the_source(download, query):
+        others += [*folder.folders().values(), *folder.files().values()]
+    for folder in read:
+        others += folder.files().values()  # The usual script moves the tar into `train/` first.
+
+    # A tar of train shows only its classes' tars.
+    present = {name.removesuffix(".JPEG") for name in entries.names()} | set(entries.class_sizes())
+    for other in others:
+        holds_what_was_read = any(f"{f.where}/".startswith(f"{other.where}/") for f in read)
+        if holds_what_was_read or not _mentions(other.name, split):
+            continue
+        absent = _stems(_first_paths(other), split) - present
+        if split == "train" and query.classes:
+            absent = {stem for stem in absent if stem[:9] in query.classes}
+        if absent:
+            raise DatasetError(
+                f"{read[0].where} lacks {split} images that {other.where} has, such as "
+                f"{min(absent)}. Finish unpacking, or put them into one folder. To go on without "
+                "them, move the other away or give --allow-incomplete (`allow_incomplete`)."
+            )
+
+
+def _within_the_source(download: Download, query: SourceQuery) -> list[Folder]:
+    """The download's folders, without the source's parent."""
+    source = f"{query.source.path}/"
+    return [each for each in download.metadata_folders if f"{each.where}/".startswith(source)]
+
+
+def _stems(paths: list[str], split: str) -> set[str]:
+    """Those of the split's images and of its classes' tars."""
+    stems = set()
+    for path in paths:
+        name = posixpath.basename(path)
+        if split == "train" and names.is_class_tar(name):
+            stems.add(name.removesuffix(".tar"))
+        image = names.match_image(name)
+        if image and _is_picture(name) and names.split_of_image(name) == split:
+            stems.add(image["stem"])
+    return stems
+
+
+def _first_paths(held: Folder | Blob) -> list[str]:
+    """Of a folder or an archive. Anything else has none, and nor has what cannot be read."""
+    with contextlib.suppress(DatasetError):
+        if isinstance(held, Folder):
+            return [path for path, _ in itertools.islice(held.walk(), _PATHS_SAMPLED)]
+        if isinstance(held, FileBlob) and held.name.lower().endswith(archives.SUFFIXES):
+            with contextlib.closing(archives.paths(held)) as paths:
+                return list(itertools.islice(paths, _PATHS_SAMPLED))
+    return []
+
+
 def _named_after(split: str, folder: Folder) -> list[str]:
     """Such as `val.7z`, or a `val_256/` whose images were renamed."""
     found = []
@@ -72,12 +138,13 @@ def _named_after(split: str, folder: Folder) -> list[str]:
     return found
 
 
-def _of_other_formats(folder: Folder) -> list[str]:
-    """Such as `part2.rar`, whose name says nothing."""
+def _of_other_formats(split: str, folder: Folder) -> list[str]:
+    """Such as `part2.rar`, whose name says nothing, or `val_data.npz`."""
     found = []
     for name, blob in folder.files().items():
         was_opened = name.lower().endswith((*archives.SUFFIXES, ".parquet", ".arrow"))
-        if _is_packed(name) and not was_opened and _mentions(name, None):
+        is_unnamed_pack = _is_packed(name) and not was_opened and _mentions(name, None)
+        if is_unnamed_pack or (_is_array(name) and _mentions(name, split)):
             found.append(blob.where)
     return found
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import shutil
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -74,6 +75,7 @@ OTHER_DATASETS = {
     "train_logs/loss.txt": b"",
     "train_map.txt": b"",
 }
+CORRUPTED = at("ImageNet-C/fog/1/{wnid}", [p._replace(jpeg=b"fog") for p in VAL])
 ARRANGEMENTS = {
     "zips": {"train.zip": zipped(at("{wnid}", TRAIN)), "val.zip": zipped(at("", VAL))},
     "zips with top folders": {"train.zip": zipped(TRAIN_FOLDER), "val.zip": zipped(VAL_FOLDER)},
@@ -119,6 +121,18 @@ ARRANGEMENTS = {
     "a zip and a half-unpacked copy": TRAIN_FOLDER
     | {"images.zip": zipped(at("", VAL))}
     | at("images", VAL[:1]),
+    "val/ sorted by copying": TRAIN_FOLDER | VAL_FOLDER | at("val/{wnid}", VAL),
+    "empty classes first": TRAIN_FOLDER
+    | at("x/{wnid}", VAL)
+    | {f"x/{wnid}/.DS_Store": b"" for wnid in WNIDS[:5]},
+    "tables called valid": {"train.parquet": parquet(TRAIN), "valid.parquet": parquet(VAL)},
+    "folders and the zips they came from": TRAIN_FOLDER
+    | VAL_FOLDER
+    | {"train.zip": zipped(TRAIN_FOLDER), "val.zip": zipped(VAL_FOLDER)},
+    "beside sets made of it": at("imagenet/train/{wnid}", TRAIN)
+    | at("imagenet/val", VAL)
+    | CORRUPTED
+    | at("tiny-imagenet-200/train/{wnid}", TRAIN[:1]),
     "among other datasets": at("x/{wnid}", TRAIN) | at("y", VAL) | OTHER_DATASETS,
 }
 
@@ -151,7 +165,14 @@ def test_many_folders_are_classes_whatever_their_names(folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["val.7z", "val.tar.xz", "ILSVRC2012_img_val.tar.part", "imagenet.rar", "val_256/0001.jpg"],
+    [
+        "val.7z",
+        "val_part_aa",
+        "val.tar.xz",
+        "ILSVRC2012_img_val.tar.part",
+        "imagenet.rar",
+        "val_256/0001.jpg",
+    ],
 )
 def test_a_split_is_not_called_absent_beside_a_file_that_may_hold_it(folder, name, caplog):
     lay_out(folder, TRAIN_FOLDER | {name: b"?"})
@@ -173,6 +194,40 @@ def test_train_is_not_borrowed_from_another_copy(folder):
     lay_out(folder / "imagenet-64", TRAIN_FOLDER | at("val", resized))
     with pytest.raises(DatasetError, match="several downloads"):
         found(lay_out(folder, VAL_FOLDER))
+
+
+def test_validation_is_not_borrowed_from_imagenet_c(folder):
+    assert found(lay_out(folder, TRAIN_FOLDER | CORRUPTED)) == expected({"train": TRAIN})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("val.zip", TRAIN_FOLDER | at("val", VAL[:1]) | {"val.zip": zipped(VAL_FOLDER)}),
+        ("train2", at("train/{wnid}", TRAIN[:9]) | at("train2/{wnid}", TRAIN[9:])),
+        (
+            "ILSVRC2012_img_train.tar",
+            at("train/{wnid}", TRAIN[:1]) | {"train/ILSVRC2012_img_train.tar": tar(class_tars(""))},
+        ),
+    ],
+)
+def test_a_part_of_a_split_is_no_sample_beside_the_rest(folder, name, content):
+    with pytest.raises(DatasetError, match=f"images that .*{name} has"):
+        found(lay_out(folder, content))
+    assert found(folder, allow_incomplete=True)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_names_in_a_column_of_their_own(folder, suffix):
+    names = [f"{p.stem}.JPEG" for p in VAL]
+    content = repacking.table(VAL, path=lambda p: "0.jpg").append_column("file_name", [names])
+    path = write(folder / f"validation.{suffix}", b"")
+    if suffix == "parquet":
+        pq.write_table(content, path)
+    else:
+        with pa.ipc.new_stream(path, content.schema) as out:
+            out.write_table(content)
+    assert found(folder) == expected({"validation": VAL})
 
 
 def test_one_part_as_the_source_names_the_other(folder, caplog):

@@ -25,6 +25,7 @@ NAMES = facts.readable_names()
 DEVKIT = list(NAMES)
 NUMBERINGS = {
     "devkit": DEVKIT,
+    "wnid-as-text": [WNIDS[int(folder)] for folder in sorted(map(str, range(1000)))],
     "names": sorted(WNIDS, key=NAMES.get),
     "folder-names-caseless": sorted(
         WNIDS, key=lambda wnid: NAMES[wnid].split(",")[0].replace(" ", "_").lower()

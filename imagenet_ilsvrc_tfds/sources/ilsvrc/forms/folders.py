@@ -3,7 +3,6 @@
 A folder here may also be the inside of an archive.
 """
 
-import itertools
 import re
 
 from imagenet_ilsvrc_tfds.errors import DatasetError
@@ -136,12 +135,15 @@ def _class_folders(folder: Folder) -> dict[str, Folder]:
 
 
 def _splits_in_some(classes: dict[str, Folder | Blob], query: SourceQuery) -> set[str | None]:
-    """The splits of the images in the first few of these folders or tars."""
-    splits = set()
-    for each in itertools.islice(classes.values(), _CLASSES_SAMPLED):
+    """The splits of the images in the first few of these folders or tars that are not empty."""
+    splits, sampled = set(), 0
+    for each in classes.values():
         if isinstance(each, Blob):
             paths = [path for path, _ in tars.open_tar(each, (), query.source.listings).walk()]
         else:
             paths = list(each.files())
         splits |= set(map(names.split_of_image, filter(is_jpeg, paths)))
+        sampled += bool(paths or (isinstance(each, Folder) and each.folders()))
+        if sampled == _CLASSES_SAMPLED:
+            break
     return splits - {None}

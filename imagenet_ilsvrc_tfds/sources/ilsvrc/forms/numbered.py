@@ -9,7 +9,7 @@ from imagenet_ilsvrc_tfds.files.blobs import Blob, FileBlob
 from imagenet_ilsvrc_tfds.files.folders import Folder
 from imagenet_ilsvrc_tfds.sources.ilsvrc import names
 
-SPLIT = r"(?P<split>train|validation|val|test|unlabelled)"
+SPLIT = r"(?P<split>train|validation|valid|val|test|unlabelled)"
 INDEX_OF_COUNT = r"(?P<index>\d{1,6})-of-(?P<count>\d{1,6})"
 
 

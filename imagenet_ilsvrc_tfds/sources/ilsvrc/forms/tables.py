@@ -2,14 +2,16 @@
 
 image.bytes   the file; or null, as `imagefolder` leaves it, with the file's whole path in
 image.path    its name, if that was kept
+file_name     its name, where a converter has put that beside the image; or filename, path or name
 label         absent if `imagefolder` saw no class folders
 """
 
 import contextlib
 import functools
+import itertools
 import json
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from imagenet_ilsvrc_tfds import parallel
@@ -18,9 +20,11 @@ from imagenet_ilsvrc_tfds.files import arrow, parquet
 from imagenet_ilsvrc_tfds.files.blobs import Blob, Container, FileBlob, Member
 from imagenet_ilsvrc_tfds.files.folders import file_at
 from imagenet_ilsvrc_tfds.files.listings import Listings
+from imagenet_ilsvrc_tfds.sources.ilsvrc import names
 from imagenet_ilsvrc_tfds.sources.ilsvrc.download import Row
 
 _PATHS_PER_TASK = 1000
+_NAME_COLUMNS = ("file_name", "filename", "path", "name")
 
 
 def parquet_rows(file: FileBlob, listings: Listings, *, skips_bad: bool) -> Iterator[Row]:
@@ -36,8 +40,17 @@ def parquet_rows(file: FileBlob, listings: Listings, *, skips_bad: bool) -> Iter
             if not skips_bad:
                 parquet.refuse_huge_images(file, table, image)
             blobs = parquet.blobs(file, table, image, count)
+        image_names = _names(paths, functools.partial(parquet.values, table))
         row = functools.partial(Row, classes=_label_names(table.schema_arrow))
-        return iter([row(*cells) for cells in zip(paths, labels, blobs, strict=True)])
+        return iter([row(*cells) for cells in zip(image_names, labels, blobs, strict=True)])
+
+
+def _names(paths: list[Any], column: Callable[[str], list[Any] | None]) -> list[Any]:
+    """The images' paths, unless only another column has ILSVRC's names."""
+    for values in itertools.chain([paths], map(column, _NAME_COLUMNS)):
+        if values and len(values) == len(paths) and names.match_image(str(values[0])):
+            return values
+    return paths
 
 
 def arrow_rows(file: FileBlob, listings: Listings) -> Iterator[Row]:
@@ -58,12 +71,18 @@ def _scan(file: FileBlob) -> Iterator[list[Any]]:
             if not number:
                 yield _label_names(batch.schema)
             columns, nulls = arrow.columns(batch), [None] * batch.num_rows
-            labels = columns["label"].to_pylist() if "label" in columns else None
-            paths = columns["image.path"].to_pylist() if "image.path" in columns else None
+            labels, paths = _values(columns, "label"), _values(columns, "image.path") or nulls
             images = columns[_image_column(file, list(columns), labels)]
             places = arrow.ranges(file, images, shift)
-            for path, label, place in zip(paths or nulls, labels or nulls, places, strict=True):
-                yield [path, label, *(place or ())]
+            image_names = _names(paths, functools.partial(_values, columns))
+            for path, name, label, place in zip(
+                paths, image_names, labels or nulls, places, strict=True
+            ):
+                yield [name if place else path, label, *(place or ())]
+
+
+def _values(columns: Mapping[str, Any], name: str) -> list[Any] | None:
+    return columns[name].to_pylist() if name in columns else None
 
 
 def _image_column(file: FileBlob, columns: list[str], labels: list[Any] | None) -> str:

@@ -66,7 +66,9 @@ def _lengths(info: Blob | None) -> dict[str | None, list[int | None]]:
     try:
         about = json.loads(text.read(info))["splits"] if info else {}
         return {
-            "validation" if split == "val" else split: [int(n) for n in each["shard_lengths"]]
+            "validation" if split in ("val", "valid") else split: [
+                int(n) for n in each["shard_lengths"]
+            ]
             for split, each in about.items()
         }
     except MALFORMED as error:
@@ -109,7 +111,8 @@ def _row(key: str, sample: dict[str, Blob], boxes: bool) -> Row:
         label = said if facts.WNID.fullmatch(said) else int(said)
         if isinstance(label, int) and stated not in (None, label):
             raise ValueError(f".cls says {label} and .json says {stated}")
-    name = key if names.match_image(key) else str(about.get("filename") or key)
+    stated_name = about.get("filename") or about.get("file_name")
+    name = str(stated_name) if stated_name and not names.match_image(key) else key
     corners = about.get("bboxes", ()) if boxes else ()
     found = rows.annotation((float(b), float(a), float(d), float(c)) for a, b, c, d in corners)
     return Row(name, label, image, found)
