@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 from imagenet_ilsvrc_tfds import boxes
 from imagenet_ilsvrc_tfds.boxes import geometry
@@ -22,7 +23,8 @@ def read(table: Table) -> list[boxes.Labelled]:
         numbers = []
         for cell in written:
             numbers.append(cells.number(cell, decimal_comma=decimal_comma))
-            if cell and math.isnan(numbers[-1]):
+            # `NA` and `#REF!` are missing numbers, as an empty cell is. The check finds those.
+            if math.isnan(numbers[-1]) and re.search(r"\d", cell.removeprefix("#DIV/0")):
                 problem = f"expected numbers such as 12.5, all written alike, but found {cell!r}"
                 raise text.line_error(table.blob, line, problem)
         x0, y0, x1, y1, width, height = numbers

@@ -11,6 +11,9 @@ _NO_TEXT = re.compile(
     rf"|{_MONTH}[ ./-]?\d[\d ,./-]*|\d+[ ./-]*{_MONTH}[\d ./-]*"
 )
 _PLAIN_NUMBER = re.compile(r"0|[1-9]\d{0,10}")  # It comes back as it was.
+# As people type them, and as spreadsheets write their truth values in some languages.
+_YES = ("true", "t", "yes", "y", "x", "ja", "wahr", "vrai", "verdadero", "verdadeiro", "vero")
+_NO = ("false", "f", "no", "n", "nein", "falsch", "faux", "falso")
 
 
 def protected(cell: str) -> str:
@@ -48,6 +51,20 @@ def number(cell: str, *, decimal_comma: bool) -> float:
         return float(cell.replace(",", ".") if decimal_comma else cell)
     except ValueError:
         return math.nan
+
+
+def yes_or_no(column: Iterable[str]) -> dict[str, bool]:
+    """The meaning of each cell that has one. Where only the yeses are marked, empty means no."""
+    cells = set(column)
+    meanings = {}
+    for cell in cells:
+        if flag(cell) or cell.lower() in _YES:
+            meanings[cell] = True
+        elif flag(cell) is False or cell.lower() in _NO:
+            meanings[cell] = False
+    if all(meanings.values()):
+        meanings[""] = False
+    return meanings
 
 
 def flag(cell: str) -> bool | None:

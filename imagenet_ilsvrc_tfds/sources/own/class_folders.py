@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds.engine.catalog import Catalog, Note
 from imagenet_ilsvrc_tfds.engine.entries import Entries, Entry
-from imagenet_ilsvrc_tfds.errors import DatasetError, in_short
+from imagenet_ilsvrc_tfds.errors import DatasetError, in_short, listing
 from imagenet_ilsvrc_tfds.files import text
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import folder_layout, full_table, lists, splits
@@ -33,6 +33,9 @@ def read(listed: Listing, options: FoldersOptions) -> FoldersDraft:
     if draft := full_table.read(evidence, options, top):
         return draft
 
+    if not options.labels and not stated:
+        beside = folder_layout.illustrations(contents.images, top)
+        contents.strays.update(dict.fromkeys(beside, "beside the dataset's folder"))
     inner_classes = options.class_folders == "inner"
     groups = folder_layout.find_groups(top, evidence, inner_classes=inner_classes)
     tables, by_table, label_files = _read_tables(evidence, groups, options)
@@ -168,12 +171,14 @@ def _without_classes(contents: Contents, group: Group, tables: list[Table]) -> A
     readings += folder_layout.only_the_largest(group)
     if group.split in splits.HELD_OUT:
         readings.append(ignoring(f"{group.home} has no labels", group.home.rstrip("/")))
-    return AmbiguousSource(
+    problem = (
         f"{posixpath.join(contents.root.where, group.home)} has no images in class folders. "
         "Expected <class>/<image> in it. If a table has their classes, give it as --labels; "
-        "if they have boxes, use the command `boxes`.",
-        *readings,
+        "if they have boxes, use the command `boxes`."
     )
+    if contents.faults:
+        problem += f"\nThese could not be read:\n{listing(sorted(contents.faults.values()), 3)}"
+    return AmbiguousSource(problem, *readings)
 
 
 def stored_name(draft: FoldersDraft, path: str) -> str:

@@ -105,6 +105,7 @@ class Contents:
         self.unlisted: dict[str, str] = {}  # No annotation, table or list has it.
         self.strays: dict[str, str] = {}  # It lies outside the classes or the splits.
         self.orphans: dict[str, str] = {}  # An annotation or a row without an image, and its file.
+        self.faults: dict[str, str] = {}  # Why a text file could not be read as a table.
         self.notes: list[Note] = []
         self.warnings: list[str] = []  # They are logged only if this reading is the one taken.
 

@@ -13,6 +13,8 @@ from imagenet_ilsvrc_tfds.sources.own.evidence import IN_NO_SPLIT, NOT_STATED, E
 
 # Loaders that need class folders are given a lone one, such as `test/unknown`. These are its words.
 _FILLERS = ((), ("unknown",), ("all",))
+# Of images without any label, such as those of a README, such a share stops nothing.
+SMALL_SHARE = 0.02
 
 
 class Group(NamedTuple):
@@ -61,6 +63,20 @@ def only_the_largest(group: Group) -> list[Reading]:
     return [ignoring(f"only {group.home}{largest}/ is the dataset", *others)]
 
 
+def illustrations(paths: Collection[str], top: str) -> list[str]:
+    """The few pictures such as `logo.png` and `Examples/1.jpg`, if all else is in `Dataset/*/`."""
+    children = by_folder(paths, top)
+    beside = children.pop("", [])
+    for name in list(filter(names.ASIDE.fullmatch, children)):
+        if set(by_folder(children[name], f"{top}{name}/")) == {""}:
+            beside += children.pop(name)
+    if len(children) != 1 or len(beside) > SMALL_SHARE * len(paths):
+        return []
+    ((name, within),) = children.items()
+    is_a_wrapper = not splits.named(name) and "" not in by_folder(within, f"{top}{name}/")
+    return beside if is_a_wrapper else []
+
+
 def find_groups(top: str, evidence: Evidence, *, inner_classes: bool) -> list[Group]:
     """The group of the training images comes first."""
     by_place = _by_split_folder(top, evidence)
@@ -87,6 +103,8 @@ def _by_split_folder(top: str, evidence: Evidence) -> dict[tuple[str | None, str
     found: dict[tuple[str | None, str], list[str]] = collections.defaultdict(list)
     rest = []
     for path in contents.images:
+        if path in contents.strays:
+            continue
         folder = evidence.add_stated_folder(path, path)
         is_within_a_class = posixpath.dirname(path) == folder and "/" in folder.removeprefix(top)
         if folder in ("", ".") or top.startswith(f"{folder}/") or is_within_a_class:

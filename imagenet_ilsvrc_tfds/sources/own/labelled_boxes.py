@@ -84,7 +84,9 @@ def _pair(
         first = paired.setdefault(path, item)
         if first.path in stated and item.path not in stated:
             superseded.add(item.path)
-        elif first is not item:
+        elif _adds_only_a_split(item, first):
+            paired[path] = item
+        elif first is not item and not _adds_only_a_split(first, item):
             raise _annotated_twice(path, first, item)
     for file in superseded:
         contents.pass_over(file, "--split names another file for its images")
@@ -95,6 +97,15 @@ def _pair(
             Reading("their folders have nothing in common", {"pair_by": "name"}),
         )
     return paired
+
+
+def _adds_only_a_split(part: AnnotationInFile, whole: AnnotationInFile) -> bool:
+    """Whether `train.json` says of an image just what `all.json`, which it was cut from, says."""
+    is_a_split = part.labelled.listed and splits.is_plain(splitext(basename(part.path))[0])
+    if not is_a_split or not whole.labelled.listed or whole.reference.subset:
+        return False
+    one, other = part.labelled, whole.labelled
+    return (one.annotation, one.crowds) == (other.annotation, other.crowds)
 
 
 def _add_embedded_image(contents: Contents, item: AnnotationInFile) -> str:

@@ -77,9 +77,10 @@ def _tables(
     for path, blob in contents.listing.fetched(files):
         try:
             table = Table(path, blob, contents.stems, least_width=2 if path in label_files else 1)
-        except DatasetError:
+        except DatasetError as error:
             if path in needed:
                 raise
+            contents.faults[path] = str(error)
             continue
         if not table.lines:
             continue

@@ -35,7 +35,7 @@ def suspects(draft: Draft) -> dict[str, str]:
     Tables are not among them, as those can be compared with our reading row by row.
     """
     contents, known = draft.contents, {table.path for table in draft.tables}
-    found, to_search = {}, {}
+    found, to_search, sidecars = {}, {}, {}
     for path, blob in contents.files.items():
         suffix = posixpath.splitext(path)[1].lower()
         if path in known or lists.README.fullmatch(path):
@@ -43,13 +43,28 @@ def suspects(draft: Draft) -> dict[str, str]:
         if suffix in _OPAQUE:
             found[path] = "it is a table of a kind that is not read; a CSV file would be"
         elif suffix in _SEARCHED and contents.is_sidecar(path):
-            found[path] = "it is named like an image"
+            sidecars[path] = blob
         elif suffix in _SEARCHED or not suffix:
             to_search[path] = blob
+    if _are_alike_by_chance(sidecars, draft):
+        to_search |= sidecars
+    else:
+        found |= dict.fromkeys(sidecars, "it is named like an image")
     for path, blob in contents.listing.fetched(to_search):
         if reason := _reason(path, _text(blob), draft):
             found[path] = reason
     return found
+
+
+def _are_alike_by_chance(sidecars: Collection[str], draft: Draft) -> bool:
+    """As a training run's `results.csv` and `results.png`: one name, apart from the dataset."""
+    stems = {pictures.folded(posixpath.splitext(path)[0]) for path in sidecars}
+    if len(stems) != 1 or not stems <= draft.contents.stems:
+        return False
+    for path in draft.contents.images:
+        if pictures.stem(path) in stems and draft.images_within[posixpath.dirname(path)]:
+            return False
+    return all(not draft.images_within[posixpath.dirname(path)] for path in sidecars)
 
 
 def _text(blob: Blob) -> str:

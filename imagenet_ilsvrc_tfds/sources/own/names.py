@@ -1,10 +1,12 @@
 """What the names of files and folders suggest. Splits have a module of their own.
 
-Only `NO_CLASS` decides anything. A match of the others is a reason to stop and ask.
+`NO_CLASS` and `UNLABELLED` decide. A match of another is a reason to stop and ask, or explains
+images that have no label.
 """
 
 import posixpath
 import re
+from collections.abc import Collection
 
 # Folders that hold images, and say nothing of their class.
 NO_CLASS = re.compile(
@@ -12,17 +14,28 @@ NO_CLASS = re.compile(
 )
 UNLABELLED = re.compile(r"(?i)(^|/)unlabell?ed/")
 
+# What people, tools and spreadsheets write where an image has no class.
+_NO_LABEL = (
+    r"not?[\W_]?(label(l?ed|s)?|class)|to[\W_]?(do|sort|label|review|check)"
+    r"|un(sorted|classified|label(l?ed)?.*|categori[sz]ed|assigned|annotated|defined|tagged)"
+    r"|n/a|nan|null|#(n/?[av]|[a-z/0]+[!?])"
+)
+NO_LABEL = re.compile(f"(?i){_NO_LABEL}")
 # Folders that people and tools put beside a dataset, or beside its classes.
 ASIDE = re.compile(
     r"(?i)(.*[\W_])?(example|sample|preview|doc|asset|extra|eval|holdout|pred|prediction|figure"
     r"|plot|screenshot|visuali[sz]ation|output|result|thumbnail|thumb|backup|duplicate|te?mp)s?"
     r"|.+[\W_](old|bak|copy)"
-    r"|readme.*|not?[\W_]?(label(l?ed|s)?|class)|un(sorted|classified|labell?ed.+)"
-    r"|uncategori[sz]ed|to[\W_]?(do|sort|label)|reject(ed|s)|discard(ed)?"
+    r"|readme.*|reject(ed|s)|discard(ed)?|augmented|(new|untitled)[\W_]folder.*|[_@]+[a-z].+"
     r"|runs|masks|labels|segmentations?|ground[\W_]?truths?"
+    rf"|{_NO_LABEL}"
 )
 # Folders that people cut a large dataset into.
 CHUNK = re.compile(r"(?i).*(part|batch|images?|chunk|fold|shard)[\W_]*\d+")
+
+
+def are_chunks(folders: Collection[str]) -> bool:
+    return len(folders) > 1 and all(map(CHUNK.fullmatch, folders))
 
 
 def _any_word(words: str) -> re.Pattern[str]:
@@ -32,10 +45,13 @@ def _any_word(words: str) -> re.Pattern[str]:
 
 MASK = _any_word(r"mask|seg|segm[a-z]*|gt|[a-z]*truth|label|annotation|(tri)?map|manual")
 PREDICTIONS = re.compile(r"(?i)submission|predict|(?<![a-z])preds?(?![a-z])")
-_SUPERSEDED = "old|backup|bak|copy|te?mp|excluded?|ignored?|skip(ped)?|removed?|duplicate"
-SUPERSEDED = _any_word(_SUPERSEDED)
+_OLD = "old|backup|bak|copy|te?mp"
+_DROPPED = "excluded?|ignored?|skip(ped)?|removed?|duplicate"
+_FAULTY = "blacklist|bad|wrong|corrupt(ed)?"
+SUPERSEDED = _any_word(f"{_OLD}|{_DROPPED}")
+EXCLUSIONS = _any_word(f"{_DROPPED}|{_FAULTY}")  # A list of images to leave out.
 # `val_old.txt` and `bad_train.txt` are not the lists that the rest of their names say.
-LEFTOVER = _any_word(f"{_SUPERSEDED}|blacklist|not|bad|wrong|missing|error|corrupt(ed)?|result")
+LEFTOVER = _any_word(f"{_OLD}|{_DROPPED}|{_FAULTY}|not|missing|error|result")
 
 
 def is_leftover(path: str, top: str) -> bool:

@@ -24,9 +24,6 @@ class FoldersRecipe(Recipe):
     augmentation: Augmentation | None
     seed: int
 
-    def example(self, entry: Entry, image: Prepared, notes: list[Note]) -> Example:
-        return {"image": image.data, "label": self.labels[str(entry.label)], "name": entry.name}
-
     def image(self, entry: Entry) -> Prepared:
         if not self.augmentation:
             return super().image(entry)

@@ -22,6 +22,12 @@ _KIND_WORD = re.compile(
     "|b?boxes|jpegimages|imagesets|autosplit"
 )
 _SPLITS = (TRAINVAL, "train", "validation", "test")
+# What a table's column of splits may have for each. In a file's name these would say too little.
+_IN_A_COLUMN = {
+    "train": "tr|trn|entrenamiento|treino|treinamento|entra[iî]nement|apprentissage",
+    "validation": "va|vl|vld|validaci[oó]n|valida[cç][aã]o|validierung",
+    "test": "te|ts|tst|prueba|teste|prüfung",
+}
 
 
 @functools.lru_cache(1 << 12)
@@ -43,6 +49,17 @@ def named(name: str) -> str | None:
     if found == {"train", "validation"}:
         return TRAINVAL
     return found.pop() if len(found) == 1 else None
+
+
+def in_full(cells: Collection[str]) -> dict[str, str]:
+    """Each cell of a column, spelt out if the column has only splits, such as `trn` and `tst`."""
+    spelt = {cell: cell for cell in cells}
+    for split, pattern in _IN_A_COLUMN.items():
+        spelt |= dict.fromkeys(filter(re.compile(f"(?i){pattern}").fullmatch, cells), split)
+    filled = set(spelt.values()) - {""}
+    if len(filled) > 1 and "train" in map(named, filled) and all(map(is_plain, filled)):
+        return spelt
+    return {cell: cell for cell in cells}
 
 
 def other_words(name: str) -> tuple[str, ...]:

@@ -26,17 +26,17 @@ _LIKELY_SPLIT = ".*split|set|usage"
 _PERHAPS_SPLIT = "(.*split|(data|image)?set|usage|phase|fold|mode|stage)(name|type)?"
 # A column of yes and no, by its title: the split for yes, and that for no.
 _FLAGS = {
-    "(is|in)val.*|val(idation)?": ("validation", "train"),
-    "(is|in)test.*|test": ("test", "train"),
-    "(is|in)train.*|train(ing)?": ("train", "test"),
+    "isval(?!idated).*|(in)?val(idation)?(set)?": ("validation", "train"),
+    "istest.*|(in)?test(ing)?(set)?": ("test", "train"),
+    "istrain.*|(in)?train(ing)?(set)?": ("train", "test"),
 }
-_YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
 _NUMBER = re.compile(r"[\d.,]+")
 _DELIMITERS = ",\t;|\0 "  # With NUL, a whole line is one name, which may have spaces.
 _ROWS_SAMPLED = 1000
 _BYTES_SAMPLED = 1 << 22
 _COLUMNS_OFFERED = 3
 _FEW_ROWS = 10
+_FEW_SPLITS = 5  # With the empty cell.
 
 
 class _Hits(NamedTuple):
@@ -159,28 +159,32 @@ class Table:
         return not self.header and (self.width == 1 or not all(map(str.isdecimal, names)))
 
     def _split_column(self) -> int | None:
-        """It is told by its title, or under any title by holding only train, val and test."""
+        """It is told by its title, or under any title by holding the names of splits."""
         if titled := self.titled(_SPLIT):
             return titled[0]
         others = set(range(self.width)) - {self.name_at, *self.titled(_CLASS)}
-        for at in sorted(others):
-            values = set(self.column(at)) - {""}
-            plain = set(filter(splits.is_plain, values))
-            if plain and at in self.titled(_PERHAPS_SPLIT):
-                return at
-            if len(values) in (2, 3) and at in self.titled(_LIKELY_SPLIT):
-                return at
+        return next(filter(self._holds_splits, sorted(others)), None)
+
+    def _holds_splits(self, at: int) -> bool:
+        """The less its title says, the more its cells must."""
+        written = set(self.column(at))
+        if len(written) > _FEW_SPLITS and at not in self.titled(_PERHAPS_SPLIT):
+            return False
+        values = set(splits.in_full(written).values()) - {""}
+        known = set(filter(splits.is_plain, values))
+        has_class_column = bool(self.titled(_CLASS))
+        if at in self.titled(_LIKELY_SPLIT) and len(values) in (2, 3):
+            return True
+        if at in self.titled(_PERHAPS_SPLIT) and known:
+            return True
+        if at in self.titled(*_FLAGS) and len(values) <= 2 and not known:
             # Without a column of classes, `train` may be the title of a one-hot class.
-            may_be_flag = self.titled(_CLASS) or at in self.titled("(is|in).*")
-            is_yes_or_no = {*map(str.lower, values)} <= {*_YES, *_NO}
-            if at in self.titled(*_FLAGS) and may_be_flag and is_yes_or_no:
-                return at
-            may_be_classes = not self.titled(_CLASS) and plain != values
-            has_train = "train" in map(splits.named, filter(str.isalpha, plain))
-            # `dev` beside `train` makes it a column of splits that we cannot read.
-            if has_train and 1 < len(values) <= 4 and not may_be_classes:
-                return at
-        return None
+            return has_class_column or at in self.titled("(is|in).*")
+        # `valid` may stand beside `invalid`, and `test1` beside `test2`.
+        sure = [value for value in known if value.isalpha() and value.lower() != "valid"]
+        if has_class_column:  # Then `fit` beside `test` is a split that we cannot read.
+            return bool(sure) and len(written) > 1
+        return "train" in map(splits.named, sure) and len(values) > 1 and known == values
 
     def titled(self, *patterns: str) -> list[int]:
         return _titled(self.header, *patterns)
@@ -201,11 +205,13 @@ class Table:
         if self.split_at is None:
             return [""] * len(self.lines)
         column = self.column(self.split_at)
-        meanings = {cell: splits.named(cell) or "" for cell in set(column)}
+        meanings = {}
+        for cell, name in splits.in_full(set(column)).items():
+            meanings[cell] = splits.named(name) or ""
         for pattern, (for_yes, for_no) in _FLAGS.items():
             if self.split_at in self.titled(pattern):
-                for cell in set(column) - {""}:
-                    meanings[cell] = for_yes if cell.lower() in _YES else for_no
+                for cell, is_yes in cells.yes_or_no(column).items():
+                    meanings[cell] = for_yes if is_yes else for_no
         return list(map(meanings.__getitem__, column))
 
     def require_known_splits(self, *readings: Reading, among: Collection[int] = ()) -> None:

@@ -58,8 +58,52 @@ FOLDERS = {
     ),
     "lists in a folder of what to exclude": (
         PETS,
-        {"exclude/train.txt": "a.jpg\nc.jpg", "exclude/test.txt": "b.jpg"},
-        "--ignore exclude/test.txt --ignore exclude/train.txt",
+        {"exclude/train.txt": "a.jpg", "exclude/test.txt": "c.jpg"},
+        "--ignore cat/a.jpg --ignore dog/c.jpg --ignore exclude",
+    ),
+    "a list of faulty images": (
+        f"{PETS} cat/e.jpg",
+        {"blacklist.txt": "a.jpg\nc.jpg"},
+        "--ignore blacklist.txt --ignore cat/a.jpg --ignore dog/c.jpg",
+    ),
+    "a table for parts that it does not follow": (
+        "part_1/a.jpg part_1/b.jpg part_2/c.jpg part_2/d.jpg",
+        {"HAM_metadata.csv": "image_id,dx,age\na,nv,40\nb,mel,50\nc,nv,60\nd,mel,70"},
+        "--labels HAM_metadata.csv --label-column dx",
+    ),
+    "a spreadsheet's error for a class": (
+        "a.jpg b.jpg c.jpg",
+        {"labels.csv": "a.jpg,cat\nb.jpg,dog\nc.jpg,#N/A"},
+        "--ignore c.jpg",
+    ),
+    "two classes in one cell": (
+        "a.jpg b.jpg c.jpg",
+        {"train.csv": "image,labels\na.jpg,scab\nb.jpg,rust\nc.jpg,scab rust"},
+        "--ignore c.jpg",
+    ),
+    "a split that has no name of ours, beside test": (
+        "a.jpg b.jpg",
+        {"labels.csv": "file,label,group\na.jpg,cat,fit\nb.jpg,dog,test"},
+        "--splits none",
+    ),
+    "a flag in words that we do not know": (
+        "a.jpg b.jpg",
+        {"labels.csv": "file,label,is_test\na.jpg,cat,nie\nb.jpg,dog,tak"},
+        "--splits none",
+    ),
+    "two ways to write a number": (
+        "a.jpg b.jpg c.jpg",
+        {"labels.csv": "a.jpg,0\nb.jpg,1\nc.jpg,1.0"},
+        "--accept class-names",
+    ),
+    "another word for no label": (f"{PETS} Unassigned/e.jpg", {}, "--ignore Unassigned"),
+    "a tool's folder": (f"{PETS} _cache/e.jpg", {}, "--ignore _cache"),
+    "predictions in class folders": (f"{SPLIT_PETS} pred/cat/e.jpg", {}, "--ignore pred"),
+    "loose images in a wrapper that is named like predictions": (
+        " ".join(f"predict/{path}" for path in SPLIT_PETS.split())
+        + "".join(f" predict/more/{name}.jpg" for name in "efgh"),
+        {},
+        "--ignore predict/more",
     ),
     "two lists for one split": (
         PETS,
@@ -325,6 +369,17 @@ BOXES = {
         {"x.csv": f"{HEADER}\na.jpg,cat,1,1,9,9\nb.jpg,cat,,1,9,9"},
         "--accept unreadable",
     ),
+    "an xmin that is not available": (
+        "b.jpg",
+        {"x.csv": f"{HEADER}\na.jpg,cat,1,1,9,9\nb.jpg,cat,NA,1,9,#DIV/0!"},
+        "--accept unreadable",
+    ),
+    "a whole that differs from its split": (
+        "b.jpg",
+        {"train.json": coco_of("a.jpg"), "val.json": coco_of("b.jpg")}
+        | {"all.json": coco_of("a.jpg", "b.jpg", bbox=[1, 1, 9, 9])},
+        "--ignore all.json",
+    ),
     "scores": ("", {"x.csv": f"{HEADER},score\na.jpg,cat,1,1,9,9,.5"}, "--accept boxes"),
     "formats that differ": ("", {"a.xml": voc(CAT), "a.txt": "0 .3 .5 .2 .4"}, "--annotations voc"),
     "an annotation that names its neighbour": (
@@ -383,8 +438,79 @@ def test_what_is_right_either_way_stops_nothing(source, paths, texts):
     assert found == {path: ("train", path.split("/")[0]) for path in paths.split()}
 
 
-def test_a_column_under_any_title_gives_the_splits_of_boxes(source):
-    rows = f"{HEADER},mode\na.jpg,cat,1,1,9,9,train\nb.jpg,cat,1,1,9,9,test"
+def test_images_to_predict_are_left_out(source):
+    tree(source, SPLIT_PETS + "".join(f" seg_pred/seg_pred/{name}.jpg" for name in "efgh"))
+    assert sorted(reading(source, FoldersOptions())) == sorted(SPLIT_PETS.split())
+
+
+def test_a_few_examples_beside_a_large_dataset_are_left_out_unless_they_have_labels(source):
+    paths = [f"Dataset/{number % 2}/p{number}.jpg" for number in range(100)]
+    tree(source, " ".join([*paths, "Examples/a.jpg", "logo.jpg"]))
+    found = reading(source, FoldersOptions(test_fraction=0))
+    assert found == {path: ("train", path.split("/")[1]) for path in paths}
+    write(source / "labels.csv", "a.jpg,0")
+    with pytest.raises(DatasetError, match=r"Examples/a\.jpg lies in no class's folder"):
+        reading(source, FoldersOptions())
+
+
+def test_a_training_runs_results_stop_nothing(source):
+    texts = {"images/a.txt": ROW, "runs/train/results.csv": "epoch,loss\n1,0.5"}
+    tree(source, "images/a.jpg runs/train/results.png", texts)
+    assert list(reading(source, BoxesOptions())) == ["images/a.jpg"]
+
+
+@pytest.mark.parametrize("whole", ["all.json", "whole.json"])
+def test_a_file_that_the_splits_were_cut_from_stops_nothing(source, whole):
+    texts = {"train.json": coco_of("a.jpg"), "val.json": coco_of("b.jpg")}
+    tree(source, "a.jpg b.jpg", texts | {whole: coco_of("a.jpg", "b.jpg")})
+    found = reading(source, BoxesOptions())
+    assert [found["a.jpg"][0], found["b.jpg"][0]] == ["train", "validation"]
+
+
+def test_no_command_makes_classes_of_drives_masks(source):
+    tree(source, "images/21_training.tif 1st_manual/21_manual1.gif mask/21_training_mask.gif")
+    with pytest.raises(DatasetError, match="for segmentation") as stopped:
+        reading(source, FoldersOptions())
+    assert not stopped.value.readings
+
+
+@pytest.mark.parametrize("paths", ["a.jpg b.jpg", "cat/a.jpg dog/b.jpg"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_stop_says_why_a_table_was_not_read(source, paths, encoding):
+    tree(source, paths, {"labels.csv": "a.jpg;Bär\nb.jpg;Möwe".encode(encoding)})
+    with pytest.raises(DatasetError, match=r"labels\.csv: not UTF-8"):
+        reading(source, FoldersOptions())
+
+
+@pytest.mark.parametrize(
+    ("title", "one", "other"),
+    [
+        ("invalid", "0", "1"),
+        ("is_validated", "0", "1"),
+        ("intestine", "0", "1"),
+        ("status", "valid", "blurred"),
+    ],
+)
+def test_a_column_that_only_sounds_like_a_split_gives_none(source, title, one, other):
+    tree(source, "a.jpg b.jpg", {"labels.csv": f"file,label,{title}\na,cat,{one}\nb,dog,{other}"})
+    found = reading(source, FoldersOptions(test_fraction=0))
+    assert found == {"a.jpg": ("train", "cat"), "b.jpg": ("train", "dog")}
+
+
+@pytest.mark.parametrize(
+    ("title", "train", "test"),
+    [
+        ("mode", "train", "test"),
+        ("phase", "trn", "tst"),
+        ("conjunto", "Entrenamiento", "Prueba"),
+        ("note", "", "test"),
+        ("is_test", "FALSCH", "WAHR"),
+        ("is_train", "1.0", "0.0"),
+        ("test", "", "x"),
+    ],
+)
+def test_a_column_under_any_title_gives_the_splits_of_boxes(source, title, train, test):
+    rows = f"{HEADER},{title}\na.jpg,cat,1,1,9,9,{train}\nb.jpg,cat,1,1,9,9,{test}"
     found = reading(tree(source, "a.jpg b.jpg", {"x.csv": rows}), BoxesOptions())
     assert [found["a.jpg"][0], found["b.jpg"][0]] == ["train", "test"]
 

@@ -4,6 +4,7 @@ import collections
 import posixpath
 import re
 import unicodedata
+from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds.errors import in_short
 from imagenet_ilsvrc_tfds.sources.own import folder_layout, names, splits
@@ -18,6 +19,7 @@ from imagenet_ilsvrc_tfds.sources.own.draft import Draft, FoldersDraft
 from imagenet_ilsvrc_tfds.sources.own.evidence import Rank
 
 _ENOUGH_TO_VARY = 5  # So many held-out images would not all be of one class.
+_LISTED = re.compile(r"""[^\s,;|+'"\[\]]+""")  # Each class in `cat|dog` or `['cat', 'dog']`.
 
 
 def require_one_level(draft: FoldersDraft) -> None:
@@ -70,31 +72,53 @@ def _inner_classes(paths: list[str], home: str, has_splits: bool) -> collections
 
 
 def require_likely_names(draft: FoldersDraft) -> None:
-    """A folder called `Examples`, `no_label`, `part2` or `test` is seldom a class."""
-    folders = collections.defaultdict(set)
+    """`Examples/`, `part2/` and `test/` are seldom classes, and nor are `#N/A` and `cat|dog`."""
+    folders = collections.defaultdict(set)  # Of each class that folders give.
     for group in draft.groups:
         for label in draft.classes.intersection(group.labels.values()):
             folders[label].add(group.home + label)
-    aside = sorted(filter(names.ASIDE.fullmatch, folders))
-    held_out = []
-    for name in sorted(folders):
-        is_held_out = splits.is_plain(name) and splits.named(name) != "train"
-        if is_held_out and draft.evidence.allows(Rank.FOLDER):
-            held_out.append(name)
 
-    readings = []
-    if len(folders) > 1 and all(map(names.CHUNK.fullmatch, folders)):
+    if names.are_chunks(folders):
         odd = sorted(folders)
-        for table in draft.tables:
-            readings.append(labelling(table.path))
-    elif odd := held_out or (aside if len(aside) < len(folders) else []):
-        unwanted = [path for path in draft.split_of if draft.labels[path] in odd]
+        readings = [labelling(table.path) for table in draft.tables]
+    elif odd := _odd_folders(folders, draft):
+        unwanted = _images_of(odd, draft)
         if draft.options.class_folders != "inner":
             unwanted = sorted(set().union(*map(folders.__getitem__, odd)))
-        readings.append(ignoring(f"{in_short(odd)} is no part of the dataset", *unwanted))
-    if odd:
-        problem = f"{in_short(odd)} would be taken for a class, and does not look like one."
-        draft.doubt("class-names", problem, *readings, or_else=f"{in_short(odd)} is a class")
+        readings = [ignoring(f"{in_short(odd)} is no part of the dataset", *unwanted)]
+    elif odd := _odd_cells(draft.classes - folders.keys()):
+        readings = [ignoring("those images are to be left out", *_images_of(odd, draft))]
+    else:
+        return
+    problem = f"{in_short(odd)} would be taken for a class, and does not look like one."
+    draft.doubt("class-names", problem, *readings, or_else=f"{in_short(odd)} is a class")
+
+
+def _odd_folders(classes: Collection[str], draft: FoldersDraft) -> list[str]:
+    held_out = []
+    for name in sorted(classes):
+        if splits.is_plain(name) and splits.named(name) != "train":
+            held_out.append(name)
+    if held_out and draft.evidence.allows(Rank.FOLDER):
+        return held_out
+    aside = sorted(filter(names.ASIDE.fullmatch, classes))
+    return aside if len(aside) < len(classes) else []
+
+
+def _odd_cells(classes: set[str]) -> list[str]:
+    """A table's classes that stand for none, or for several: `cat dog` beside `cat` and `dog`."""
+    parts = {name: _LISTED.findall(name) for name in classes}
+    single = {own[0] for own in parts.values() if len(own) == 1}
+    odd = []
+    for name, own in sorted(parts.items()):
+        if names.NO_LABEL.fullmatch(name) or (len(set(own)) > 1 and single.issuperset(own)):
+            odd.append(name)
+    return odd
+
+
+def _images_of(classes: Collection[str], draft: FoldersDraft) -> list[str]:
+    wanted = set(classes)
+    return [path for path in draft.split_of if draft.labels[path] in wanted]
 
 
 def require_several(draft: FoldersDraft) -> None:
@@ -110,12 +134,13 @@ def require_several(draft: FoldersDraft) -> None:
 
 
 def require_one_spelling(draft: Draft) -> None:
-    """`cat`, `Cat`, `cats`, `cat_images` and `cat - Copy` are likely to be one class."""
+    """`cat`, `Cat`, `cats`, `cat_images` and `cat - Copy` may be one class, as may 1 and 1.0."""
     spellings = collections.defaultdict(list)
     for name in sorted(draft.classes):
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
         plain = re.sub(r"[ _-]+(images?|imgs?|old|new|copy|\(\d\))$", "", plain)
         plain = re.sub(r"(?<=[^\W\d]{3})s$|(?<=[^\W\d_])[ _-]+(?=[^\W_])", "", plain)
+        plain = re.sub(r"^0*(\d+)([.,]0)?$", r"\1", plain)
         spellings[plain].append(name)
     alike = []
     for some in spellings.values():

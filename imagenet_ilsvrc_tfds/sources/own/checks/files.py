@@ -18,7 +18,7 @@ from imagenet_ilsvrc_tfds.sources.own.draft import BoxesDraft, Draft, FoldersDra
 from imagenet_ilsvrc_tfds.sources.own.evidence import Rank
 from imagenet_ilsvrc_tfds.sources.own.table import CORNERS, SIZE, Table
 
-_NOT_USED = "not used; it agrees with what is"
+EXCLUDE_HINT = "--exclude FILE leaves out the images that a file names."
 
 
 def require_current_tables(draft: FoldersDraft) -> None:
@@ -55,10 +55,11 @@ def require_same_labels(draft: FoldersDraft) -> None:
     if not draft.contents.files.keys() >= set(paths):  # Some are in use, for their splits.
         readings.append(Reading("the outer folders are the classes", {"class_folders": "outer"}))
     readings.append(ignoring(f"{in_short(paths)} can be ignored", *paths))
-    is_likely = first.split or first.class_columns(None) or lists.USUAL.fullmatch(first.path)
-    readings.insert(
-        0 if is_likely and not first.titled(*CORNERS) else len(readings), labelling(*paths)
-    )
+    is_for_labels = first.split or first.class_columns(None) or lists.USUAL.fullmatch(first.path)
+    if names.are_chunks(draft.classes) or (is_for_labels and not first.titled(*CORNERS)):
+        readings.insert(0, labelling(*paths))
+    else:
+        readings.append(labelling(*paths))
     origin = in_short(draft.label_files) or "the folders"
     problem = f"{first.path} may have other classes than {origin}: {differences[first]}."
     raise AmbiguousSource(problem, *readings)
@@ -127,18 +128,30 @@ def require_explained(draft: Draft) -> None:
     for table in draft.tables:
         if table.path in contents.files and _is_about_images(table, draft):
             if _adds_nothing(table, draft):
-                contents.pass_over(table.path, _NOT_USED)
+                contents.pass_over(table.path, "not used; it agrees with what is")
             else:
                 unexplained.append(table)
     if unexplained:
         table = unexplained[0]
         named = counted(len(set(filter(None, table.images))), "image")
-        doubt = _doubt({table.path: f"it names {named}"}, *_uses(table, draft))
-        last = as_exclusions(draft, [table.path] if table.width == 1 else [])
-        raise AmbiguousSource(doubt.problem, *doubt.readings, *last)
+        problem = _not_used(table.path, f"it names {named}")
+        readings = unused_or_excluding(draft, [table.path], may_exclude=table.width == 1)
+        if table.width == 1:
+            problem += f" {EXCLUDE_HINT}"
+        raise AmbiguousSource(problem, *_uses(table, draft), *readings)
 
     if suspects := mentions.suspects(draft):
-        raise _doubt(suspects)
+        first, *others = paths = sorted(suspects)
+        problem = _not_used(first, suspects[first])
+        if others:
+            problem += f" So may {counted(len(others), 'other file')}."
+        if first in contents.faults:
+            problem += f"\n{contents.faults[first]}"
+        raise AmbiguousSource(problem, ignoring(f"{in_short(paths)} can be ignored", *paths))
+
+
+def _not_used(path: str, reason: str) -> str:
+    return f"{path} is not used, but may hold labels or splits: {reason}."
 
 
 def _is_a_known_extra(path: str, draft: Draft) -> bool:
@@ -204,23 +217,14 @@ def _uses(table: Table, draft: Draft) -> list[Reading]:
     return []
 
 
-def as_exclusions(draft: Draft, paths: list[str]) -> list[Reading]:
-    """The reading that these lists name images to leave out."""
-    if not paths:
-        return []
-    meaning = f"{in_short(paths)} names images to leave out"
+def unused_or_excluding(draft: Draft, paths: list[str], *, may_exclude: bool) -> list[Reading]:
+    """The readings that these lists mean nothing, and that they name images to leave out."""
+    unused = ignoring(f"{in_short(paths)} can be ignored", *paths)
+    if not may_exclude:
+        return [unused]
     named: set[str] = set()
     for table in draft.tables:
         if table.path in paths:
             named.update(filter(None, table.images))
-    return [ignoring(meaning, *paths, *named)]
-
-
-def _doubt(unexplained: dict[str, str], *uses: Reading) -> AmbiguousSource:
-    paths = sorted(unexplained)
-    more = f" So may {counted(len(paths) - 1, 'other file')}." if len(paths) > 1 else ""
-    return AmbiguousSource(
-        f"{paths[0]} is not used, but may hold labels or splits: {unexplained[paths[0]]}.{more}",
-        *uses,
-        ignoring(f"{in_short(paths)} can be ignored", *paths),
-    )
+    excluding = ignoring(f"{in_short(paths)} names images to leave out", *paths, *named)
+    return [excluding, unused] if all(map(names.EXCLUSIONS.search, paths)) else [unused, excluding]

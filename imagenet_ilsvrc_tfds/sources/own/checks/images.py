@@ -2,6 +2,7 @@
 
 import collections
 import posixpath
+from collections.abc import Iterable
 
 from imagenet_ilsvrc_tfds.errors import counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
@@ -16,9 +17,9 @@ from imagenet_ilsvrc_tfds.sources.own.doubts import (
 )
 from imagenet_ilsvrc_tfds.sources.own.draft import BoxesDraft, Draft
 from imagenet_ilsvrc_tfds.sources.own.evidence import AT_RANDOM, IN_NO_LIST, IN_NO_SPLIT
+from imagenet_ilsvrc_tfds.sources.own.folder_layout import SMALL_SHARE
 
-# Of loose images without any label, such as those of a README, so many stop nothing.
-_FEW_IMAGES, _SMALL_SHARE = 3, 0.02
+_FEW_IMAGES = 3
 
 
 def require_explained(draft: Draft) -> None:
@@ -40,57 +41,75 @@ def _excuse_unlabelled(draft: Draft) -> None:
 
 
 def _require_no_strays(draft: Draft) -> None:
-    """A stray has a label if it is annotated, a table names it, or it lies in a class's folder."""
+    """A few images without labels stop nothing, and nor do those that are there to be predicted."""
     strays = draft.contents.strays
+    labelled = _with_labels(strays, draft)
+    unexplained = []
+    for place, paths in _by_place(strays, draft).items():
+        if not names.PREDICTIONS.search(posixpath.basename(place)):
+            unexplained += paths
+    if not labelled and len(unexplained) <= max(_FEW_IMAGES, SMALL_SHARE * len(draft.split_of)):
+        return
+
+    by_place = _by_place(labelled or unexplained, draft)
+    place = max(by_place, key=lambda place: len(by_place[place]))
+    path = by_place[place][0]
+    is_folder = place != path
+    places = [place] if is_folder else list(by_place)
+    count = counted(sum(len(by_place[each]) for each in places), "image")
+    unwanted = f"{place} is" if len(places) == 1 else "such images are"
+    readings = [ignoring(f"{unwanted} no part of the dataset", *places)]
+
+    if strays[path] != IN_NO_SPLIT:
+        for table in draft.tables:
+            if table.width > 1 and path in table.images:
+                readings.insert(0, labelling(table.path))
+    elif labelled:
+        if is_folder:
+            is_likely = _has_only_train(draft) and not names.LEFTOVER.search(place)
+            readings.insert(0 if is_likely else 1, _as_split(draft, place))
+        readings.append(AT_RANDOM)
+    lacking = "split" if strays[path] == IN_NO_SPLIT else "class's folder"
+    extent = f"{place}: {count}" if is_folder else f"{count} in all"
+    raise AmbiguousSource(f"{path} lies in no {lacking} ({extent}).", *readings)
+
+
+def _with_labels(strays: Iterable[str], draft: Draft) -> list[str]:
+    """Those that are annotated, that a table names, or that lie in a class's folder."""
+    if isinstance(draft, BoxesDraft):
+        return list(strays)
     named = set()
     for table in draft.tables:
         named.update(table.images)
     labelled = []
     for path in strays:
-        folders = path.split("/")[:-1]
-        if isinstance(draft, BoxesDraft) or path in named or not draft.classes.isdisjoint(folders):
+        if path in named or not draft.classes.isdisjoint(path.split("/")[:-1]):
             labelled.append(path)
-    are_few = len(strays) <= max(_FEW_IMAGES, _SMALL_SHARE * len(draft.split_of))
-    if are_few and not labelled:
-        return
+    return labelled
 
-    with_stored: set[str] = set()
-    for folder in set(map(posixpath.dirname, draft.split_of)):
-        with_stored.update(pictures.upward(folder))
-    by_place = collections.defaultdict(list)  # The outermost folder that holds nothing stored.
-    for path in labelled or strays:
-        by_place[min(set(pictures.upward(path)) - with_stored, key=len)].append(path)
-    place = max(by_place, key=lambda place: len(by_place[place]))
-    path = by_place[place][0]
-    is_in_no_split = strays[path] == IN_NO_SPLIT
-    places = [place] if place != path else list(by_place)
-    readings = [ignoring(f"{in_short(places)} is no part of the dataset", *places)]
-    for table in draft.tables if not is_in_no_split else ():
-        if table.width > 1 and path in table.images:
-            readings.insert(0, labelling(table.path))
-    if is_in_no_split and labelled:
-        as_split = _as_split(draft, place) if place != path else []
-        is_aside = names.LEFTOVER.search(place) or not as_split or not _has_only_train(draft)
-        readings = [*readings, *as_split] if is_aside else [*as_split, *readings]
-        readings.append(AT_RANDOM)
-    count = counted(sum(len(by_place[each]) for each in places), "image")
-    lacking = "split" if is_in_no_split else "class's folder"
-    raise AmbiguousSource(f"{path} lies in no {lacking} ({in_short(places)}: {count}).", *readings)
+
+def _by_place(paths: Iterable[str], draft: Draft) -> dict[str, list[str]]:
+    """By the outermost folder that holds nothing stored. An image with none is its own place."""
+    found = collections.defaultdict(list)
+    for path in paths:
+        empty = [place for place in pictures.upward(path) if not draft.images_within[place]]
+        found[min(empty, key=len)].append(path)
+    return found
 
 
 def _has_only_train(draft: Draft) -> bool:
     return draft.splits.keys().isdisjoint(splits.HELD_OUT)
 
 
-def _as_split(draft: Draft, folder: str) -> list[Reading]:
+def _as_split(draft: Draft, folder: str) -> Reading:
     """The folder as a split that the source lacks, or else as more of one that it has."""
     named = splits.named(posixpath.basename(folder)) or ""
     for split in splits.HELD_OUT if not named else ():
         if split not in draft.splits:
-            return [stating(f"{folder} is the split {split}", {folder: split})]
+            return stating(f"{folder} is the split {split}", {folder: split})
     split = named if named in splits.HELD_OUT else "train"
     paths = [*sorted(draft.evidence.origins.get(split, ())), folder]
-    return [stating(f"{folder} is more of {split}", dict.fromkeys(paths, split))]
+    return stating(f"{folder} is more of {split}", dict.fromkeys(paths, split))
 
 
 def require_one_class_each(draft: Draft) -> None:

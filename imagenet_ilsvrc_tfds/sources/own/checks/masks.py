@@ -23,7 +23,7 @@ from imagenet_ilsvrc_tfds.images import codec
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, splits
 from imagenet_ilsvrc_tfds.sources.own.contents import Contents
-from imagenet_ilsvrc_tfds.sources.own.doubts import ignoring
+from imagenet_ilsvrc_tfds.sources.own.doubts import AmbiguousSource, ignoring
 from imagenet_ilsvrc_tfds.sources.own.draft import Draft, FoldersDraft
 
 _SAMPLED = 4
@@ -163,25 +163,41 @@ def _flatness(contents: Contents, paths: Sequence[str]) -> float:
 
 
 def require_none_in_place_of_images(draft: Draft) -> None:
-    """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture."""
-    lossless = {}
-    for path in itertools.filterfalse(pictures.is_jpeg, draft.split_of):
-        lossless[pictures.stem(path)] = path
-    passed_over = {}
-    for path in (*draft.contents.unlisted, *draft.contents.strays) if lossless else ():
-        taken = lossless.get(pictures.stem(path))
-        if not taken:
-            continue
-        more_mask_words = len(names.MASK.findall(taken)) - len(names.MASK.findall(path))
-        is_likely = more_mask_words > 0 or (more_mask_words == 0 and pictures.is_jpeg(path))
-        own_split, split_of_taken = map(splits.of_folder, map(posixpath.dirname, (path, taken)))
-        if is_likely and own_split == split_of_taken:
-            passed_over[taken] = path
-    if passed_over:
-        taken = min(passed_over)
-        draft.doubt(
-            "twins",
-            f"{taken} is taken, and not {passed_over[taken]}. The first may be a mask.",
-            ignoring("such files are masks", *passed_over),
-            or_else="they are the images",
+    """`labels/a.png` lies beside `labels/a.txt`, but `images/a.jpg` is the picture.
+
+    Likewise DRIVE's `1st_manual/` and `mask/` would be classes, and its `images/` would not.
+    """
+    passed_over = _passed_over(draft)
+    if not passed_over or draft.options.accepts("twins"):
+        return
+    taken = min(passed_over)
+    problem = f"{taken} is taken, and not {passed_over[taken]}. The first may be a mask."
+    if isinstance(draft, FoldersDraft) and draft.groups and len(passed_over) == len(draft.split_of):
+        raise AmbiguousSource(
+            f"{problem} That goes for all, so the source seems to be for segmentation, and to have "
+            "no classes. If they are no masks, give --accept twins."
         )
+    as_masks = ignoring("such files are masks", *passed_over)
+    draft.doubt("twins", problem, as_masks, or_else="they are the images")
+
+
+def _passed_over(draft: Draft) -> dict[str, str]:
+    """For each stored file that may be the mask of an image that is left out, that image."""
+    by_stem, by_core = collections.defaultdict(list), collections.defaultdict(list)
+    for path in (*draft.contents.unlisted, *draft.contents.strays):
+        split = splits.of_folder(posixpath.dirname(path))
+        by_stem[split, pictures.stem(path)].append(path)
+        by_core[split, _core(path)].append(path)
+    found = {}
+    for taken in itertools.filterfalse(pictures.is_jpeg, draft.split_of) if by_stem else ():
+        split = splits.of_folder(posixpath.dirname(taken))
+        if names.MASK.search(posixpath.basename(taken)):
+            namesakes = by_core.get((split, _core(taken)), [])
+        else:
+            namesakes = by_stem.get((split, pictures.stem(taken)), [])
+        for path in namesakes:
+            more_mask_words = len(names.MASK.findall(taken)) - len(names.MASK.findall(path))
+            if more_mask_words > 0 or (more_mask_words == 0 and pictures.is_jpeg(path)):
+                found[taken] = path
+                break
+    return found

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from imagenet_ilsvrc_tfds.errors import counted, in_short
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import names, splits
-from imagenet_ilsvrc_tfds.sources.own.checks.files import as_exclusions
+from imagenet_ilsvrc_tfds.sources.own.checks.files import EXCLUDE_HINT, unused_or_excluding
 from imagenet_ilsvrc_tfds.sources.own.doubts import (
     AmbiguousSource,
     Reading,
@@ -70,17 +70,14 @@ def require_true_lists(draft: Draft) -> None:
     elif with_other_words and (unlisted or (is_lone and len(draft.splits) > 1)):
         doubtful, problem = with_other_words, "its name says more, and the lists lack images"
     elif is_lone and unlisted:
-        doubtful, problem = (
-            files,
-            f"it lacks {counted(len(unlisted), 'image')}, and no list has them",
-        )
+        doubtful = files
+        problem = f"it lacks {counted(len(unlisted), 'image')}, and no list has them"
     else:
         return
     raise AmbiguousSource(
         f"{in_short(doubtful)} would be taken for the list of a split, but {problem}. "
-        "--exclude FILE leaves out the images that a file names.",
-        ignoring(f"{in_short(doubtful)} can be ignored", *doubtful),
-        *as_exclusions(draft, leftovers),
+        f"{EXCLUDE_HINT}",
+        *unused_or_excluding(draft, doubtful, may_exclude=bool(leftovers)),
         Reading("those are the splits", {"splits": "lists"}),
     )
 
