@@ -47,7 +47,7 @@ def examples(page):
 
 
 def fill(home):
-    pictures = (encode(noise(200, 100, seed)) for seed in range(1000))
+    pictures = (encode(noise(200 + 2 * (seed % 9), 100 + seed % 9, seed)) for seed in range(1000))
     tree, classes = home / "imagenet/ILSVRC", ["n01440764", "n01443537", *TRUTH[:2]]
     train = [f"train/{wnid}/{wnid}_{n}" for wnid in classes for n in range(10)]
     for stem in [*train, *(f"val/{validation_name(n)[:-5]}" for n in (1, 2))]:

@@ -43,7 +43,11 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)(?<![a-z])({words})s?(?![a-z])")
 
 
-MASK = _any_word(r"mask|seg|segm[a-z]*|gt|[a-z]*truth|label|annotation|(tri)?map|manual")
+MASK = _any_word(
+    r"mask|seg|segm[a-z]*|gt|[a-z]*truth|label|annotation|(tri)?map|manual|depth|disparity"
+)
+# What `ann_v2` and `ann (1)` have beyond `ann`.
+VERSION = re.compile(r"(?i)[\W_]*(v\d+|new|final|fixed|corrected|updated|\(\d+\))(?=\.\w+$)")
 PREDICTIONS = re.compile(r"(?i)submission|predict|(?<![a-z])preds?(?![a-z])")
 _OLD = "old|backup|bak|copy|te?mp"
 _DROPPED = "excluded?|ignored?|skip(ped)?|removed?|duplicate"

@@ -268,6 +268,11 @@ FOLDERS = {
         {},
         "--ignore '*.png'",
     ),
+    "depth maps": (
+        f"{PETS} {PETS.replace('.jpg', '_depth.jpg')}",
+        {},
+        "--ignore '*_depth.jpg'",
+    ),
     "one mask": (f"{PETS} cat/a_mask.png", {}, "--ignore cat/a_mask.png"),
     "masks in folders": (
         "ill/images/1.png ill/masks/1.png well/images/1.png well/masks/1.png",
@@ -343,6 +348,11 @@ BOXES = {
         {"train.json": coco_of("a.jpg"), "val.json": coco_of("b.jpg")}
         | {"val_old.json": coco_of("c.jpg")},
         "--ignore val_old.json",
+    ),
+    "another version, of other images": (
+        "b.jpg",
+        {"ann.json": coco_of("a.jpg"), "ann_v2.json": coco_of("b.jpg")},
+        "--ignore ann_v2.json",
     ),
     "an image annotated twice": (
         "",

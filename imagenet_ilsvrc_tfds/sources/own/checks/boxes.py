@@ -58,16 +58,17 @@ def require_current_files(draft: BoxesDraft) -> None:
         item = draft.paired[path]
         if stated.isdisjoint(pictures.upward(item.path)):
             files[item.path] = item
-    by_split = collections.defaultdict(list)
+    versions = collections.defaultdict(list)  # Files of one split, or of one name, in one folder.
     odd = set()
     for file, item in sorted(files.items()):
         place = file if item.labelled.listed else dirname(file)
         for name in set(place.split("/")) - draft.classes:
             if names.PREDICTIONS.search(name) or names.SUPERSEDED.search(name):
                 odd.add(file)
-        if item.labelled.listed and (split := splits.named(splitext(basename(file))[0])):
-            by_split[dirname(file), split].append(file)
-    for some in by_split.values():
+        if item.labelled.listed:
+            split = splits.named(splitext(basename(file))[0])
+            versions[dirname(file), split or names.VERSION.sub("", file)].append(file)
+    for some in versions.values():
         # `val_v2.json` may replace `val.json`, but `train_part2.json` only goes on.
         if not all(names.CHUNK.fullmatch(splitext(file)[0]) for file in some):
             odd.update(sorted(some, key=len)[1:])
