@@ -75,7 +75,7 @@ class Recipe:
 
         It decodes on at least `threads` threads. With 16 cores and 4 tasks left, it takes 4.
         """
-        loaded, watch = _loaded(entries), Watch(self.search)
+        loaded, watch = parallel.in_bursts(_loaded(entries)), Watch(self.search)
         for start in range(0, len(entries) + 1, _BATCH):  # The last batch is short, or empty.
             is_heavy = self.seconds(entries[start : start + _BATCH]).sum() > _WORTH_THREADS
             count = min(max(threads, parallel.cores_for_task()), _MOST_THREADS) if is_heavy else 1

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.engine.entries import Entries
 from imagenet_ilsvrc_tfds.engine.finds import Find
 from imagenet_ilsvrc_tfds.engine.record import Recipe, RecordInfo, Tally
 from imagenet_ilsvrc_tfds.engine.workspace import Workspace
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.parallel import Tick
 from imagenet_ilsvrc_tfds.records import FILE_FORMATS, example
 from imagenet_ilsvrc_tfds.records.manifest import Summary
 from imagenet_ilsvrc_tfds.stats.sums import CPU_DECODER
@@ -42,7 +41,9 @@ class ShardFile:
     def local_path(self) -> Path:
         return Path(self.path) if storage.is_local(self.path) else self.work.scratch / self.name
 
-    def write(self, made: Iterable[tuple[example.Parts | None, RecordInfo]], tick: Tick) -> None:
+    def write(
+        self, made: Iterable[tuple[example.Parts | None, RecordInfo]], tick: parallel.Tick
+    ) -> None:
         """Any worker may do this, any number of times."""
         tally = Tally()
 
@@ -105,7 +106,7 @@ class WriteTask(NamedTuple):
     entries: Entries
     recipe: Recipe
 
-    def run(self, tick: Tick) -> None:
+    def run(self, tick: parallel.Tick) -> None:
         self.file.write(encoded(self.recipe, self.entries), tick)
 
     def finds(self) -> list[Find]:
@@ -117,5 +118,5 @@ class WriteTask(NamedTuple):
 def encoded(
     recipe: Recipe, entries: Entries, threads: int = 1
 ) -> Iterator[tuple[example.Parts | None, RecordInfo]]:
-    for made, info in recipe.make_all(entries, threads):
+    for made, info in parallel.in_bursts(recipe.make_all(entries, threads)):
         yield example.encode(made) if made else None, info

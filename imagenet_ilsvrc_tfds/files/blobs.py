@@ -158,8 +158,11 @@ class Container:
 
     def extract(self, file: Any, member: "Member") -> bytes:
         """Raises `BadFile` if this member alone is damaged."""
-        file.seek(member.position)
-        data: bytes = file.read(member.size)
+        if self.seeks_cheaply:  # One system call, where a buffered file makes three.
+            data = os.pread(file.fileno(), member.size, member.position)
+        else:
+            file.seek(member.position)
+            data = file.read(member.size)
         if len(data) < member.size:
             raise damaged(self.blob, f"it ends within {member.name}")
         return data

@@ -3,6 +3,8 @@
 import contextlib
 import gzip
 import math
+import os
+import re
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -31,6 +33,11 @@ _ALWAYS_PADDING = 128 << 10
 _RECORD_BLOCKS = [1 << n for n in range(8, 17)] + [
     digit * unit for digit in range(1, 10) for unit in (100, 1000, 10_000)
 ]
+# The header of a regular file (type 0) or a folder (type 5) whose name needs no prefix.
+_PLAIN_HEADER = re.compile(
+    rb"(?s)(?P<name>.{100}).{24}(?P<size>[0-7]{11})[\0 ].{12}"
+    rb"(?P<checksum>[0-7]{6})\0 (?P<type>[05]).{188}\0.{166}"
+).fullmatch
 
 
 class Tar(Container):
@@ -136,7 +143,7 @@ def _rows(
     keep: tuple[str, ...],
     tick: parallel.Tick,
 ) -> Iterator[SavedRow]:
-    for info in _headers(file, blob, start, length):
+    for info in _headers(file, blob, start, length, container.can_seek):
         if not info.isfile():
             if info.islnk() or info.issym():
                 yield [info.name, "link", info.linkname, info.islnk()]
@@ -172,12 +179,18 @@ class _StrictHeader(tarfile.TarInfo):
 
 
 def _headers(
-    file: BinaryIO, blob: Blob, start: int, length: int | None
+    file: BinaryIO, blob: Blob, start: int, length: int | None, can_seek: bool
 ) -> Iterator[tarfile.TarInfo]:
     """Reads forward only, so the caller may read a member before it asks for the next."""
     end, offset = math.inf if length is None else start + length, start
     try:
-        file.seek(start)
+        while can_seek and (plain := _plain_header(file, offset)):
+            following = plain.offset_data + plain.size + -plain.size % tarfile.BLOCKSIZE
+            if following >= end:
+                raise ValueError("a member does not fit in it")
+            offset = following
+            yield plain
+        file.seek(offset)
         archive = tarfile.TarFile(fileobj=file, tarinfo=_StrictHeader)
         while info := archive.next():
             if not offset < archive.offset < end or info.size < 0:
@@ -189,6 +202,20 @@ def _headers(
         raise damaged(blob, f"{error}, at byte {offset - start:,} of the tar") from None
     if not _is_padding(file, offset - start, length):
         raise damaged(blob, f"zeros stand at byte {offset - start:,} in place of a header")
+
+
+def _plain_header(file: BinaryIO, offset: int) -> tarfile.TarInfo | None:
+    """ILSVRC's tars have no other kind. With `tarfile`, these took a sixth of a build's time."""
+    file.seek(offset)
+    header = file.read(tarfile.BLOCKSIZE)
+    if not (fields := _PLAIN_HEADER(header)):
+        return None
+    checksum = sum(header) - sum(header[148:156]) + 8 * ord(" ")  # Its own bytes count as spaces.
+    info = tarfile.TarInfo(os.fsdecode(fields["name"].partition(b"\0")[0]).rstrip("/"))
+    info.type, info.size = fields["type"], int(fields["size"], 8)
+    info.offset_data = offset + tarfile.BLOCKSIZE
+    is_sound = checksum == int(fields["checksum"], 8) and not (info.isdir() and info.size)
+    return info if is_sound else None
 
 
 def _is_padding(file: BinaryIO, content: int, length: int | None) -> bool:

@@ -7,6 +7,7 @@ from imagenet_ilsvrc_tfds.parallel.threads import (
     check_workers,
     cores,
     imap,
+    in_bursts,
     io_threads,
     run,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "cores",
     "cores_for_task",
     "imap",
+    "in_bursts",
     "io_threads",
     "run",
     "seconds",

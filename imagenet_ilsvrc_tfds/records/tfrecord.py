@@ -18,7 +18,7 @@ import google_crc32c
 import numpy as np
 import numpy.typing as npt
 
-from imagenet_ilsvrc_tfds import storage
+from imagenet_ilsvrc_tfds import parallel, storage
 from imagenet_ilsvrc_tfds.errors import BadFile, naming
 from imagenet_ilsvrc_tfds.records.example import Parts
 from imagenet_ilsvrc_tfds.records.index import Indexer
@@ -52,12 +52,17 @@ def frame(parts: Parts) -> Parts:
 
 def write(path: Path, records: Iterable[Parts], *, read_soon: bool = False) -> Summary:
     digest, indexer = hashlib.sha256(), Indexer()
-    with appending.opened(path, read_soon=read_soon) as append:
-        for parts in records:
+
+    def framed_records() -> Iterator[Parts]:
+        for parts in parallel.in_bursts(records):
             framed = frame(parts)
-            append(framed)
             digest.update(framed[-1])
             indexer.add(parts)
+            yield framed
+
+    with appending.opened(path, read_soon=read_soon) as append:
+        for framed in parallel.in_bursts(framed_records()):
+            append(framed)
     return _summary(indexer, digest.hexdigest())
 
 
