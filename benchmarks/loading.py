@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks import page_cache
 from benchmarks.contenders import CORES, Job
 
-_NAME = "imagenet_ilsvrc/standard"
+_NAME = "imagenet_ilsvrc/timed"
 _TRAIN = "ILSVRC/Data/CLS-LOC/train"
 _IMAGES_TIMED = 8000
 _SHARDS = 1024  # As many as ImageNet has, which is more than any reader here keeps open.
@@ -19,9 +19,10 @@ _SHARDS = 1024  # As many as ImageNet has, which is more than any reader here ke
 def _build(source: Path, out: Path, file_format: str) -> None:
     import tensorflow_datasets as tfds
 
-    from imagenet_ilsvrc_tfds import ImagenetIlsvrc
+    from imagenet_ilsvrc_tfds import IlsvrcConfig, ImagenetIlsvrc
 
-    builder = ImagenetIlsvrc(data_dir=out, config="standard", file_format=file_format, device="cpu")
+    options = IlsvrcConfig(name="timed", label_order="wnid", test_size=0, stats=False)
+    builder = ImagenetIlsvrc(data_dir=out, config=options, file_format=file_format)
     config = tfds.download.DownloadConfig(manual_dir=source, num_shards=_SHARDS)
     builder.download_and_prepare(download_config=config)
     page_cache.prepare(out, cold=False)

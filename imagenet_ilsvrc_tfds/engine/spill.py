@@ -51,6 +51,7 @@ _MERGED_AT_ONCE = 192 << 20
 _WORTH_RESUMING_SECONDS = 10
 _HEAD = struct.Struct("<II")
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
+_from_json = json.JSONDecoder().raw_decode  # `loads` does as much again around this.
 
 EncodedRecord = tuple[Parts | None, RecordInfo]
 
@@ -197,7 +198,7 @@ def _unpack(position: int, item: memoryview, path: str) -> EncodedRecord:
     try:
         if xxhash.xxh3_64_intdigest(body, seed=position) >> 32 != checksum:
             raise ValueError
-        notes, labels, size, sums, find = json.loads(bytes(body[:length]))
+        notes, labels, size, sums, find = _from_json(str(body[:length], "ascii"))[0]
     except ValueError:
         raise BadFile("damaged", path) from None
     notes = [Note(*note) for note in notes]

@@ -30,8 +30,15 @@ class Totals:
     squares: list[int] = dataclasses.field(default_factory=list)
 
     def add_image(self, image: ImageSums) -> None:
-        means = [(value << _FRACTION_BITS) // image.pixels for value in image.values]
-        self.add(Totals(1, image.pixels, 0, means, list(image.values), list(image.squares)))
+        pixels, values, squares = image
+        if not self.images:
+            self.means, self.values, self.squares = ([0] * len(values) for _ in range(3))
+        self.images += 1
+        self.pixels += pixels
+        for channel, value in enumerate(values):
+            self.means[channel] += (value << _FRACTION_BITS) // pixels
+            self.values[channel] += value
+            self.squares[channel] += squares[channel]
 
     def add(self, other: "Totals") -> None:
         self.images += other.images
@@ -63,7 +70,7 @@ class Totals:
 
 
 def _added(these: list[int], those: list[int]) -> list[int]:
-    return list(map(operator.add, these, those)) if these and those else these or those
+    return list(map(operator.add, these, those)) if these and those else [*these, *those]
 
 
 def image_sums(data: bytes, warnings: list[str] | None = None) -> ImageSums:
