@@ -16,6 +16,7 @@ from imagenet_ilsvrc_tfds.storage import disk
 
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "lost+found"})
 _LONGEST_CHAIN_OF_LINKS = 40
+_IN_ICLOUD = "only a placeholder of iCloud Drive. Choose Download Now for its folder in the Finder"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,6 +92,18 @@ def _is_litter(name: str) -> bool:
     return name in _LITTER or name.startswith("._")
 
 
+def _is_placeholder(name: str) -> bool:
+    """iCloud Drive leaves `.a.jpg.icloud` where it has taken `a.jpg` off the disk."""
+    return name.endswith(".icloud") and name.startswith(".")
+
+
+def _list_as_missing(placeholder: str, files: dict[str, Blob], where: str) -> None:
+    """Puts the file that a placeholder stands for in its place, so that it is missed."""
+    name = placeholder[1:].removesuffix(".icloud")
+    files.pop(placeholder, None)
+    files.setdefault(name, MissingBlob(name, 0, where, _IN_ICLOUD))
+
+
 def _is_shown_folder(name: str) -> bool:
     return name not in _LITTER and not name.startswith(".")
 
@@ -135,6 +148,8 @@ class _StoredFolder(Folder):
     def files(self) -> dict[str, Blob]:
         if self._files is None:
             self._files = self._list_files()
+            for name in list(filter(_is_placeholder, self._files)):
+                _list_as_missing(name, self._files, self.where)
         return self._files
 
     def _list_folders(self) -> Iterable[str]:
@@ -212,7 +227,7 @@ class ArchiveFolder(Folder):
         self._folders: dict[str, ArchiveFolder] = {}
         self._files: dict[str, Blob] = {}
         self._links: dict[str, str] = {}
-        links, litter = [], []
+        links, litter, placeholders = [], [], []
         current, folder = "", self
         for path, item in items:
             if item is None:
@@ -233,6 +248,8 @@ class ArchiveFolder(Folder):
             folder._files[name] = item
             if _is_litter(name):
                 litter.append((folder, name))
+            elif _is_placeholder(name):
+                placeholders.append((folder, name))
         for folder, name, path in links:
             if isinstance(target := self._follow(path), ArchiveFolder):
                 folder._folders[name] = target
@@ -241,6 +258,8 @@ class ArchiveFolder(Folder):
                 folder._files[name] = target
         for folder, name in litter:  # Only now, as a link may lead to such a file.
             folder._files.pop(name, None)
+        for folder, name in placeholders:
+            _list_as_missing(name, folder._files, folder.where)
 
     def folders(self) -> dict[str, Folder]:
         return {name: f for name, f in sorted(self._folders.items()) if _is_shown_folder(name)}

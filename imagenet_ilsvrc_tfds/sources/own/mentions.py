@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, counted
-from imagenet_ilsvrc_tfds.files.blobs import Blob
+from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED, Blob
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import lists, splits
 from imagenet_ilsvrc_tfds.sources.own.draft import Draft
@@ -51,7 +51,11 @@ def suspects(draft: Draft) -> dict[str, str]:
     else:
         found |= dict.fromkeys(sidecars, "it is named like an image")
     for path, blob in contents.listing.fetched(to_search):
-        if reason := _reason(path, _text(blob), draft):
+        try:
+            reason = _reason(path, _text(blob), draft)
+        except BadFile as error:
+            reason = f"what it says is unknown ({error.reason})"
+        if reason:
             found[path] = reason
     return found
 
@@ -69,11 +73,12 @@ def _are_alike_by_chance(sidecars: Collection[str], draft: Draft) -> bool:
 
 def _text(blob: Blob) -> str:
     """Enough of the file to see names in it, whatever its encoding. The start of a large one."""
-    data = b""
-    with contextlib.suppress(BadFile, zipfile.BadZipFile):
-        with blob.opened() as file:
-            data = file.read(limits.ANNOTATION_BYTES)
-        if blob.name.lower().endswith(_SPREADSHEETS):
+    with blob.opened() as file:
+        data = file.read(limits.ANNOTATION_BYTES)
+    if data.startswith(LFS_POINTER):
+        raise BadFile(NOT_FETCHED, blob.where)
+    if blob.name.lower().endswith(_SPREADSHEETS):
+        with contextlib.suppress(zipfile.BadZipFile):
             data = _unpacked(data)
     return data.replace(b"\0", b"").decode(errors="replace")
 

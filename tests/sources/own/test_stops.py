@@ -666,3 +666,42 @@ def test_the_commands_work_though_the_name_is_taken(cli, source, data_dir):
     message = cli(*command, status=1).err
     assert "--overwrite replaces it" in message
     assert "3: cat, dog, no_label" in cli(*printed_commands(message)[1]).out
+
+
+def leave_in_icloud(file):
+    write(file.with_name(f".{file.name}.icloud"), b"bplist00")
+
+
+STAND_INS = {
+    "iCloud Drive": leave_in_icloud,
+    "missing": lambda file: file.symlink_to("elsewhere"),
+    "git lfs pull": lambda file: write(file, "version https://git-lfs.github.com/spec/v1\n"),
+}
+
+
+@pytest.mark.parametrize("cause", STAND_INS)
+@pytest.mark.parametrize("name", ["test.txt", "images.csv"])
+def test_a_list_that_is_not_to_be_had_is_not_passed_over(cli, source, data_dir, cause, name):
+    STAND_INS[cause](tree(source, PETS) / name)
+    message, first = stop(cli, "folders", source, data_dir)
+    assert cause in message
+    assert first == f"--ignore {name}"
+
+
+@pytest.mark.parametrize("cause", STAND_INS)
+def test_a_label_file_that_is_not_to_be_had_makes_no_negative(source, data_dir, cause):
+    tree(source, "a.jpg b.jpg c.jpg", {"a.txt": ROW, "b.txt": ROW})
+    STAND_INS[cause](source / "c.txt")
+    with pytest.raises(DatasetError, match=r"c\.txt"):
+        build_boxes(source, data_dir)
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "gztar"])
+def test_an_image_that_is_only_in_icloud_is_missed(source, tmp_path, data_dir, packing):
+    tree(source, PETS)
+    leave_in_icloud(source / "cat/a.jpg")  # This one has arrived.
+    leave_in_icloud(source / "cat/e.jpg")
+    if packing:
+        source = shutil.make_archive(tmp_path / "packed", packing, source)
+    with pytest.raises(DatasetError, match=r"\(1\):\n.*cat/e\.jpg: only a placeholder of iCloud"):
+        build_folders(source, data_dir)
