@@ -46,7 +46,6 @@ _ENTRY_HEAD = re.compile(rb"\x0a(%b)" % _LENGTH).match
 # An entry `label` with one whole number, which is the group.
 _LABEL_ENTRY = re.compile(rb"\x0a\x05label\x12.\x1a.\x0a.(%b)" % _LENGTH, re.DOTALL).fullmatch
 _HEAD_BYTES = 64  # Enough for all of an image's entry that comes before the image.
-_LABEL_BYTES = 27  # The most that the entry of a label takes.
 _ONE_BYTE = [bytes([n]) for n in range(0x80)]
 
 
@@ -98,9 +97,6 @@ def label(record: Parts) -> int | None:
     head = _ENTRY_HEAD(record[0]) if record else None
     if not head:
         return None
-    for part in record[1:]:  # `encode` gives the label's entry as a short part of its own.
-        if len(part) <= _LABEL_BYTES and (number := _label_alone(part)) is not None:
-            return number
     position = head.end()
     for part in record:
         while position < len(part):
@@ -111,13 +107,6 @@ def label(record: Parts) -> int | None:
                 return _number(found[1])
         position -= len(part)
     return None
-
-
-@functools.lru_cache(maxsize=1 << 15)
-def _label_alone(part: bytes) -> int | None:
-    entry = _ENTRY_HEAD(part)
-    found = entry and _LABEL_ENTRY(part, entry.end())
-    return _number(found[1]) if found else None
 
 
 def _end_of(field: re.Match[bytes]) -> int:

@@ -73,6 +73,7 @@ KEYS = st.sampled_from(["image", "moments", "name", "labels", "a/label", "real_l
 VALUES = st.sampled_from([b"", LOOKS_LIKE_A_LABEL, bytes(20_000), 5, np.arange(3)])
 
 
+@hypothesis.example({"image": LOOKS_LIKE_A_LABEL}, 3)
 @hypothesis.given(st.dictionaries(KEYS, VALUES), st.none() | st.integers(0, 2**40))
 def test_the_label_is_found_among_any_features(features, label):
     parts = example.encode(features if label is None else features | {"label": label})
