@@ -74,7 +74,7 @@ def test_no_cell_is_a_formula_and_every_class_comes_back(source, table):
     assert header == ["file", "label", "split"]
     assert ["'=dog/1.jpg", "'=dog"] in [row[:2] for row in rows]
     assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
-    expected = reading(source, FoldersOptions())
+    expected = reading(source, FoldersOptions(accept=["class-names"]))
     assert {label for _, label in expected.values()} == set(AWKWARD)
 
     # As Excel saves it in Germany, once it has been sorted and has a column of notes.
@@ -93,7 +93,7 @@ def test_the_table_survives_libreoffice(source, table, tmp_path):
     for step in opening, saving:
         subprocess.run([*office, *step, "--outdir", "saved"], cwd=tmp_path, check=True, timeout=120)
     options = FoldersOptions(labels=tmp_path / "saved/table.csv")
-    assert reading(source, options) == reading(source, FoldersOptions())
+    assert reading(source, options) == reading(source, FoldersOptions(accept=["class-names"]))
 
 
 def test_a_source_that_stops_is_mended_in_the_table(cli, source, table, data_dir):

@@ -221,7 +221,7 @@ def test_the_evaluation_example_counts_as_the_papers_do(tmp_path):
     real = [[], [970, 795], [230, 231], [809]]
     options = {"label_order": "wnid", "blacklist": False, "real_labels": real}
     classes = [official_wnids()[label] for label in (65, 230, 231, 795, 809, 970)]
-    build(tmp_path / "source", tmp_path, classes=classes, **options)
+    build(tmp_path / "source", tmp_path, classes=classes, allow_incomplete=True, **options)
     ranked = np.array([[65, 1, 2], [795, 3, 970], [7, 230, 4], [5, 6, 231]])
 
     def predict(dataset):
