@@ -25,8 +25,15 @@ def _at_size(photos: Photos, size: tuple[int, int]) -> Photos:
     return [_jpeg(Image.open(io.BytesIO(photo)), size) for photo in photos]
 
 
+def _train_classes() -> Iterator[str]:
+    """The classes in turn, each until it has its real size. A build refuses other full copies."""
+    sizes = {wnid: facts.classes()[wnid].train_images for wnid in facts.official_wnids()}
+    for turn in range(max(sizes.values())):
+        yield from (wnid for wnid, size in sizes.items() if turn < size)
+
+
 def _names(train: int, validation: int) -> Iterator[str]:
-    for number, wnid in zip(range(train), itertools.cycle(facts.official_wnids())):
+    for number, wnid in enumerate(itertools.islice(_train_classes(), train)):
         yield f"train/{wnid}/{wnid}_{number}.JPEG"
     for number in range(1, validation + 1):
         yield f"val/ILSVRC2012_val_{number:08d}.JPEG"
