@@ -229,6 +229,11 @@ class MissingBlob(_InFolder):
         raise BadFile(self.reason, self.where)
 
 
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(LFS_POINTER):
+        raise BadFile(NOT_FETCHED)
+
+
 def too_large(size: int, limit: int, where: str) -> BadFile:
     return BadFile(f"{size:,} bytes is above the limit of {limit >> 20} MiB", where)
 

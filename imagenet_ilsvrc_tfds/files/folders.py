@@ -98,7 +98,7 @@ def _is_placeholder(name: str) -> bool:
 
 
 def _list_as_missing(placeholder: str, files: dict[str, Blob], where: str) -> None:
-    """Puts the file that a placeholder stands for in its place, so that it is missed."""
+    """Lists `.a.jpg.icloud` as a missing `a.jpg`, unless that file is there too."""
     name = placeholder[1:].removesuffix(".icloud")
     files.pop(placeholder, None)
     files.setdefault(name, MissingBlob(name, 0, where, _IN_ICLOUD))

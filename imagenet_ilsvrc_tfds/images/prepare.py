@@ -10,7 +10,7 @@ from PIL import Image
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile
-from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED
+from imagenet_ilsvrc_tfds.files.blobs import refuse_lfs_pointer
 from imagenet_ilsvrc_tfds.images import codec, depth, jpeg
 from imagenet_ilsvrc_tfds.parallel import memory
 
@@ -68,8 +68,7 @@ def prepare(data: bytes, treatment: Treatment) -> Prepared:
     """Keeps the bytes of a JPEG that TensorFlow takes, unless it must be turned or shrunk."""
     if not data:
         raise BadFile("empty")
-    if data.startswith(LFS_POINTER):
-        raise BadFile(NOT_FETCHED)
+    refuse_lfs_pointer(data)
     if not jpeg.is_jpeg(data):
         return _reencode(data, treatment, plain=False)
     header = jpeg.read_header(data)

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from imagenet_ilsvrc_tfds import limits
 from imagenet_ilsvrc_tfds.errors import BadFile, counted
-from imagenet_ilsvrc_tfds.files.blobs import LFS_POINTER, NOT_FETCHED, Blob
+from imagenet_ilsvrc_tfds.files.blobs import Blob, refuse_lfs_pointer
 from imagenet_ilsvrc_tfds.sources import pictures
 from imagenet_ilsvrc_tfds.sources.own import lists, splits
 from imagenet_ilsvrc_tfds.sources.own.draft import Draft
@@ -75,8 +75,7 @@ def _text(blob: Blob) -> str:
     """Enough of the file to see names in it, whatever its encoding. The start of a large one."""
     with blob.opened() as file:
         data = file.read(limits.ANNOTATION_BYTES)
-    if data.startswith(LFS_POINTER):
-        raise BadFile(NOT_FETCHED, blob.where)
+    refuse_lfs_pointer(data)
     if blob.name.lower().endswith(_SPREADSHEETS):
         with contextlib.suppress(zipfile.BadZipFile):
             data = _unpacked(data)
